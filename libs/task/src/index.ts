@@ -14,6 +14,7 @@ export { agree, hasWildcard, segmentsOf } from "./build/wildcards.js";
 export * from "./compose/index.js";
 export * from "./errors.js";
 export * from "./files/atomic.js";
+export { digestFile, digestOf } from "./files/digest.js";
 export * from "./files/disk-use.js";
 export { unlessRefused } from "./files/inside.js";
 export * from "./files/quick.js";
