@@ -6,6 +6,7 @@ import { type RequestListener, createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { tempFolder, writeFiles } from "#test/files";
 import { describeWith, program } from "#test/needs";
@@ -39,6 +40,13 @@ function configWith(name: string, Host: string, config = {}) {
     [`contexts/meta/${idOf(name)}/meta.json`]: meta,
   });
 }
+
+it("keeps open connections out of the options that docker-modem formats for each request", async () => {
+  const { docker } = await connect(await candidatesFor({}, [await socketWith(pong)]), PATIENCE);
+  const formatted = inspect(docker.modem, { showHidden: true, depth: null });
+  expect(formatted).toContain("agent: Agent");
+  expect(formatted).not.toContain("freeSockets");
+});
 
 describe("the usual sockets", () => {
   it("put Docker before Podman, and a user's own Podman before the system's", () => {

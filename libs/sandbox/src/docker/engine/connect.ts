@@ -1,5 +1,6 @@
 import { Agent } from "node:http";
 import { Agent as TlsAgent } from "node:https";
+import { inspect } from "node:util";
 import { infrastructureError } from "@benchgate/task";
 import Docker from "dockerode";
 import type { Candidate, Endpoint } from "./endpoints.js";
@@ -35,7 +36,7 @@ function clientFor(endpoint: Endpoint): Docker {
   const options = {
     ...("socketPath" in endpoint ? { socketPath: endpoint.socketPath } : endpoint),
     protocol: tls ? ("https" as const) : ("http" as const),
-    agent: tls ? new TlsAgent({ ...KEEP_ALIVE, ...tls }) : new Agent(KEEP_ALIVE),
+    agent: opaque(tls ? new TlsAgent({ ...KEEP_ALIVE, ...tls }) : new Agent(KEEP_ALIVE)),
   };
   // While this variable is set, docker-modem takes defaults from the process, and throws if they are bad.
   const { DOCKER_HOST } = process.env;
@@ -45,4 +46,12 @@ function clientFor(endpoint: Endpoint): Docker {
   } finally {
     if (DOCKER_HOST !== undefined) process.env.DOCKER_HOST = DOCKER_HOST;
   }
+}
+
+/**
+ * docker-modem formats every request's options to any depth for its debug log, even when that is off. An agent
+ * leads to all open sockets and whatever waits on them, which costs more than the request itself.
+ */
+function opaque(agent: Agent): Agent {
+  return Object.assign(agent, { [inspect.custom]: () => "Agent" });
 }
