@@ -11,9 +11,10 @@ import type {
   Services,
   Stored,
 } from "@benchgate/registry";
+import { untilAborted } from "../shared/index.js";
 import { connect } from "./engine/connect.js";
 import { candidatesFor, usualSockets } from "./engine/endpoints.js";
-import { type Engine, PATIENCE, type Patience, untilAborted } from "./engine/engine.js";
+import { type Engine, PATIENCE, type Patience } from "./engine/engine.js";
 import { machineOf } from "./engine/machine.js";
 import { DockerGroup } from "./group/group.js";
 import { ImageStore } from "./images/store.js";

@@ -5,4 +5,5 @@ export { limitNotes } from "./limits.js";
 export { OutputCollector } from "./output.js";
 export { type ContextEntry, packEntries, packUploads } from "./pack.js";
 export { unpackDownload } from "./unpack.js";
+export { untilAborted } from "./until-aborted.js";
 export { type UploadEntry, uploadEntries } from "./upload-entries.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
 import { codeOf, infrastructureError, isBenchgateError, messageOf, usageError } from "@benchgate/task";
 import type * as Sdk from "@daytona/sdk";
-import { untilAborted } from "../../docker/engine/engine.js";
+import { untilAborted } from "../../shared/index.js";
 import { explain, retryAfterMs, statusOf, troubleOf } from "./errors.js";
 
 export interface Patience {

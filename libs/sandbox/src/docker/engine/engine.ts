@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type Docker from "dockerode";
+import { untilAborted } from "../../shared/index.js";
 import type { Endpoint } from "./endpoints.js";
 import { explain, unreachable } from "./errors.js";
 
@@ -80,24 +81,6 @@ export class Engine {
   /** Waits for the outcome of a ping that is still unanswered, if there is one. */
   async checkOverdue(task: string): Promise<void> {
     if (this.pulse) await this.checkPulse(task);
-  }
-}
-
-/** Stops waiting when the signal aborts. The work itself goes on. */
-export async function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-  if (!signal) return work();
-  signal.throwIfAborted();
-  // A signal of its own, so that many waits do not pile listeners on the caller's.
-  const own = AbortSignal.any([signal]);
-  let giveUp = (): void => undefined;
-  try {
-    return await new Promise<T>((resolve, reject) => {
-      giveUp = () => reject(signal.reason as Error);
-      own.addEventListener("abort", giveUp);
-      work().then(resolve, reject);
-    });
-  } finally {
-    own.removeEventListener("abort", giveUp);
   }
 }
 

@@ -10,7 +10,8 @@ import {
   taskError,
   usageError,
 } from "@benchgate/task";
-import { type Engine, untilAborted } from "../engine/engine.js";
+import { untilAborted } from "../../shared/index.js";
+import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import { build } from "./build.js";
 import { type Dockerfile, chooseBuilder } from "./builders.js";

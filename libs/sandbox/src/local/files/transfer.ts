@@ -1,10 +1,10 @@
 import { closeSync, createReadStream, fstatSync, read, readFileSync, readSync } from "node:fs";
 import { promisify } from "node:util";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
-import { codeOf } from "@benchgate/task";
+import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
 import { DownloadSink, type UploadEntry, uploadEntries } from "../../shared/index.js";
 import { type Item, put } from "./put.js";
-import { type Attributes, find, type Folder, type Name, SMALL_BYTES } from "./tree.js";
+import { type Attributes, find, type Folder, type Name } from "./tree.js";
 
 const CHUNK_BYTES = 1 << 18;
 const MAX_PATH = 4096;
@@ -15,7 +15,7 @@ function itemOf(entry: UploadEntry, signal?: AbortSignal): Item {
   const { source, size } = entry;
   return {
     ...entry,
-    open: () => (size <= SMALL_BYTES ? readFileSync(source) : createReadStream(source, { signal })),
+    open: () => (size <= SMALL_FILE_BYTES ? readFileSync(source) : createReadStream(source, { signal })),
   };
 }
 
@@ -41,7 +41,7 @@ export async function* bytesOf(fd: number, size: number): AsyncGenerator<Buffer>
   for (let position = 0; position < size;) {
     const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - position));
     const bytesRead =
-      size <= SMALL_BYTES
+      size <= SMALL_FILE_BYTES
         ? readSync(fd, buffer, { position })
         : (await promisify(read)(fd, buffer, 0, buffer.length, position)).bytesRead;
     if (bytesRead === 0) return;

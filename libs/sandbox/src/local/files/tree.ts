@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as breathe } from "node:timers/promises";
-import { codeOf } from "@benchgate/task";
+import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_DIRECTORY } = fs.constants;
 /** Names a file without opening it, so a FIFO or a device does nothing. Node has no constant for it. */
@@ -9,8 +9,6 @@ const O_PATH = 0o10000000;
 const MAX_LINKS = 40;
 /** Between these, the timers and output of other trials get their turn. */
 const REMOVALS_AT_ONCE = 100;
-/** A file up to this size is read, written or removed in less time than it takes to hand that to a thread. */
-export const SMALL_BYTES = 1 << 16;
 
 /** A name in a folder. Names that are not UTF-8 survive only as bytes. */
 export type Name = string | Buffer;
@@ -136,7 +134,7 @@ export class Folder {
   /** The name must be free. */
   async writeFile(name: Name, content: Content, attributes: Attributes): Promise<void> {
     const fd = fs.openSync(this.at(name), O_WRONLY | O_CREAT | O_EXCL, 0o600);
-    if (content instanceof Uint8Array && content.length <= SMALL_BYTES) {
+    if (content instanceof Uint8Array && content.length <= SMALL_FILE_BYTES) {
       try {
         fs.writeFileSync(fd, content);
         setAttributes(`/proc/self/fd/${fd}`, attributes);
@@ -178,7 +176,7 @@ export class Folder {
     const stats = this.stat(name);
     if (!stats) return;
     if (!stats.isDirectory()) {
-      if (stats.size <= SMALL_BYTES) this.unlink(name);
+      if (stats.size <= SMALL_FILE_BYTES) this.unlink(name);
       else await fs.promises.unlink(this.at(name));
       return;
     }
