@@ -33,26 +33,6 @@ export interface CheckSubject extends Omit<PluginSubject, "sandbox"> {
   flaw: Readonly<Record<string, string>>;
 }
 
-export interface ConformanceCase {
-  name: string;
-  /** False if the subject lacks what the case needs. Skip it then. */
-  appliesTo(subject: ConformanceSubject): boolean;
-  /** Rejects if the provider does not conform. */
-  run(subject: ConformanceSubject): Promise<void>;
-}
-
-export interface ConformanceSubject {
-  provider: SandboxProvider;
-  /** An image whose user is root, with `sh` and BusyBox's tools or their like. */
-  base: ImageSource;
-  /** The name of a user of that image who is not root. Null leaves out the cases that need one. */
-  otherUser: string | null;
-  /** A second instance with the same settings, to clean up as the next process would. */
-  laterProvider?: SandboxProvider;
-  /** Its sandboxes and builds run on other machines. A read-only mount is then a copy, and no other can be had. */
-  remote?: boolean;
-}
-
 /** Loads the plugin and creates its part, as benchgate would. */
 export declare function createPart<K extends Kind>(kind: K, subject: PluginSubject): Promise<Kinds[K]>;
 
@@ -78,11 +58,31 @@ export interface PluginSubject {
   task?: Readonly<Record<string, string>>;
 }
 
+export interface SandboxCase {
+  name: string;
+  /** False if the subject lacks what the case needs. Skip it then. */
+  appliesTo(subject: SandboxSubject): boolean;
+  /** Rejects if the provider does not conform. */
+  run(subject: SandboxSubject): Promise<void>;
+}
+
 /**
  * What every sandbox provider must do. Give each case to your test runner. Cases may run at the same time.
  * Each removes its sandboxes and snapshots; the small images that the build cases make stay in the cache.
  */
-export declare const sandboxConformance: readonly ConformanceCase[];
+export declare const sandboxConformance: readonly SandboxCase[];
+
+export interface SandboxSubject {
+  provider: SandboxProvider;
+  /** An image whose user is root, with `sh` and BusyBox's tools or their like. */
+  base: ImageSource;
+  /** The name of a user of that image who is not root. Null leaves out the cases that need one. */
+  otherUser: string | null;
+  /** A second instance with the same settings, to clean up as the next process would. */
+  laterProvider?: SandboxProvider;
+  /** Its sandboxes and builds run on other machines. A read-only mount is then a copy, and no other can be had. */
+  remote?: boolean;
+}
 
 export interface ScriptedModel {
   /** `http://127.0.0.1:PORT`, the root of all three APIs. */

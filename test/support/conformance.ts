@@ -1,4 +1,4 @@
-import { type ConformanceSubject, sandboxConformance } from "@benchgate/testing";
+import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
 import { beforeAll, describe, expect, it } from "vitest";
 
 /**
@@ -7,14 +7,14 @@ import { beforeAll, describe, expect, it } from "vitest";
  * still runs and must fail, so that the list cannot go stale.
  */
 export function describeConformance(
-  makeSubject: () => ConformanceSubject | Promise<ConformanceSubject>,
+  makeSubject: () => SandboxSubject | Promise<SandboxSubject>,
   exceptions: Record<string, string> = {},
 ) {
   const unknown = Object.keys(exceptions).filter((name) => !sandboxConformance.some((c) => c.name === name));
   if (unknown.length > 0) throw new Error(`No conformance case has the name ${unknown.join(", ")}`);
 
   describe("conformance", () => {
-    let subject: ConformanceSubject;
+    let subject: SandboxSubject;
     beforeAll(async () => {
       subject = await makeSubject();
     });

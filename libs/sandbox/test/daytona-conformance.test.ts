@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type ConformanceSubject, sandboxConformance } from "@benchgate/testing";
+import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
 import { afterAll, beforeAll, describe, it } from "vitest";
 import { daytonaNeeds, rootFolder, startDaytona } from "#test/daytona/index";
 import { describeWith, long } from "#test/needs";
@@ -25,7 +25,7 @@ describeWith(daytonaNeeds, "the daytona provider, against the stand-in", () => {
 
   // Most of a case's time is spent waiting for the SDK's next poll, so they run side by side.
   describe.each(["debian:12", "busybox:1"])("on %s", (name) => {
-    let subject: ConformanceSubject;
+    let subject: SandboxSubject;
     beforeAll(() => {
       const [provider, laterProvider] = [daytonaAt(home, daytona.env), daytonaAt(home, daytona.env)];
       subject = { provider, laterProvider, base: { kind: "named", name }, otherUser: "agent", remote: true };

@@ -1,7 +1,7 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SandboxProvider } from "@benchgate/registry";
-import { type ConformanceSubject, sandboxConformance } from "@benchgate/testing";
+import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
 import { afterAll, beforeAll, it } from "vitest";
 import { describeConformance } from "#test/conformance";
 import { describeWith, engine } from "#test/needs";
@@ -10,7 +10,7 @@ import { BUSYBOX, DEBIAN, isPodman, newProvider, removeBuilt } from "./docker-su
 const built: string[] = [];
 afterAll(() => removeBuilt(built));
 
-function subjectOn(base: ConformanceSubject["base"]): ConformanceSubject {
+function subjectOn(base: SandboxSubject["base"]): SandboxSubject {
   const provider = newProvider();
   const image = provider.image.bind(provider);
   provider.image = async (request) => {
@@ -33,7 +33,7 @@ function defaultToRoot(provider: SandboxProvider) {
 }
 
 /** How an engine builds does not depend on the base image, so those cases run only on Debian. */
-function itConformsApartFromBuilds(subject: () => ConformanceSubject) {
+function itConformsApartFromBuilds(subject: () => SandboxSubject) {
   for (const { name, appliesTo, run } of sandboxConformance.filter(
     ({ name }) => !name.startsWith("build:"),
   )) {
@@ -59,7 +59,7 @@ describeWith([engine], "the docker provider on BusyBox", () => {
 });
 
 describeWith([engine], "the docker provider on an image with a USER and an ENTRYPOINT", () => {
-  let subject: ConformanceSubject;
+  let subject: SandboxSubject;
   beforeAll(() => {
     const context = mkdtempSync(join(process.env.HOME!, "context-"));
     const dockerfile = join(context, "Dockerfile");

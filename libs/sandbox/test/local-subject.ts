@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { createLocks } from "@benchgate/git-runner";
 import type { ImageSource } from "@benchgate/registry";
-import type { ConformanceSubject } from "@benchgate/testing";
+import type { SandboxSubject } from "@benchgate/testing";
 import { localSandbox } from "../src/local/index.js";
 
 export const HOST: ImageSource = { kind: "named", name: "some-image:1" };
@@ -12,7 +12,7 @@ export const providerAt = async (home: string) =>
   localSandbox.create({ home, env: {}, locks: createLocks() }, undefined);
 
 /** Its home has the characters that mount options and fstab treat specially. */
-export async function localSubject(folder: string, base: ImageSource): Promise<ConformanceSubject> {
+export async function localSubject(folder: string, base: ImageSource): Promise<SandboxSubject> {
   const home = join(folder, "a home, with: odd\\ #names");
   const otherUser = base.kind === "root" ? "agent" : "nobody";
   return {

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ImageSource } from "@benchgate/registry";
-import { type ConformanceSubject, sandboxConformance } from "@benchgate/testing";
+import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
 import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { describeConformance } from "#test/conformance";
@@ -44,7 +44,7 @@ function forkChild(settings: object, extraFds: number[] = []) {
 
 function describeHere(base: ImageSource, cases = localCases) {
   const folder = newFolder();
-  let subject: ConformanceSubject;
+  let subject: SandboxSubject;
   describeConformance(() => localSubject(folder, base));
   beforeAll(async () => {
     subject = await localSubject(folder, base);

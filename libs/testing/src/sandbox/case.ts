@@ -11,7 +11,7 @@ import type {
   SandboxSpec,
 } from "@benchgate/registry";
 
-export interface ConformanceSubject {
+export interface SandboxSubject {
   provider: SandboxProvider;
   /** An image whose user is root, with `sh` and BusyBox's tools or their like. */
   base: ImageSource;
@@ -23,12 +23,12 @@ export interface ConformanceSubject {
   remote?: boolean;
 }
 
-export interface ConformanceCase {
+export interface SandboxCase {
   name: string;
   /** False if the subject lacks what the case needs. Skip it then. */
-  appliesTo(subject: ConformanceSubject): boolean;
+  appliesTo(subject: SandboxSubject): boolean;
   /** Rejects if the provider does not conform. */
-  run(subject: ConformanceSubject): Promise<void>;
+  run(subject: SandboxSubject): Promise<void>;
 }
 
 /** An empty folder in each sandbox, in which commands start. */
@@ -41,9 +41,9 @@ export function uniqueName(): string {
 export function defineCase(
   name: string,
   body: (fixture: Fixture) => Promise<void>,
-  appliesTo: ConformanceCase["appliesTo"] = () => true,
-): ConformanceCase {
-  async function run(subject: ConformanceSubject): Promise<void> {
+  appliesTo: SandboxCase["appliesTo"] = () => true,
+): SandboxCase {
+  async function run(subject: SandboxSubject): Promise<void> {
     const fixture = new Fixture(subject);
     try {
       await body(fixture);
@@ -54,11 +54,11 @@ export function defineCase(
   return { name, appliesTo, run };
 }
 
-export const hasOtherUser = ({ otherUser }: ConformanceSubject): boolean => otherUser !== null;
+export const hasOtherUser = ({ otherUser }: SandboxSubject): boolean => otherUser !== null;
 
-export const isNearby = ({ remote }: ConformanceSubject): boolean => !remote;
+export const isNearby = ({ remote }: SandboxSubject): boolean => !remote;
 
-export const hasNetworkOff = ({ provider }: ConformanceSubject): boolean =>
+export const hasNetworkOff = ({ provider }: SandboxSubject): boolean =>
   provider.capabilities.networkModes.includes("no-network");
 
 /** Makes what one case needs, and removes it afterwards. */
@@ -69,7 +69,7 @@ export class Fixture {
   private readonly folders: string[] = [];
   private readonly ended = new AbortController();
 
-  constructor(readonly subject: ConformanceSubject) {}
+  constructor(readonly subject: SandboxSubject) {}
 
   image(source = this.subject.base, changes: Partial<ImageRequest> = {}): Promise<Image> {
     const defaults = { runId: this.runId, network: !hasNetworkOff(this.subject), signal: this.ended.signal };

@@ -1,5 +1,5 @@
 import { buildCases } from "./builds.js";
-import type { ConformanceCase } from "./case.js";
+import type { SandboxCase } from "./case.js";
 import { downloadCases } from "./downloads.js";
 import { execCases } from "./exec.js";
 import { isolationCases } from "./isolation.js";
@@ -11,7 +11,7 @@ import { uploadCases } from "./uploads.js";
  * What every sandbox provider must do. Give each case to your test runner. Cases may run at the same time.
  * Each removes its sandboxes and snapshots; the small images that the build cases make stay in the cache.
  */
-export const sandboxConformance: readonly ConformanceCase[] = [
+export const sandboxConformance: readonly SandboxCase[] = [
   ...execCases,
   ...timeOutCases,
   ...uploadCases,
