@@ -203,6 +203,14 @@ describe("exports", () => {
     expect(csv).toContain('\r\na__x1,"a,""b""\n;=c",x,,1,error,,');
   });
 
+  it("list a trial's warnings in CSV, such as that its reward leaves steps out", async () => {
+    const { toCsv } = await loadFormats();
+    const warnings = ["steps-not-run", "network-lost"].map((kind) => ({ kind, message: "" }));
+    expect(toCsv(aJob([paidTrial("a", "x", 1, { warnings })]))).toMatch(
+      /,warnings\r\n.*,steps-not-run network-lost\r\n$/,
+    );
+  });
+
   it("tell failures from errors in JUnit, and expect 0 of nop", async () => {
     const { toJunit } = await loadFormats();
     const trials = [1, 0.5, null].map((reward, n) =>

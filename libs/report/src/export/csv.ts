@@ -26,6 +26,7 @@ const trialColumns: Columns<Trial> = {
   variant: (it) => it.variant,
   dataset: (it) => it.dataset,
   cached: (it) => it.cached,
+  warnings: (it) => [...new Set(it.warnings.map(({ kind }) => kind))].join(" "),
 };
 
 const auditColumns: Columns<AuditOutput["tasks"][number]> = {
