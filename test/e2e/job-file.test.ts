@@ -274,3 +274,19 @@ print(json.dumps(valid))`,
     });
   });
 });
+
+describeWith([namespaces], "a filter of tasks", () => {
+  it("has to match in one of the data sets that have it, not in each", async () => {
+    const { run, notices } = setUp({ ...taskFiles({}, "one/a"), ...taskFiles({}, "two/b") });
+    const datasets = [{ path: "one" }, { path: "two" }];
+    const including = (globs) => run({ datasets }, { overrides: [`datasets.*.task_names=${globs}`] });
+    expect((await including("[b, gone]")).trials.map(({ task }) => task)).toEqual(["b"]);
+    expect(notices).toEqual([
+      expect.stringContaining('"gone"'),
+      expect.stringContaining("1 of the data sets"),
+    ]);
+    await expect(including("[gone]")).rejects.toMatchObject({ kind: "no-match" });
+    const mistyped = [datasets[0], { path: "two", task_names: ["a"] }];
+    await expect(run({ datasets: mistyped })).rejects.toMatchObject({ kind: "no-match" });
+  });
+});

@@ -3,7 +3,7 @@ export { CachingExecutor } from "./cache/caching-executor.js";
 export { ResultCache } from "./cache/result-cache.js";
 export { configSchema, type Config } from "./config.js";
 export { Conversion } from "./convert/convert.js";
-export { select, type Selection } from "./convert/names.js";
+export { matcherOf, select, type Selection } from "./convert/names.js";
 export * from "./for-fleet.js";
 export * from "./for-job-files.js";
 export { paidAgentsOf, type PaidRequest } from "./gate/paid-plan.js";

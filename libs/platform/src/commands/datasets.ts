@@ -1,13 +1,20 @@
-import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { openCheckout, type Checkout } from "@benchgate/git-runner";
-import { select, type Config, type RunContext, type Selection } from "@benchgate/runner";
-import { BenchgateError, findTasks, infrastructureError, messageOf, usageError } from "@benchgate/task";
+import type { Config, RunContext } from "@benchgate/runner";
+import {
+  BenchgateError,
+  digestOf,
+  findTasks,
+  infrastructureError,
+  messageOf,
+  usageError,
+} from "@benchgate/task";
 import type { Dataset, JobFile } from "../config/job-file.js";
 import { existingPath, resolvePath } from "./call.js";
 import { openBenchmark } from "./convert.js";
 import { expandHome, findInRegistry, parseRepo, type RegistryEntry } from "./sources.js";
+import { TaskFilters } from "./task-filters.js";
 
 const REGISTRY_FILE = "registry.json";
 const REGISTRY_TIMEOUT_MS = 120_000;
@@ -22,6 +29,7 @@ interface FoundTask {
 /** Turns a job's data sets and tasks into folders. Those from git or an adapter go under `BENCHGATE_HOME`. */
 export class JobTasks {
   readonly #checkouts = new Map<string, Checkout>();
+  readonly #filters = new TaskFilters();
 
   constructor(
     private readonly config: Config,
@@ -33,6 +41,7 @@ export class JobTasks {
   async of({ datasets, tasks }: JobFile): Promise<FoundTask[]> {
     const found: FoundTask[][] = [];
     for (const dataset of datasets) found.push(await this.#ofDataset(dataset));
+    for (const message of this.#filters.check()) this.#notice(message);
     const dirs = await this.#fetch(tasks.map((task) => ({ ...task, path: task.path ?? "" })));
     for (const [index, dir] of dirs.entries())
       found.push(inDataset(await findTasks(dir), tasks[index]?.source));
@@ -44,11 +53,17 @@ export class JobTasks {
     if (adapter) return this.#converted(adapter, dataset);
     if (repo ?? name) {
       const [title, listed] = repo ? await this.#listRepo(repo, dataset) : await this.#listRegistry(dataset);
-      return inDataset(await this.#fetch(this.#select(listed, ({ path }) => basename(path), dataset)), title);
+      return inDataset(
+        await this.#fetch(this.#filters.select(listed, ({ path }) => [basename(path)], dataset)),
+        title,
+      );
     }
     const root = this.#local(dataset.path ?? "");
     const dirs = await findTasks(root);
-    return inDataset(this.#select(dirs, basename, dataset), dirs[0] === root ? null : basename(root));
+    return inDataset(
+      this.#filters.select(dirs, (dir) => [basename(dir)], dataset),
+      dirs[0] === root ? null : basename(root),
+    );
   }
 
   async #listRepo(repo: string, dataset: Dataset): Promise<[string, Listed[]]> {
@@ -132,40 +147,20 @@ export class JobTasks {
     return checkout;
   }
 
-  /** As in Harbor, it is enough that one of the globs matches. */
-  #select<T>(items: readonly T[], nameOf: (item: T) => string, dataset: Dataset): T[] {
-    const selection = selectionOf(dataset);
-    const namesOf = (item: T): string[] => [nameOf(item)];
-    const matches = (glob: string): boolean => {
-      try {
-        return select(items, namesOf, { include: [glob] }).length > 0;
-      } catch {
-        return false;
-      }
-    };
-    const include = selection.include.filter(matches);
-    if (include.length === 0) return select(items, namesOf, selection);
-    for (const glob of selection.include.filter((it) => !include.includes(it)))
-      this.#notice(`No task's name matches ${JSON.stringify(glob)} of task_names.`);
-    return select(items, namesOf, { ...selection, include });
-  }
-
   async #converted(adapter: string, dataset: Dataset): Promise<FoundTask[]> {
     const { config, cwd, context } = this;
     const { source, options } = dataset;
     const conversion = await openBenchmark({ adapter, source, options }, config, cwd, context);
-    const variant = JSON.stringify([
+    const variant = digestOf([
       conversion.benchmark.version,
       source && resolvePath(cwd, source, "The source"),
       config.options.adapters[conversion.adapter],
       options,
     ]);
-    const dir = join(
-      context.services.home,
-      "tasks",
-      `${conversion.adapter}-${createHash("sha256").update(variant).digest("hex").slice(0, 8)}`,
-    );
-    const { tasks } = await conversion.write(conversion.select(selectionOf(dataset)), dir, true);
+    const dir = join(context.services.home, "tasks", `${conversion.adapter}-${variant.slice(0, 8)}`);
+    const instances = [...new Set(conversion.benchmark.instances)];
+    const taken = this.#filters.select(instances, (id) => [id, conversion.nameOf(id)], dataset);
+    const { tasks } = await conversion.write(taken, dir, true);
     // A job that quietly lacked an instance would report a mean of something else.
     const failure = tasks.find((task) => task.error)?.error;
     if (failure)
@@ -191,14 +186,6 @@ export class JobTasks {
 
 function inDataset(dirs: readonly string[], dataset: string | null | undefined): FoundTask[] {
   return dirs.map((dir) => (dataset ? { dir, dataset } : { dir }));
-}
-
-function selectionOf(dataset: Dataset): Selection & { include: string[] } {
-  return {
-    include: dataset.task_names ?? [],
-    exclude: dataset.exclude_task_names ?? [],
-    limit: dataset.n_tasks ?? undefined,
-  };
 }
 
 async function fetchRegistry(url: string, signal: AbortSignal): Promise<string> {

@@ -31,16 +31,18 @@ export interface Selection {
   limit?: number;
 }
 
+export function matcherOf<T>(glob: string, namesOf: (item: T) => string[]): (item: T) => boolean {
+  const matches = glob === "" ? () => false : picomatch(glob, { bash: true, dot: true });
+  return (item) => namesOf(item).some((name) => name === glob || matches(name));
+}
+
 /** Filters as Harbor does. A glob to include that matches nothing is a mistake, and an error. */
 export function select<T>(
   items: readonly T[],
   namesOf: (item: T) => string[],
   { include = [], exclude = [], limit }: Selection,
 ): T[] {
-  const matcher = (glob: string): ((item: T) => boolean) => {
-    const matches = glob === "" ? () => false : picomatch(glob, { bash: true, dot: true });
-    return (item) => namesOf(item).some((name) => name === glob || matches(name));
-  };
+  const matcher = (glob: string): ((item: T) => boolean) => matcherOf(glob, namesOf);
   const idle = include.find((glob) => !items.some(matcher(glob)));
   if (idle !== undefined) {
     const examples = items.slice(0, 3).map((item) => namesOf(item)[0]);
