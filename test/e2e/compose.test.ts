@@ -208,8 +208,9 @@ describeWith([namespaces], "a provider without groups", () => {
       { sandbox: "local" },
     );
     expect(error).toMatchObject({
+      owner: "usage",
       kind: "unsupported",
-      message: expect.stringContaining("side services (db)"),
+      message: expect.stringMatching(/side services \(db\).*-e docker/),
     });
   });
 });

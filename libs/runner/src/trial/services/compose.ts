@@ -60,8 +60,8 @@ export async function compositionOf(
 
   const need = groupNeed(compose);
   if (need !== null && !run.provider.openGroup) {
-    const message = `${file} has ${need}, which this sandbox provider cannot give. Use the docker provider.`;
-    throw taskError("unsupported", message);
+    const message = `${file} has ${need}, which this sandbox provider cannot give. Run it with -e docker.`;
+    throw usageError("unsupported", message);
   }
   return { ...compose, dir, needsGroup: need !== null, warnings };
 }
