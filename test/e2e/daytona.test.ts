@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { startScriptedModel } from "@benchgate/testing";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { built, projectRoot, user } from "#test/cli";
-import { DAYTONA_KEY, daytonaNeeds, rootFolder, startDaytona } from "#test/daytona/index";
+import { DAYTONA_KEY, daytonaNeeds, HttpError, rootFolder, startDaytona } from "#test/daytona/index";
 import { shareDownloads } from "#test/downloads";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { describeWith, long, service } from "#test/needs";
@@ -163,6 +163,20 @@ describeWith(daytonaNeeds, "a run on daytona", () => {
     expect(daytona.service.boxes.size).toBe(1);
     const { document } = await me.json(...RUN, "-a", "nop", "--job-name", "next");
     expect([document.trials[0].reward, daytona.service.boxes.size]).toEqual([0, 0]);
+  });
+
+  it("does not repeat a key that Daytona echoes", async () => {
+    const daytona = await standIn();
+    daytona.fault = () => {
+      throw new HttpError(400, `Bad header "Bearer ${DAYTONA_KEY}" for the key dtn_madeup0123`);
+    };
+    const me = user(daytona.env);
+    writeFiles(me.cwd, task());
+    const { stdout, stderr } = await me.run(...RUN, "-a", "nop");
+    expect(stdout + stderr).toMatch(
+      /Bad header "redacted:DAYTONA_API_KEY for the key redacted:DAYTONA_API_KEY/,
+    );
+    expect(stdout + stderr).not.toMatch(new RegExp(`${DAYTONA_KEY}|madeup0123`));
   });
 
   it("says how to install the SDK where it is missing", () => {

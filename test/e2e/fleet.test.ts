@@ -109,6 +109,11 @@ describeWith([servers, namespaces, engine], "a fleet", () => {
     ]);
 
     writeFiles(client.cwd, { "benchgate.yaml": yaml(2.1) });
+    const alone = await client.json("run", "-p", "t", "-a", "one-shot", "-k", "4", "--job-name", "j");
+    expect(alone.document.error).toMatchObject({
+      kind: "job-changed",
+      message: expect.stringContaining("runs on workers"),
+    });
     const second = await client.json("resume", "jobs/j");
     expect([outcomes(second.document).sort(), requests.length], second.stdout).toEqual([
       [scored, scored, scored, spent],
