@@ -3,9 +3,6 @@ import type { Resources } from "@benchgate/runner";
 import { queueNameOf, VERSION } from "./address.js";
 import type { Link } from "./link.js";
 
-/** The providers whose sandboxes run on the worker itself. */
-export const ON_THE_MACHINE = ["docker", "local"];
-
 /** What a worker says of itself in the store. It holds names, and no variable's value. */
 export interface Card {
   name: string;
@@ -18,7 +15,7 @@ export interface Card {
   resources: Resources;
   /** What its plugins add, as `kind/name`, with the plugin's version if it has one. */
   parts: Record<string, string | null>;
-  /** Why each of the built-in providers does not work there, or null if it does. */
+  /** Why each provider that uses its machine does not work there, or null if it does. */
   sandboxes: Record<string, string | null>;
   /** The variables that hold keys. */
   keys: string[];

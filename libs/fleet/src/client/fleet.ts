@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { ModelNeeds } from "@benchgate/registry";
 import {
+  declaredResources,
   defaultRetry,
-  resourcesOf,
   TrialRecord,
   type Audited,
   type Config,
@@ -26,7 +26,7 @@ import pLimit from "p-limit";
 import type { Host } from "../host.js";
 import { Link } from "../link.js";
 import { budgetWorkflowId, type Limit, type Outcome, type Round, type TrialWork } from "../protocol.js";
-import { hasKey, ON_THE_MACHINE, type Card } from "../roster.js";
+import { hasKey, type Card } from "../roster.js";
 import { NOTHING, sum } from "../workflows/account.js";
 import { chainsOf } from "./chains.js";
 import { Dispatch, type Errand } from "./dispatch.js";
@@ -89,7 +89,7 @@ export class TemporalFleet implements Fleet {
     const notice = (message: string): void => control.onEvent({ type: "notice", message });
     const requirements = await requirementsOf([...specs.values()], this.#cards, this.host, notice);
     requireSuitable(this.#cards, requirements);
-    const needOf = this.#needs(first.identity.sandbox, notice);
+    const needOf = await this.#needs(specs.values(), first.identity.sandbox, settings, notice);
     const shipper = this.#shipperOf(link, settings);
     const specOf = (id: string): TrialSpec => specs.get(id) ?? first;
 
@@ -142,7 +142,7 @@ export class TemporalFleet implements Fleet {
     const { link } = await this.#open();
     const { path, digest, reading } = task;
     const shipper = this.#shipperOf(link, settings);
-    const need = this.#needs(sandbox, () => undefined)(task);
+    const need = (await this.#needs([{ reading, settings }], sandbox, settings, () => undefined))(task);
     const verifier = partOf(this.host, "verifiers", reading.task?.verifier.name ?? settings.config.verifier);
     const parts = [...partOf(this.host, "sandboxes", sandbox), ...verifier];
     const requirements = { sandbox, parts, keys: [], variables: [] };
@@ -219,11 +219,22 @@ export class TemporalFleet implements Fleet {
     return shipper;
   }
 
-  /** Equal needs are one object. The sandboxes of other providers take nothing of a worker's machine. */
-  #needs(sandbox: string, notice: (message: string) => void): (spec: { reading: TaskReading }) => Resources {
+  /** Equal needs are one object. The sandboxes of a provider that has no machine take nothing of a worker's. */
+  async #needs(
+    specs: Iterable<Pick<TrialSpec, "reading" | "settings">>,
+    sandbox: string,
+    { config }: RunSettings,
+    notice: (message: string) => void,
+  ): Promise<(spec: { reading: TaskReading }) => Resources> {
+    const { registry, services } = this.host;
+    // A provider may need what only the workers have.
+    const provider = await registry
+      .get("sandboxes", sandbox, config.options.sandboxes[sandbox])
+      .catch(() => null);
+    const resourcesOf = await declaredResources(provider?.machine ? specs : [], services.env);
     const known = new Map<string, Resources>();
     return (spec) => {
-      const declared = ON_THE_MACHINE.includes(sandbox) ? resourcesOf(spec) : { cpus: 0, memoryMb: 0 };
+      const declared = resourcesOf(spec);
       const key = `${declared.cpus} CPUs and ${declared.memoryMb} MB`;
       const need = known.get(key) ?? withinReach(declared, this.#cards);
       if (!known.has(key) && need !== declared)

@@ -6,7 +6,7 @@ import pLimit from "p-limit";
 import { VERSION } from "../address.js";
 import type { Host } from "../host.js";
 import type { Link } from "../link.js";
-import { cardsFolder, ON_THE_MACHINE, type Card } from "../roster.js";
+import { cardsFolder, type Card } from "../roster.js";
 import { putJson } from "../store/store.js";
 import type { Room } from "./room.js";
 
@@ -19,10 +19,11 @@ export async function cardOf(
   room: Room,
   allowed: readonly string[],
 ): Promise<Card> {
-  const probe = async (name: string): Promise<[string, string | null]> => {
-    const probing = registry.get("sandboxes", name).then((provider) => provider.probe());
-    return [name, await probing.then(() => null, messageOf)];
-  };
+  const probes = registry.list("sandboxes").map(async ({ name }): Promise<[string, string | null][]> => {
+    // One that needs options is probed when a job brings them.
+    const provider = await registry.get("sandboxes", name).catch(() => null);
+    return provider?.machine ? [[name, await provider.probe().then(() => null, messageOf)]] : [];
+  });
   return {
     name: `${hostname().replace(/[^\w.-]/g, "-")}-${process.pid}-${randomBytes(2).toString("hex")}`,
     version: VERSION,
@@ -33,7 +34,7 @@ export async function cardOf(
     parts: Object.fromEntries(
       registry.list().map(({ kind, name }) => [`${kind}/${name}`, registry.versionOf(kind, name)]),
     ),
-    sandboxes: Object.fromEntries(await Promise.all(ON_THE_MACHINE.map(probe))),
+    sandboxes: Object.fromEntries((await Promise.all(probes)).flat()),
     keys: Object.keys(services.env).filter((name) => KEY_NAME.test(name) && services.env[name]?.trim()),
     keyless: APIS.filter(
       (api) => gateway.credential({ api, model: "", backgroundModels: [], credentials: [] })?.value === "",

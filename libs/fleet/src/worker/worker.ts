@@ -1,4 +1,5 @@
-import { machineResources, withRun, type FleetAddress, type Resources } from "@benchgate/runner";
+import { machineResources } from "@benchgate/registry";
+import { withRun, type FleetAddress, type Resources } from "@benchgate/runner";
 import { infrastructureError, messageOf, SCHEMA_VERSION, type EventListener } from "@benchgate/task";
 import { NativeConnection, Worker } from "@temporalio/worker";
 import { queueNameOf } from "../address.js";

@@ -25,6 +25,10 @@ function start(specs, capacity, slowBuilds = []) {
     admission: new Admission({ cpus: Infinity, memoryMb: Infinity, ...capacity }),
     builds: new Builds({ images }, capacity.slots, new AbortController().signal),
     ahead: capacity.slots,
+    resourcesOf({ reading }) {
+      const { cpus, memoryMb } = reading.task.environment.limits;
+      return { cpus: cpus ?? 0, memoryMb: memoryMb ?? 0 };
+    },
     groupsOf: ({ group }) => (group ? [group] : []),
     needsImage: () => true,
     stopped: () => false,

@@ -1,7 +1,7 @@
 import type { TrialSpec } from "../trial/spec.js";
 import type { Admission, Group, Ticket } from "./admission.js";
 import type { Builds } from "./builds.js";
-import { resourcesOf } from "./capacity.js";
+import type { Resources } from "./capacity.js";
 
 /** How far a lane looks past trials whose image is not ready. */
 const MOST_PARKED = 1000;
@@ -11,6 +11,7 @@ export interface Dispatch {
   builds: Builds;
   /** How many trials may wait with their image ready, and so how far builds run ahead. */
   ahead: number;
+  resourcesOf: (spec: TrialSpec) => Resources;
   groupsOf: (spec: TrialSpec) => readonly Group[];
   needsImage: (spec: TrialSpec) => boolean;
   /** Once true, the rest are not started. */
@@ -47,7 +48,7 @@ async function runLane(specs: readonly TrialSpec[], plan: Dispatch): Promise<voi
     move({ open: 1, parked: 1 });
     if (plan.needsImage(spec)) await builds.ready(spec);
     move({ parked: -1, waiting: 1 });
-    const ticket = await admission.acquire({ ...resourcesOf(spec), groups: plan.groupsOf(spec) });
+    const ticket = await admission.acquire({ ...plan.resourcesOf(spec), groups: plan.groupsOf(spec) });
     move({ waiting: -1 });
     await plan.run(spec, ticket);
     move({ open: -1 });

@@ -10,7 +10,7 @@ import { TrialRecord } from "../trial/record.js";
 import type { TrialSpec } from "../trial/spec.js";
 import { Admission, type Ticket } from "./admission.js";
 import { Builds } from "./builds.js";
-import { resourcesOf, type Resources } from "./capacity.js";
+import { declaredResources, type Resources } from "./capacity.js";
 import { dispatch } from "./dispatch.js";
 import { demandsOf } from "./demands.js";
 import { Health } from "./health.js";
@@ -35,6 +35,7 @@ export async function runHere(specs: readonly TrialSpec[], here: Here): Promise<
     folders.push(...(machine?.folders ?? []));
     return machine;
   };
+  const resourcesOf = await declaredResources(specs, here.services.env);
   // An engine can be slow to answer, so a short job whose tasks declare nothing never asks.
   const declared = specs.some((spec) => Object.values(resourcesOf(spec)).some(Boolean));
   const machine = declared ? await askMachine() : undefined;
@@ -86,6 +87,7 @@ export async function runHere(specs: readonly TrialSpec[], here: Here): Promise<
     admission: admissionFor(machine, here),
     builds,
     ahead: config.concurrency,
+    resourcesOf,
     ...(await demandsOf(specs, here)),
     stopped: () => health.halt !== null,
     run,
