@@ -1,7 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import Docker from "dockerode";
 import fc from "fast-check";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { startScriptedModel } from "@benchgate/testing";
@@ -85,10 +87,13 @@ describeWith([namespaces], "resume", () => {
   });
 
   it("refuses a changed base image or variable, but not a new key or its own folder in the task", async () => {
-    const env = { JUDGE_KEY: "first-secret" };
+    const env = { JUDGE_KEY: "first-secret", POOL_TOKENS: "first,second", MAX_TOKENS: "16000000" };
     const me = user(env);
     writeFiles(me.cwd, {
-      ...taskFiles({ "task.toml": '[verifier.env]\nB = "${JUDGE_KEY}"\n' }, "tasks/a"),
+      ...taskFiles(
+        { "task.toml": '[verifier.env]\nB = "${JUDGE_KEY}"\nC = "${POOL_TOKENS}"\nD = "${MAX_TOKENS}"\n' },
+        "tasks/a",
+      ),
       "docker/Dockerfile": "FROM debian\n",
       "benchgate.yaml": "images: { base: { build: { dockerfile: docker/Dockerfile, context: docker } } }",
     });
@@ -100,11 +105,15 @@ describeWith([namespaces], "resume", () => {
     env.LEVEL = "1";
     expect((await me.run(...args)).code).toBe(0);
     const refusal = async () => (await me.json("resume", "tasks/a/jobs/j")).document.error?.message;
-    env.JUDGE_KEY = "second-secret";
+    const stored = readJson(me.cwd, "tasks/a/jobs/j/benchgate.json").outside.variables;
+    expect(stored).toMatchObject({ JUDGE_KEY: "secret", POOL_TOKENS: "secret" });
+    Object.assign(env, { JUDGE_KEY: "second-secret", POOL_TOKENS: "third,fourth" });
     expect(await refusal()).toBeUndefined();
-    env.LEVEL = "2";
+    Object.assign(env, { LEVEL: "2", MAX_TOKENS: "32000000" });
     writeFiles(me.cwd, { "docker/Dockerfile": "FROM debian\nRUN true\n" });
-    expect(await refusal()).toMatch(/base image base changed.\n.*\{LEVEL\} changed/);
+    expect(await refusal()).toMatch(
+      /base image base changed.\n.*\{MAX_TOKENS\} changed.\n.*\{LEVEL\} changed/,
+    );
   });
 
   it("refuses a job that is running, and a folder that holds none", async () => {
@@ -123,6 +132,39 @@ describeWith([namespaces], "resume", () => {
     ])
       kinds.push((await me.json(...args)).document.error.kind);
     expect([kinds, waiting.count()]).toEqual([["job-running", "bad-job", "bad-job", "job-exists"], 1]);
+  });
+});
+
+describeWith([engine], "resume after a tag has moved", () => {
+  it("refuses by name for a parent or prebuilt image of a trial that is left, until it is put back", async () => {
+    const { BENCHGATE_TEST_IMAGE: first, BENCHGATE_TEST_BUSYBOX_IMAGE: other } = process.env;
+    const docker = new Docker({ socketPath: process.env.DOCKER_HOST.slice("unix://".length) });
+    const repo = `localhost/benchgate-test-${randomUUID()}`;
+    const tags = ["parent", "prebuilt"];
+    const pointAt = async (image) => {
+      for (const tag of tags) await docker.getImage(image).tag({ repo, tag });
+    };
+    await pointAt(first);
+    onTestFinished(async () => {
+      for (const tag of tags) await docker.getImage(`${repo}:${tag}`).remove();
+    });
+    const me = user();
+    writeFiles(me.cwd, {
+      ...taskFiles({ "environment/Dockerfile": `FROM ${repo}:parent\n` }, "tasks/a"),
+      ...taskFiles({ "task.toml": `[environment]\ndocker_image = "${repo}:prebuilt"\n` }, "tasks/b"),
+    });
+    const { jobDir, trials } = (await me.json(...job("-e", "docker", "-a", "nop", "-k", "2"))).document;
+    const refusalWithout = async ({ name }) => {
+      rmSync(join(jobDir, name), { recursive: true });
+      const { code, document } = await me.json("resume", jobDir);
+      expect([code, document.error?.kind]).toEqual([2, "job-changed"]);
+      return document.error.message.match(/\w+(?= changed: sha256:)/g);
+    };
+    await pointAt(other);
+    expect(await refusalWithout(trials[0])).toEqual(["parent"]);
+    expect(await refusalWithout(trials[1])).toEqual(tags);
+    await pointAt(first);
+    expect(outcomes((await me.json("resume", jobDir)).document)).toEqual([0, 0, 0, 0]);
   });
 });
 

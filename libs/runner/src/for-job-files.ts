@@ -2,3 +2,4 @@ export type { Adjustments } from "./job/adjust.js";
 export type { AgentChoice } from "./job/agents.js";
 export { readException } from "./job/harbor/exceptions.js";
 export { defaultRetry, type RetryPolicy } from "./job/retry.js";
+export { isSecret } from "./trial/redact.js";

@@ -1,8 +1,7 @@
 import type { Services } from "@benchgate/registry";
+import { isSecret } from "@benchgate/runner";
 import { resolveVariables, templateNames, usageError, type Variables } from "@benchgate/task";
 
-/** The names whose values Harbor keeps out of its files. */
-const SECRET_NAME = /KEY|SECRET|TOKEN(?!S)|PASSWORD|CREDENTIAL|AUTH/i;
 const SWITCH = /^(true|false|yes|no|0|1)$/i;
 const MASKED = /^(.{4}\*{4}.{3}|\*{4})$/s;
 const EMBEDDED = /\$\{\w+(:-[^}]*)?\}/g;
@@ -24,7 +23,7 @@ export class JobSecrets {
         "variable-missing",
         `${where}.${key} reads \${${template.name}}, which is not set. Export it.`,
       );
-    if (SECRET_NAME.test(key) && MASKED.test(value))
+    if (isSecret(key, value) && MASKED.test(value))
       throw usageError(
         "bad-config",
         `${where}.${key} was masked when the job was saved. Make it \${${key}}, and export that.`,
@@ -56,7 +55,7 @@ export class JobSecrets {
     });
   }
 
-  /** For Harbor's files, by Harbor's rule. */
+  /** For Harbor's files, in Harbor's form. */
   mask(env: Variables = {}): Variables {
     return mapValues(env, (key, written) => {
       if (!holdsSecret(key, written)) return written;
@@ -86,7 +85,8 @@ export class JobSecrets {
 
 /** A template's default is spelt out too. */
 function holdsSecret(key: string, written: string): boolean {
-  return SECRET_NAME.test(key) && !/^(\$\{[^}:]+(:-)?\})?$/.test(written);
+  const spelt = written.replace(/^\$\{[^}:]+(?::-(.*))?\}$/s, "$1");
+  return spelt !== "" && isSecret(key, spelt);
 }
 
 function mapValues(env: Variables, change: (key: string, value: string) => string): Variables {

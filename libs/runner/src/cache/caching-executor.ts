@@ -16,6 +16,10 @@ export class CachingExecutor implements Executor {
     return this.executor.images(spec, control);
   }
 
+  tags(...args: Parameters<Executor["tags"]>): ReturnType<Executor["tags"]> {
+    return this.executor.tags(...args);
+  }
+
   run(spec: TrialSpec, control: TrialControl): Promise<Trial> {
     const run = (): Promise<Trial> => this.executor.run(spec, control);
     // An audit is cached whole.

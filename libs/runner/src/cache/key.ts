@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { ImageControl } from "../trial/images.js";
 import type { Executor, TrialSpec } from "../trial/spec.js";
@@ -50,8 +49,4 @@ export async function keyParts(
     settings: { network, separateVerifier, rewardKey },
     attempt: identity.attempt,
   };
-}
-
-export function digestOf(parts: unknown): string {
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
 import { cp, mkdir, readdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists, SCHEMA_VERSION } from "@benchgate/task";
+import { digestOf, ifExists, SCHEMA_VERSION } from "@benchgate/task";
 import { z } from "zod";
 import type { TrialSpec } from "../trial/spec.js";
-import { digestOf, keyParts, type KeySources } from "./key.js";
+import { keyParts, type KeySources } from "./key.js";
 
 /** What the job's store writes in a trial's folder before the trial runs. */
 const JOB_FILES = new Set(["config.json", "lock.json", "build.log"]);

@@ -17,8 +17,8 @@ export interface JobControl {
   /** Set if the store holds an earlier start's results. */
   earlier?: {
     stands(trial: Trial): boolean;
-    /** Takes those that stand, before anything is written. It rejects if the job must not go on from them. */
-    accept(ended: readonly Trial[]): Promise<void>;
+    /** Takes those that stand and those to run, before anything is written. It rejects if the job must not go on from them. */
+    accept(ended: readonly Trial[], toRun: readonly TrialSpec[]): Promise<void>;
   };
 }
 
@@ -40,14 +40,14 @@ export async function runTrials(
     const trial = store.find(spec);
     if (trial) (earlier?.stands(trial) ? ended : replaced).set(spec.identity.id, compact(trial));
   }
-  await earlier?.accept([...ended.values()]);
+  const toRun = planned.filter(({ identity }) => !ended.has(identity.id));
+  await earlier?.accept([...ended.values()], toRun);
   await store.plan(planned, [...ended.values()]);
   if (ended.size > 0)
     onEvent({
       type: "notice",
       message: `${ended.size} of ${planned.length} trials have their result already.`,
     });
-  const toRun = planned.filter(({ identity }) => !ended.has(identity.id));
   onEvent({ type: "trials-queued", count: toRun.length });
 
   const keeper: FleetControl = {

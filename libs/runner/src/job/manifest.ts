@@ -5,6 +5,7 @@ import { z } from "zod";
 import { configSchema } from "../config.js";
 import type { Outside } from "./outside.js";
 import type { JobRequest } from "./request.js";
+import type { Tags } from "./tags.js";
 
 export const MANIFEST_FILE = "benchgate.json";
 
@@ -20,6 +21,8 @@ export interface Manifest {
   /** By the task's folder. Null for a task that does not load. */
   digests: Readonly<Record<string, string | null>>;
   outside: Outside;
+  /** It grows as trials are scored. */
+  tags: Tags;
 }
 
 const manifestSchema = z.object({
@@ -38,6 +41,7 @@ const manifestSchema = z.object({
   }),
   digests: z.record(z.string(), z.string().nullable()),
   outside: z.record(z.enum(["images", "variables", "endpoints"]), z.record(z.string(), z.string())),
+  tags: z.record(z.string(), z.string()).default({}),
 });
 
 export function writeManifest(jobDir: string, manifest: Manifest): Promise<void> {

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
-import { readBuildContext, templateNames, type Trial } from "@benchgate/task";
-import { digestOf } from "../cache/key.js";
+import { digestOf, readBuildContext, templateNames, type Trial } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
-import { isSecretName } from "../trial/redact.js";
+import { isSecret } from "../trial/redact.js";
 import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
 import type { JobTask } from "./plan.js";
@@ -15,6 +14,7 @@ export type Outside = Readonly<
 
 /** Keys may be replaced, so they do not count. Nor does the environment of a fleet's client. */
 export async function outsideOf(
+  runId: string,
   { config, repositoryRoot, agents, adjustments }: JobRequest,
   tasks: readonly JobTask[],
   { services, gateway, fleet }: RunContext,
@@ -32,26 +32,28 @@ export async function outsideOf(
       .flatMap((task) => variablesOf(task, true)),
     ...agents.flatMap(({ settings }) => templateNames(settings?.env ?? {})),
   ];
-  const names = [...new Set(uses.map(({ name }) => name))].filter((name) => !isSecretName(name));
+  // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
+  const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
+  const variables = uses.map(({ name }): [string, string] => {
+    const value = services.env[name];
+    return [name, isSecret(name, value) ? "secret" : salted(value)];
+  });
   const endpoints = agents.flatMap(({ needs }): [string, string][] => {
     const url = needs && gateway.credential(needs)?.baseUrl;
-    return url ? [[needs.api, digestOf(url)]] : [];
+    return url ? [[needs.api, salted(url)]] : [];
   });
   return {
     images,
-    variables: Object.fromEntries(names.map((name) => [name, digestOf(services.env[name] ?? null)])),
+    variables: Object.fromEntries(variables),
     endpoints: Object.fromEntries(endpoints),
   };
 }
 
-/** With no score yet there is nothing to mix, so a wrong variable or endpoint can be mended. */
-export function outsideChanges(before: Outside, now: Outside, ended: readonly Trial[]): string[] {
-  const scored = ended.filter(({ status }) => status === "scored");
+export function outsideChanges(before: Outside, now: Outside, scored: readonly Trial[]): string[] {
   const changed = (kind: keyof Outside): string[] =>
     Object.entries(now[kind]).flatMap(([name, digest]) =>
       (before[kind][name] ?? digest) === digest ? [] : [name],
     );
-  if (scored.length === 0) return [];
   return [
     ...changed("images").map((name) => `The files of the base image ${name} changed.`),
     ...changed("variables").map((name) => `The value of \${${name}} changed.`),

@@ -11,6 +11,7 @@ import {
 import pLimit from "p-limit";
 import { TASKS_READ_AT_ONCE } from "../lint.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
+import type { TrialSpec } from "../trial/spec.js";
 import { announceVariables } from "./announce.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
 import { JobFolder, LEDGER_FILE } from "./harbor/job-folder.js";
@@ -22,6 +23,7 @@ import { outsideChanges, outsideOf } from "./outside.js";
 import { planTrials, toJobTask, type JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
 import { defaultRetry } from "./retry.js";
+import { JobTags, type Tags } from "./tags.js";
 
 /** A later start of a job. */
 export interface Resumption {
@@ -56,11 +58,12 @@ export async function runJob(request: JobRequest, context: RunContext): Promise<
         sandbox,
         request,
         digests,
-        outside: await outsideOf(request, tasks, context),
+        outside: await outsideOf(run.id, request, tasks, context),
+        tags: {},
         fleet: context.fleet?.address,
       };
       await writeManifest(jobDir, manifest);
-      return carryOut({ jobDir, manifest, tasks, run }, context);
+      return carryOut({ jobDir, manifest, tasks, run, tags: tagsOf(jobDir, manifest, context) }, context);
     });
   });
 }
@@ -81,15 +84,23 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
     announceVariables(tasks, request, context);
     const work = async (run: Run): Promise<RunOutput> => {
       await run.prepare({ ...request.config, sandbox: earlier.sandbox });
-      const outside = await outsideOf(request, tasks, context);
+      const now = await outsideOf(run.id, request, tasks, context);
+      // What cannot be told now, such as the endpoint of a key that is not set, stays as it was.
+      const outside = { ...now, endpoints: { ...earlier.outside.endpoints, ...now.endpoints } };
       const manifest = { ...earlier, request, outside, fleet: context.fleet?.address };
-      const accept = (ended: readonly Trial[]): Promise<void> => {
-        refuseChanges(jobDir, outsideChanges(earlier.outside, outside, ended));
-        // What cannot be told now, such as the endpoint of a key that is not set, stays as it was.
-        const endpoints = { ...earlier.outside.endpoints, ...outside.endpoints };
-        return writeManifest(jobDir, { ...manifest, outside: { ...outside, endpoints } });
+      const tags = tagsOf(jobDir, manifest, context);
+      const accept = async (ended: readonly Trial[], toRun: readonly TrialSpec[]): Promise<void> => {
+        const scored = ended.filter(({ status }) => status === "scored");
+        // With no score yet there is nothing to mix, so a wrong variable, endpoint or image can be mended.
+        if (scored.length === 0) tags.forget();
+        else
+          refuseChanges(jobDir, [
+            ...outsideChanges(earlier.outside, outside, scored),
+            ...(context.fleet ? [] : await tags.moved(toRun)),
+          ]);
+        await writeManifest(jobDir, { ...manifest, tags: tags.kept });
       };
-      return carryOut({ jobDir, manifest, tasks, run, earlier: { stands, accept } }, context);
+      return carryOut({ jobDir, manifest, tasks, run, tags, earlier: { stands, accept } }, context);
     };
     return withRun(context, work, earlier.runId);
   });
@@ -100,11 +111,12 @@ interface Start {
   manifest: Manifest;
   tasks: readonly JobTask[];
   run: Run;
+  tags: JobTags;
   earlier?: JobControl["earlier"];
 }
 
 async function carryOut(
-  { jobDir, manifest, tasks, run, earlier }: Start,
+  { jobDir, manifest, tasks, run, tags, earlier }: Start,
   context: RunContext,
 ): Promise<RunOutput> {
   const { request, sandbox, startedAt } = manifest;
@@ -120,7 +132,11 @@ async function carryOut(
   const store = new JobFolder({ dir: jobDir, settings, sandbox, startedAt, request });
   const specs = planTrials({ ...request, tasks, sandbox, settings });
   if (submission !== undefined) for (const spec of specs) spec.submission = submission;
-  const trials = await runTrials(specs, { store, config, sandbox, retry, earlier }, context);
+  const trials = await runTrials(
+    specs,
+    { store, config, sandbox, retry, earlier },
+    { ...context, executor: tags.watching() },
+  );
   const notice = (message: string): void => context.onEvent({ type: "notice", message });
   await store
     .close(context.signal.aborted)
@@ -129,6 +145,11 @@ async function carryOut(
     notice(`To run what is left: benchgate resume ${displayPath(request.cwd, jobDir)}`);
   const headlines = await headlinesOf(trials, tasks, config, context.registry);
   return { schemaVersion: SCHEMA_VERSION, jobDir, trials, summaries: summarize(trials), headlines };
+}
+
+function tagsOf(jobDir: string, manifest: Manifest, { executor, signal }: RunContext): JobTags {
+  const save = (tags: Tags): Promise<void> => writeManifest(jobDir, { ...manifest, tags });
+  return new JobTags(manifest.tags, save, executor, signal);
 }
 
 function readTasks({ tasks, cwd, jobsDir }: JobRequest): Promise<JobTask[]> {

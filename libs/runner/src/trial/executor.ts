@@ -18,7 +18,7 @@ import { Redactor } from "./redact.js";
 import { runTrial } from "./run-trial.js";
 import { TrialScope, type TrialParts } from "./scope.js";
 import type { Executor, RunSettings, TrialControl, TrialSpec } from "./spec.js";
-import { imagesOfTask } from "./task-images.js";
+import { imagesOfTask, tagsOfTask } from "./task-images.js";
 import { variablesOf, visibleVariables } from "./variables.js";
 
 const NOT_SEPARATED = {
@@ -44,6 +44,18 @@ export class InProcessExecutor implements Executor {
     if (!task) return [];
     const images = this.#imagesOf(spec.settings, await this.#providerOf(spec));
     return imagesOfTask(task, images, control);
+  }
+
+  async tags(
+    spec: TrialSpec,
+    wanted: (name: string) => boolean,
+    control: ImageControl,
+  ): Promise<Map<string, string>> {
+    const { task } = spec.reading;
+    const provider = await this.#providerOf(spec);
+    // A hosted service looks names up itself, and starts a sandbox to answer.
+    if (!task || !provider.capabilities.namedImages || !provider.machine) return new Map();
+    return tagsOfTask(task, this.#imagesOf(spec.settings, provider), wanted, control);
   }
 
   async run(spec: TrialSpec, control: TrialControl): Promise<Trial> {

@@ -19,6 +19,7 @@ import { sourceOfBuild } from "./services/sources.js";
 import type { RunSettings } from "./spec.js";
 
 const BASE_BUILD_TIMEOUT_SEC = 3600;
+const OF_THE_TASK = { subject: "the task's image", setting: "[environment].build_timeout_sec" };
 
 interface Build {
   /** For messages: "the task's image". */
@@ -42,7 +43,24 @@ export class Images {
     private readonly settings: RunSettings,
     /** Those that the run may see. */
     private readonly hostVariables: Services["env"],
+    private readonly ask: SandboxProvider["image"] = (request) => provider.image(request),
   ) {}
+
+  /** The same with nothing built or pulled. `note` hears the name of each outside image that would be used. */
+  dry(note: (name: string) => void): Images {
+    return new Images(this.provider, this.settings, this.hostVariables, async ({ source }) => {
+      if (source.kind === "named") note(source.name);
+      if (source.kind === "dockerfile")
+        for (const name of await parentsOf(source.dockerfile))
+          if (!source.parents[name] && !name.includes("$")) note(name);
+      return { id: "", warnings: [] };
+    });
+  }
+
+  /** What the provider has under that name, whatever the configuration maps it to. */
+  named(name: string, timeoutSec: number, control: ImageControl): Promise<Image> {
+    return this.#request({ kind: "named", name }, { ...OF_THE_TASK, timeoutSec }, control);
+  }
 
   compositionOf(place: Place): Promise<Composition | null> {
     const { provider, hostVariables, settings } = this;
@@ -87,11 +105,7 @@ export class Images {
 
   /** Makes an image within the task's time limit, with the configuration's base images applied. */
   async forSource(source: ImageSource, timeoutSec: number, control: ImageControl): Promise<Image> {
-    return this.#make(
-      source,
-      { subject: "the task's image", timeoutSec, setting: "[environment].build_timeout_sec" },
-      control,
-    );
+    return this.#make(source, { ...OF_THE_TASK, timeoutSec }, control);
   }
 
   async #make(
@@ -106,7 +120,7 @@ export class Images {
     }
     if (source.kind !== "dockerfile") return this.#request(source, build, control);
     const parents = { ...source.parents };
-    for (const { name } of parseDockerfile(decodeText(await readFile(source.dockerfile))).parents) {
+    for (const name of await parentsOf(source.dockerfile)) {
       const mapped = parents[name] ?? (await this.#base(name, control, chain));
       if (mapped) parents[name] = mapped;
     }
@@ -168,7 +182,7 @@ export class Images {
     );
     return this.#once(JSON.stringify(source), () =>
       withDeadline({ seconds: timeoutSec, reason, signal }, (limited) =>
-        this.provider.image({ source, runId, network: config.network !== "off", signal: limited, onLog }),
+        this.ask({ source, runId, network: config.network !== "off", signal: limited, onLog }),
       ),
     );
   }
@@ -184,4 +198,8 @@ export class Images {
       throw error;
     }
   }
+}
+
+async function parentsOf(dockerfile: string): Promise<string[]> {
+  return parseDockerfile(decodeText(await readFile(dockerfile))).parents.map(({ name }) => name);
 }

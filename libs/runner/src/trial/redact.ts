@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Services } from "@benchgate/registry";
 
-const SECRET_NAME = /KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL|AUTH/i;
-
-export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
-}
-
 /** A shorter value is a placeholder, and replacing it would damage ordinary text. */
 const SHORTEST_SECRET = 8;
+
+/** Harbor's rule goes by the name alone. `TOKENS` may name a count or a list of keys, so there the value decides. */
+export function isSecret(name: string, value = ""): boolean {
+  if (/KEY|SECRET|TOKEN(?!S)|PASSWORD|CREDENTIAL|AUTH/i.test(name)) return true;
+  return /TOKENS/i.test(name) && value.length >= SHORTEST_SECRET && !/^[\d\s_.,]+$/.test(value);
+}
 
 /**
  * Replaces the values of secret variables with `redacted:NAME`. After a backslash, that reads as the
@@ -23,7 +23,7 @@ export class Redactor {
 
   /** Of `names`, only those that sound secret count. All of `surely` do. */
   constructor(env: Services["env"], names: readonly string[], surely: readonly string[] = []) {
-    this.#spellings = [...names.filter((name) => SECRET_NAME.test(name)), ...surely]
+    this.#spellings = [...names.filter((name) => isSecret(name, env[name])), ...surely]
       .flatMap((name) => {
         const value = env[name]?.trim() ?? "";
         const spellings = value.length < SHORTEST_SECRET ? [] : [value, JSON.stringify(value).slice(1, -1)];

@@ -68,6 +68,12 @@ export interface TrialControl {
 export interface Executor {
   /** Finds or builds every image that the trial starts from, once for a run. */
   images(spec: TrialSpec, control: ImageControl): Promise<Image[]>;
+  /** What the names of its `wanted` prebuilt and parent images stand for. It builds nothing, and may pull. */
+  tags(
+    spec: TrialSpec,
+    wanted: (name: string) => boolean,
+    control: ImageControl,
+  ): Promise<Map<string, string>>;
   /** Whatever goes wrong is a trial's result, not a rejection. */
   run(spec: TrialSpec, control: TrialControl): Promise<Trial>;
 }

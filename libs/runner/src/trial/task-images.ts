@@ -22,3 +22,22 @@ export async function imagesOfTask(task: Task, images: Images, control: ImageCon
     made.push(...(await images.forServices(place, compositions[index] ?? null, control)).values());
   return made;
 }
+
+/** The id of each `wanted` prebuilt or parent image of a task, by the name that it is asked for by. */
+export async function tagsOfTask(
+  task: Task,
+  images: Images,
+  wanted: (name: string) => boolean,
+  control: ImageControl,
+): Promise<Map<string, string>> {
+  const names = new Set<string>();
+  await imagesOfTask(
+    task,
+    images.dry((name) => names.add(name)),
+    control,
+  );
+  const tags = new Map<string, string>();
+  for (const name of [...names].filter(wanted))
+    tags.set(name, (await images.named(name, task.environment.buildTimeoutSec, control)).id);
+  return tags;
+}

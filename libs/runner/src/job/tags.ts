@@ -1,0 +1,79 @@
+import type { TaskReading } from "@benchgate/task";
+import pLimit from "p-limit";
+import type { Executor, TrialSpec } from "../trial/spec.js";
+
+/** The ids of images, by the names that tasks ask for them by. */
+export type Tags = Readonly<Record<string, string>>;
+
+const onLog = (): void => undefined;
+
+/** Keeps the prebuilt and parent images that a job's scores rest on, since a name can come to stand for another. */
+export class JobTags {
+  readonly #ofTask = new Map<TaskReading, Promise<Map<string, string>>>();
+  readonly #inTurn = pLimit(1);
+
+  constructor(
+    public kept: Tags,
+    private readonly save: (tags: Tags) => Promise<void>,
+    private readonly executor: Executor,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Asks only for the images that these trials need, since the others may have been removed to make room. */
+  async moved(specs: readonly TrialSpec[]): Promise<string[]> {
+    const { kept, executor, signal } = this;
+    const unasked = new Set(Object.keys(kept));
+    const moved: string[] = [];
+    for (const spec of new Map(specs.map((each) => [each.reading, each])).values()) {
+      if (unasked.size === 0) break;
+      // What cannot be had is the trial's to report.
+      const now = await executor.tags(spec, (name) => unasked.has(name), { signal, onLog }).catch(() => []);
+      for (const [name, id] of now) {
+        unasked.delete(name);
+        if (id !== kept[name]) moved.push(`The image ${name} changed: ${kept[name]} before, ${id} now.`);
+      }
+    }
+    return moved;
+  }
+
+  forget(): void {
+    this.kept = {};
+  }
+
+  /** The executor, with a task's tags looked up once its images are made, and kept before its first score is. */
+  watching(): Executor {
+    const { executor } = this;
+    return {
+      tags: (...args) => executor.tags(...args),
+      images: async (spec, control) => {
+        const images = await executor.images(spec, control);
+        this.#lookUp(spec).catch(() => undefined);
+        return images;
+      },
+      run: async (spec, control) => {
+        const trial = await executor.run(spec, control);
+        // The score stands even so. The task's next one tries again.
+        if (trial.status === "scored") await this.#keep(spec).catch(() => this.#ofTask.delete(spec.reading));
+        return trial;
+      },
+    };
+  }
+
+  #lookUp(spec: TrialSpec): Promise<Map<string, string>> {
+    const tags =
+      this.#ofTask.get(spec.reading) ??
+      this.executor.tags(spec, (name) => !Object.hasOwn(this.kept, name), { signal: this.signal, onLog });
+    this.#ofTask.set(spec.reading, tags);
+    return tags;
+  }
+
+  async #keep(spec: TrialSpec): Promise<void> {
+    const tags = await this.#lookUp(spec);
+    await this.#inTurn(async () => {
+      if ([...tags.keys()].every((name) => Object.hasOwn(this.kept, name))) return;
+      const all = { ...Object.fromEntries(tags), ...this.kept };
+      await this.save(all);
+      this.kept = all;
+    });
+  }
+}
