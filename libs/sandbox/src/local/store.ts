@@ -1,9 +1,9 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, utimesSync } from "node:fs";
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import type { Locks, Services } from "@benchgate/registry";
-import { codeOf } from "@benchgate/task";
+import { codeOf, digestOf } from "@benchgate/task";
 import { Folder } from "./files/tree.js";
 import { type Host, runAsOwner } from "./host.js";
 
@@ -11,11 +11,8 @@ import { type Host, runAsOwner } from "./host.js";
 const FORMAT = 1;
 const LOCK_TIMEOUT_SEC = 24 * 60 * 60;
 
-export function digestOf(...values: unknown[]): string {
-  return createHash("sha256")
-    .update(JSON.stringify([FORMAT, ...values]))
-    .digest("hex")
-    .slice(0, 32);
+export function keyOf(...values: unknown[]): string {
+  return digestOf([FORMAT, ...values]).slice(0, 32);
 }
 
 /** Unlike `mkdir` alone, the umask has no say. */
@@ -30,7 +27,7 @@ export function storePath(home: string, name: string): string {
 
 /** Relative to the store. Any run id gives one folder of its own. */
 export function runFolder(runId: string): string {
-  return `runs/${/^\w[\w.-]{0,99}$/.test(runId) ? runId : `@${digestOf(runId)}`}`;
+  return `runs/${/^\w[\w.-]{0,99}$/.test(runId) ? runId : `@${keyOf(runId)}`}`;
 }
 
 export interface Publisher {

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Image, ImageRequest, ImageSource } from "@benchgate/registry";
@@ -12,6 +11,7 @@ import {
   taskError,
   usageError,
   writeJsonAtomic,
+  digestOf,
 } from "@benchgate/task";
 import type { Image as SdkImage } from "@daytona/sdk";
 import { z } from "zod";
@@ -36,9 +36,6 @@ const STEP_FAILED = /did not complete successfully|non-zero code|exit code/i;
 const PASSING =
   /toomanyrequests|rate limit|time-?out|timed out|connection|no space|unavailable|bad gateway|storage/i;
 const LOG_CHARACTERS = 16_384;
-
-const digestOf = (...parts: unknown[]): string =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
 
 /**
  * Daytona's commands run as the image's user, and no call says who that is. So a side stage notes the user
@@ -69,7 +66,7 @@ export class ImageStore {
 
   async get(request: ImageRequest): Promise<Image> {
     const recipe = await this.recipeOf(request);
-    const id = `image-${digestOf(recipe)}`;
+    const id = `image-${digestOf([recipe]).slice(0, 32)}`;
     if (!this.built.has(id)) {
       await this.build(recipe, request);
       await mkdir(join(this.folder, "images"), { recursive: true });
@@ -146,7 +143,7 @@ export class ImageStore {
     const own = flatten({
       path,
       text: context.dockerfile,
-      prefix: `stage-${digestOf(context.digest, [...parents], network).slice(0, 16)}`,
+      prefix: `stage-${digestOf([context.digest, [...parents], network]).slice(0, 16)}`,
       parents,
       contextStage: name,
       addFolder: `${name}/${LOOSE}`,

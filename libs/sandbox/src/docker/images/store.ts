@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Image, ImageRequest, ImageSource, Services } from "@benchgate/registry";
@@ -9,6 +8,7 @@ import {
   replaceParents,
   taskError,
   usageError,
+  digestOf,
 } from "@benchgate/task";
 import { untilAborted } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
@@ -31,9 +31,6 @@ interface Parent {
 
 /** The request's signal ends the wait long before this. */
 const LOCK_TIMEOUT_SEC = 86_400;
-
-const digestOf = (...parts: unknown[]): string =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 
 /** Finds, pulls and builds images. The engine is the cache. */
 export class ImageStore {
@@ -118,7 +115,7 @@ export class ImageStore {
     if (only?.facts.triggers.length === 0 && !only.keepsName && isOnlyFrom(text)) return only.facts;
 
     const ids = parents.map(({ name, facts }) => [name, facts.id]);
-    const key = digestOf(digest, ids, request.network);
+    const key = digestOf([digest, ids, request.network]);
     await new UsedImages(this.engine, this.services.home).note(key);
     const tag = `${BUILD_REPOSITORY}:${key}`;
     return this.findOrMake(tag, request.signal, async () => {
@@ -189,7 +186,7 @@ export class ImageStore {
   /** The lock keeps other processes from making the same image beside this one. */
   private async makeAlone(name: string, signal: AbortSignal, make: () => Promise<void>): Promise<ImageFacts> {
     const { home, locks } = this.services;
-    const path = join(home, "docker", `${digestOf(this.engine.endpoint.address, name)}.lock`);
+    const path = join(home, "docker", `${digestOf([this.engine.endpoint.address, name])}.lock`);
     const lock = await locks.acquire({
       path,
       purpose: `image ${name}`,

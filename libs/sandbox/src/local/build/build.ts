@@ -17,7 +17,7 @@ import { Folder } from "../files/tree.js";
 import { emptyImage, hostImage } from "../images/bases.js";
 import { readRecipe, writeRecipe } from "../images/recipe.js";
 import { LocalSandbox, plainSpec, type Runtime } from "../sandbox.js";
-import { digestOf } from "../store.js";
+import { keyOf } from "../store.js";
 import type { Origin } from "./copy.js";
 import { Stage, type StageContext, withArgs } from "./stage.js";
 
@@ -132,7 +132,7 @@ class Build {
     const { from, base, steps } = this.stages[index] as StagePlan;
     const earlier = this.earlierStage(base, index);
     const id = earlier >= 0 ? await this.stage(earlier) : await this.outsideImage(base);
-    const key = `build-${digestOf(
+    const key = `build-${keyOf(
       this.context.digest,
       [...this.parents.values()].map((image) => image.id),
       id,

@@ -14,7 +14,7 @@ import { dirname, join } from "node:path";
 import type { Image } from "@benchgate/registry";
 import { codeOf, ifExists, usageError } from "@benchgate/task";
 import { isWithin, readHostMounts } from "../host.js";
-import { digestOf, makeFolder, type Publisher, type Store } from "../store.js";
+import { keyOf, makeFolder, type Publisher, type Store } from "../store.js";
 import { readHostEtc, systemAccounts } from "./host-etc.js";
 import { DEFAULT_SETTINGS, type Overlay, writeRecipe } from "./recipe.js";
 
@@ -159,7 +159,7 @@ export async function hostImage(store: Store, name: string, by: Publisher): Prom
     { target: "/", hostFolder: null },
     ...folders.map((path) => ({ target: path, hostFolder: path })),
   ];
-  const key = `host-${digestOf(store.host.uid, paths, fingerprint("/"))}`;
+  const key = `host-${keyOf(store.host.uid, paths, fingerprint("/"))}`;
   const loose = paths.filter((path) => !folders.includes(path));
   const id = await publishBase(store, by, key, overlays, (root) => fillHostRoot(root, loose));
   const message =
@@ -193,7 +193,7 @@ export async function rootImage(store: Store, path: string, by: Publisher): Prom
       `The root folder ${path} holds BENCHGATE_HOME. Move one out of the other.`,
     );
   }
-  const key = `root-${digestOf(store.host.uid, root, fingerprint(root))}`;
+  const key = `root-${keyOf(store.host.uid, root, fingerprint(root))}`;
   const id = await publishBase(store, by, key, [{ target: "/", hostFolder: root }], async (twin) => {
     if (!store.host.isRoot) await twinEtcFiles(`${root}/etc`, `${twin}/etc`);
   });
@@ -202,7 +202,7 @@ export async function rootImage(store: Store, path: string, by: Publisher): Prom
 
 /** `FROM scratch`. */
 export async function emptyImage(store: Store, by: Publisher): Promise<Image> {
-  const key = `empty-${digestOf(store.host.uid)}`;
+  const key = `empty-${keyOf(store.host.uid)}`;
   const id = await publishBase(store, by, key, [{ target: "/", hostFolder: null }], () => Promise.resolve());
   return { id, warnings: [] };
 }

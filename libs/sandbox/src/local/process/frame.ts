@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { symlink, writeFile } from "node:fs/promises";
 import { SYSTEM_FOLDERS } from "../images/bases.js";
-import { digestOf, makeFolder, type Publisher, type Store } from "../store.js";
+import { keyOf, makeFolder, type Publisher, type Store } from "../store.js";
 
 /** Where the frame holds the sandbox's files. No host has it, so a command that misses the frame cannot start. */
 export const SANDBOX_ROOT = "/benchgate-sandbox";
@@ -41,7 +41,7 @@ export async function ensureFrame(store: Store, by: Publisher): Promise<Frame> {
     .filter((path) => !systemFolders.includes(path))
     .map((path) => [path, readlinkSync(path)] as const);
   const name = await store.publish(
-    `frame-${digestOf(store.host.uid, systemFolders, links)}`,
+    `frame-${keyOf(store.host.uid, systemFolders, links)}`,
     by,
     async (draft) => {
       for (const path of [...FOLDERS, ...systemFolders]) await makeFolder(draft + path);
