@@ -8,7 +8,7 @@ import {
   splitPair,
   type Instruction,
 } from "./instructions.js";
-import { buildkitFeatures, syntaxProblems } from "./syntax.js";
+import { buildkitFeatures, MOST_INSTRUCTIONS, syntaxProblems } from "./syntax.js";
 
 export interface DockerfileSource {
   /** Relative to the context, and may hold wildcards. `.` is the whole context. */
@@ -161,7 +161,7 @@ class Reader {
 function read(text: string): { reader: Reader; instructions: Instruction[] } {
   const { instructions, escape } = readInstructions(text);
   const reader = new Reader(escape);
-  for (const instruction of instructions) reader.read(instruction);
+  for (const instruction of instructions.slice(0, MOST_INSTRUCTIONS)) reader.read(instruction);
   return { reader, instructions };
 }
 

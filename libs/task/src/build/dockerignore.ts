@@ -14,8 +14,17 @@ interface Rule {
   tokens: Token[];
 }
 
+const MOST_LINES = 10_000;
+
+/** Each file of a folder is tried against each line. */
+export function requireFewPatterns(file: string, lines: readonly string[]): void {
+  if (lines.length <= MOST_LINES + Number(lines.at(-1) === "")) return;
+  throw taskError("file-too-large", `${file} is over the limit of 10,000 lines. Use wildcards.`);
+}
+
 export function ignoreRules(text: string | null): IgnoreRules {
   const lines = (text ?? "").replace(/^\uFEFF/, "").split(/\r\n?|\n/);
+  requireFewPatterns(".dockerignore", lines);
   const rules = lines.flatMap((line, index) => ruleOf(line, index + 1) ?? []);
   const exceptions = rules
     .filter(({ keeps }) => keeps)

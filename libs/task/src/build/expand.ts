@@ -9,9 +9,11 @@ type Place = "word" | "quotes" | "body";
 /** Stands for an unknown part. No Dockerfile that builds holds this character. */
 const UNKNOWN = "\0";
 const MAX_LENGTH = 65_536;
+const MOST_DEPTH = 32;
 
 class Scanner {
   private at = 0;
+  private depth = 0;
 
   constructor(
     private readonly text: string,
@@ -58,7 +60,10 @@ class Scanner {
     const name = this.take(isBraced ? /^\{(\w+)/ : /^(\w*)/, "a variable's name");
     if (!name) return "$";
     const operator = isBraced ? this.take(/^(:?.)/, "a closing }") : "}";
+    if (++this.depth > MOST_DEPTH)
+      throw new Error(`its variables are nested deeper than the limit of ${MOST_DEPTH}`);
     const word = operator === "}" ? "" : this.read("}", "word");
+    this.depth--;
     if (!/^(\}|:?[-+?])$/.test(operator)) {
       throw taskError("unsupported", `\${${name}${operator}…} is not supported`);
     }

@@ -13,6 +13,7 @@ const CLASSIC_FLAGS: Readonly<Record<string, readonly string[]>> = {
   ADD: ["chown"],
 };
 
+export const MOST_INSTRUCTIONS = 5000;
 const GIT_URL = /(^|[\s"])(git@|git:\/\/|ssh:\/\/|https?:\/\/[^\s"]+\.git(#|[\s"]))/;
 
 export function buildkitFeatures({ keyword, flags, rest, heredocs }: Instruction): string[] {
@@ -26,6 +27,14 @@ export function buildkitFeatures({ keyword, flags, rest, heredocs }: Instruction
 }
 
 export function syntaxProblems(instructions: readonly Instruction[]): { message: string; line?: number }[] {
+  const beyond = instructions[MOST_INSTRUCTIONS];
+  if (beyond)
+    return [
+      {
+        message: `This is past the limit of ${MOST_INSTRUCTIONS} instructions. Move some to a script.`,
+        line: beyond.line,
+      },
+    ];
   const firstFrom = instructions.findIndex(({ keyword }) => keyword === "FROM");
   const problems = instructions.flatMap((instruction, index) => {
     const message = problemOf(instruction, index < firstFrom);

@@ -165,7 +165,7 @@ describe("refusals", () => {
     ["command: echo 'a", "4: services.db.command must be a list, or a line whose quotes are closed"],
     ["command: echo ${a b}", "4: services.db.command has a ${ that Compose cannot read"],
     ["image: again", "4: The YAML cannot be read: Map keys must be unique"],
-    ["labels: &a { a: *a }", "too large or too deep"],
+    ["labels: &a { a: *a }", "holds itself"],
     ["!  main: { volumes: [./a:/tests] }", "4: services.main.volumes[0] mounts /tests"],
   ])("%j is an error for everyone", async (lines, message) => {
     const { compose, findings } = await read(db(lines));

@@ -1,39 +1,27 @@
-import { LineCounter, isAlias, isMap, isNode, isScalar, isSeq, parseDocument, type Document } from "yaml";
+import { isMap, isNode, isScalar, isSeq, type Scalar } from "yaml";
+import { readYaml, YamlFault, type Yaml } from "../format/yaml.js";
 
 export type Path = readonly PropertyKey[];
 export type Value = string | null | Value[] | { [key: string]: Value };
+/** Is given each text, and not the keys. `bare` is the scalar if it has no quotes. */
+type Fill = (text: string, path: Path, bare: Scalar | null) => string;
 
-/** Aliases can make a small file stand for a huge one. */
-const MOST_VALUES = 20_000;
-const MOST_DEPTH = 32;
-
-export class YamlFault extends Error {
-  constructor(
-    message: string,
-    readonly line: number,
-  ) {
-    super(message);
-  }
-}
+const LIMITS = { depth: 32, values: 20_000 };
 
 const keyOf = (path: Path): string => JSON.stringify(path);
 
 /** A YAML file as plain data in which every scalar is text or null, with the line of each value. */
 export class YamlFile {
   readonly #lines = new Map<string, number>();
-  readonly #counter = new LineCounter();
-  readonly #document: Document;
-  #values = 0;
 
-  constructor(text: string) {
-    this.#document = parseDocument(text, { lineCounter: this.#counter, prettyErrors: false });
-  }
+  constructor(private readonly text: string) {}
 
-  /** `fill` is given each text, and not the keys. It throws a `YamlFault`. */
-  read(fill: (text: string, path: Path) => string): Value {
-    const [fault] = [...this.#document.errors, ...this.#document.warnings];
-    if (fault) throw new YamlFault(fault.message, this.#counter.linePos(fault.pos[0]).line);
-    return this.#plain(this.#document.contents, [], fill);
+  /** It throws a `YamlFault`. */
+  read(fill: Fill): Value {
+    const { document, lineAt } = readYaml(this.text, LIMITS, { merge: false });
+    const [fault] = document.warnings;
+    if (fault) throw new YamlFault(`${fault.message}. Mend it.`, lineAt(fault.pos[0]));
+    return this.#plain(document.contents, [], fill, lineAt);
   }
 
   /** The line of the path, or of the nearest thing above it that is written. */
@@ -41,52 +29,43 @@ export class YamlFile {
     return this.#lines.get(keyOf(path)) ?? (path.length === 0 ? 1 : this.lineOf(path.slice(0, -1)));
   }
 
-  #plain(written: unknown, path: Path, fill: (text: string, path: Path) => string): Value {
-    const node = this.#follow(written, path, path.length);
+  #plain(node: unknown, path: Path, fill: Fill, lineAt: Yaml["lineAt"]): Value {
     const child = (key: PropertyKey, place: unknown, value: unknown): Value => {
-      if (isNode(place) && place.range)
-        this.#lines.set(keyOf([...path, key]), this.#counter.linePos(place.range[0]).line);
-      return this.#plain(value, [...path, key], fill);
+      if (isNode(place) && place.range) this.#lines.set(keyOf([...path, key]), lineAt(place.range[0]));
+      return this.#plain(value, [...path, key], fill, lineAt);
     };
     if (isSeq(node)) return node.items.map((item, index) => child(index, item, item));
     if (isMap(node)) {
       // Extensions only hold anchors. Deeper down, such a key is a service's or a variable's name.
       const takesExtensions = path.length === 0 || path.length === 2;
-      const pairs = [...this.#pairs(node, path, 0)].filter(
+      const pairs = [...this.#pairs(node, path)].filter(
         ([key]) => !(takesExtensions && key.startsWith("x-")),
       );
       return Object.fromEntries(pairs.map(([key, pair]) => [key, child(key, pair.key, pair.value)]));
     }
-    return isScalar<string | number | boolean | null>(node) && node.value !== null
-      ? fill(String(node.value), path)
-      : null;
+    if (!isScalar<string | number | boolean | null>(node) || node.value === null) return null;
+    // A long whole number would lose its last digits.
+    const text = /^[1-9]\d*$/.test(node.source ?? "") ? node.source : undefined;
+    return fill(text ?? String(node.value), path, node.type === "PLAIN" ? node : null);
   }
 
   /** A mapping's pairs with those of its `<<`. Its own win, and then the earlier. */
-  #pairs(written: unknown, path: Path, depth: number): Map<string, { key: unknown; value: unknown }> {
-    const node = this.#follow(written, path, depth);
-    if (!isMap(node) && !isSeq(node)) throw new YamlFault("<< takes mappings only", this.lineOf(path));
+  #pairs(node: unknown, path: Path): Map<string, { key: unknown; value: unknown }> {
+    if (!isMap(node) && !isSeq(node))
+      throw new YamlFault("<< takes mappings only. Mend it.", this.lineOf(path));
     const pairs = new Map<string, { key: unknown; value: unknown }>();
     const merged = isSeq(node) ? [...node.items] : [];
     for (const pair of isMap(node) ? node.items : []) {
-      const key = this.#follow(pair.key, path, depth);
+      const { key } = pair;
       const name = isScalar(key) ? String(key.value) : "__proto__";
-      if (name === "__proto__") throw new YamlFault("A key must be a plain name", this.lineOf(path));
+      if (name === "__proto__")
+        throw new YamlFault("A key must be a plain name. Mend it.", this.lineOf(path));
       if (name === "<<") merged.push(pair.value);
       else pairs.set(name, pair);
     }
-    for (const [name, pair] of merged.flatMap((other) => [...this.#pairs(other, path, depth + 1)])) {
+    for (const [name, pair] of merged.flatMap((other) => [...this.#pairs(other, path)])) {
       if (!pairs.has(name)) pairs.set(name, pair);
     }
     return pairs;
-  }
-
-  #follow(node: unknown, path: Path, depth: number): unknown {
-    if (++this.#values > MOST_VALUES || depth > MOST_DEPTH)
-      throw new YamlFault("It is too large or too deep with its aliases written out", this.lineOf(path));
-    if (!isAlias(node)) return node;
-    const found = node.resolve(this.#document);
-    if (!found) throw new YamlFault(`The alias *${node.source} has no anchor`, this.lineOf(path));
-    return found;
   }
 }

@@ -1,8 +1,10 @@
 import type { z } from "zod";
 import { readInside } from "../files/inside.js";
 import { decodeText } from "../files/text.js";
+import { YamlFault } from "../format/yaml.js";
 import { hasErrors, type Finding } from "../results/finding.js";
-import { YamlFault, YamlFile, type Path, type Value } from "./document.js";
+import { noteDifference } from "./differences.js";
+import { YamlFile, type Path, type Value } from "./document.js";
 import { interpolate } from "./interpolate.js";
 import { Reader, type ComposeScope } from "./reader.js";
 import { composeSchema, OWN_ONLY, type Written } from "./schema.js";
@@ -79,12 +81,16 @@ function entriesOf(value: Value | undefined): [string, Value][] {
 function filledTree(reader: Reader): Value {
   let room = MOST_CHARACTERS;
   try {
-    return reader.yaml.read((text, path) => {
+    return reader.yaml.read((text, path, bare) => {
       try {
         if (text.includes("\0")) throw new SyntaxError("holds a NUL character");
         const filled = interpolate(text, reader.lookup(path));
         if ((room -= filled.length) < 0)
-          throw new YamlFault("It is too large once it is filled in", reader.yaml.lineOf(path));
+          throw new YamlFault(
+            "Filled in, it is over the limit of 4 MiB. Shorten it.",
+            reader.yaml.lineOf(path),
+          );
+        if (filled === text) noteDifference(reader, path, text, bare);
         return filled;
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
@@ -94,7 +100,7 @@ function filledTree(reader: Reader): Value {
     });
   } catch (error) {
     if (!(error instanceof YamlFault)) throw error;
-    const message = `The YAML cannot be read: ${error.message}. Mend it.`;
+    const message = `The YAML cannot be read: ${error.message}`;
     reader.findings.push({
       rule: "compose-invalid",
       severity: "error",

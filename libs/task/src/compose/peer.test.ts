@@ -1,8 +1,9 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { describeWith, service } from "#test/needs";
+import { SAVINGS } from "#test/savings";
 import { readCompose } from "./index.js";
 
 const HOST = { SET: "v", EMPTY: "", BOTH: "host" };
@@ -75,5 +76,31 @@ describeWith([service("Docker Compose", "BENCHGATE_TEST_HARBOR_CLIENT")], "besid
         Number(shm_size),
       ]),
     );
+  });
+
+  it("a spelling that it refuses or reads otherwise has a warning, and no other has", async () => {
+    const file = "environment/docker-compose.yaml";
+    const of = (line) => `services:\n  a:\n    image: a\n    env_file: a.env\n    ${line}\n`;
+    const numbers = "010 07 1_000 2026-01-02 1000000.0 3.10 12345678901234567890 '010'".split(" ");
+    const lines = [
+      ...["4G", "4 GiB", "4Gi", '""'].map((size) => `mem_limit: ${size}`),
+      ...numbers.map((value) => `environment: { N: ${value} }`),
+      ...["user: 1000", 'user: "1000"', "command: [sleep, 5]", "healthcheck: { interval: 0 }"],
+    ];
+    const cases = [
+      ...lines.map((line) => ({ [file]: of(line) })),
+      ...["mark", "cr", "utf16le"].map((way) => ({ "environment/a.env": SAVINGS[way]("A=1\nB=2\n") })),
+    ];
+    const environment = { dockerImage: null, limits: {}, env: {} };
+    for (const files of cases) {
+      const dir = tempFolder({ [file]: of(""), "environment/a.env": "A=1\n", ...files });
+      const options = { cwd: join(dir, "environment"), env: { HOME: dir }, encoding: "utf8" } as const;
+      const { status, stdout } = spawnSync(PROGRAM, ["config", "--format", "json"], options);
+      const theirs = status === 0 ? JSON.parse(stdout).services.a.environment : null;
+      const { compose, findings } = await readCompose(dir, file, environment, {});
+      expect(compose).not.toBeNull();
+      const assertion = expect.soft(compose?.sides[0].env, JSON.stringify(files));
+      (findings.some(({ rule }) => rule === "harbor-differs") ? assertion.not : assertion).toEqual(theirs);
+    }
   });
 });

@@ -2,7 +2,8 @@ import { join, posix, relative, resolve } from "node:path";
 import { codeOf, isBenchgateError } from "../errors.js";
 import type { Entry, SpecialEntry } from "../files/entries.js";
 import { readInside, resolveInside } from "../files/inside.js";
-import { decodeText } from "../files/text.js";
+import { textOf } from "../format/encoding.js";
+import { Findings } from "../format/rules.js";
 import type { Finding } from "../results/finding.js";
 import type { Variables } from "../task.js";
 import type { Path, YamlFile } from "./document.js";
@@ -122,10 +123,17 @@ export class Reader {
     return null;
   }
 
+  differs(path: Path, message: string): void {
+    this.findings.push({ ...this.#finding("harbor-differs", path, message), severity: "warning" });
+  }
+
   async envFile(path: Path, file: string): Promise<Variables> {
     const bytes = await this.#attempt(path, () => readInside(this.dir, file));
     if (!bytes) return {};
-    const { variables, badLine } = readEnvFile(decodeText(bytes), (line) => this.lookup([file], file, line));
+    const found = new Findings();
+    const text = textOf(file, bytes, found, "docker");
+    this.findings.push(...found.list());
+    const { variables, badLine } = readEnvFile(text ?? "", (line) => this.lookup([file], file, line));
     if (badLine !== null) {
       const message = "Compose cannot read this line. Write NAME=value, and close its quotes and braces.";
       this.findings.push({ rule: "compose-invalid", severity: "error", message, file, line: badLine });

@@ -7,6 +7,7 @@ import {
   flag,
   listOf,
   matching,
+  memory,
   mountPoint,
   name,
   oneOrMore,
@@ -94,7 +95,7 @@ const fileUse = spelled(
   from((source) => ({ source })),
   table({ source: name, target: text.optional() }),
 );
-const resources = table({ cpus: amount, memory: bytes, pids: whole }).partial();
+const resources = table({ cpus: amount, memory, pids: whole }).partial();
 
 /** The allow-list. None of these reaches beyond the task's folder and the trial's containers. */
 const FOR_ANYONE = {
@@ -136,7 +137,7 @@ const FOR_ANYONE = {
   read_only: flag,
   cap_drop: listOf(name),
   cpus: amount,
-  mem_limit: bytes,
+  mem_limit: memory,
   shm_size: bytes,
   pids_limit: whole,
   deploy: table({ resources: table({ limits: resources, reservations: resources }).partial() }).partial(),

@@ -32,6 +32,12 @@ export const bytes = matching(/^(\d{1,15}(\.\d+)? ?([kmgt]i?)?b?)?$/i, "a size s
   },
 );
 
+/** Docker takes no limit under 6 MiB, so `4096` is a slip for megabytes. */
+export const memory = bytes.refine(
+  (value) => value === undefined || value >= 6 * 1024 ** 2,
+  "is under 6 MiB, since a number alone counts bytes. Give a unit, as in 4096m",
+);
+
 /** In seconds. 0 leaves the default. */
 export const duration = matching(
   /^(0|(\d{1,9}(\.\d+)?(ns|us|ms|s|m|h))+)$/,

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { codeOf } from "../errors.js";
 import { quickFs } from "./quick.js";
 
@@ -6,6 +7,21 @@ export function decodeText(bytes: Uint8Array): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
   return new TextDecoder().decode(bytes);
+}
+
+/** For a file whose every character counts. It throws where `decodeText` had to put a stand-in for one. */
+export function exactText(bytes: Uint8Array, mostMib: number): string {
+  if (bytes.length > mostMib * 1024 ** 2) throw new Error(`it is over the limit of ${mostMib} MiB`);
+  const text = decodeText(bytes);
+  const at = text.includes("\0") ? text.indexOf("\0") : isUtf8(bytes) ? -1 : text.indexOf("\ufffd");
+  if (at >= 0) throw new Error(`line ${lineAt(text, at)} is not UTF-8 text; save the file as UTF-8`);
+  return text;
+}
+
+export function lineAt(text: string, position: number): number {
+  let line = 1;
+  for (let at = text.indexOf("\n"); at >= 0 && at < position; at = text.indexOf("\n", at + 1)) line++;
+  return line;
 }
 
 /** Resolves to null where the file or folder does not exist. */

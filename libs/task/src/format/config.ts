@@ -57,12 +57,25 @@ function whatIsThere(data: unknown, path: KeyPath): string {
 
 const SECRET_HEADER = /key|secret|token(?!s)|password|credential|auth|^(set-)?cookie$/i;
 
+function harborRefuses(header: string): boolean {
+  const rest = header.replace(
+    /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g,
+    (whole, name: string, fallback?: string) =>
+      fallback && (fallback.includes("${") || SECRET_HEADER.test(name)) ? whole : " ",
+  );
+  return rest.includes("${");
+}
+
 function reportHeaderSecrets({ environment }: Config, report: Report): void {
   for (const [index, { headers }] of environment.mcp_servers.entries()) {
     for (const [name, value] of Object.entries(headers)) {
+      const path = ["environment", "mcp_servers", index, "headers", name];
+      if (harborRefuses(value)) {
+        const fix = "Close each ${NAME}, and give no default to one that holds a credential.";
+        report("harbor-differs", path, `has a template that Harbor refuses. ${fix}`);
+      }
       const literal = value.replace(/^\s*[a-z]+\s+(?=\$)/i, "").replace(/\$\{\w+(:-)?\}|[\s:-]/g, "");
       if (!SECRET_HEADER.test(name) || literal === "") continue;
-      const path = ["environment", "mcp_servers", index, "headers", name];
       report("invalid-value", path, 'must take its credential from a variable, as in "Bearer ${TOKEN}".');
     }
   }

@@ -1,16 +1,28 @@
 import { isUtf8 } from "node:buffer";
-import { decodeText } from "../files/text.js";
+import { decodeText, lineAt } from "../files/text.js";
 import type { Findings } from "./rules.js";
 
 const SAVE = "Save it as UTF-8 without a byte-order mark.";
 
+/** Who reads the file in Harbor. Docker passes over a UTF-8 mark and takes any bytes, and YAML passes over the mark. */
+type Consumer = "python" | "yaml" | "docker";
+
+function consumerOf(file: string): Consumer {
+  if (/Dockerfile$|\.dockerignore$/.test(file)) return "docker";
+  return file.endsWith(".yaml") ? "yaml" : "python";
+}
+
 /** A file's text with LF line endings. Null, with a finding, if its encoding cannot be told. */
-export function textOf(file: string, bytes: Buffer, findings: Findings): string | null {
+export function textOf(
+  file: string,
+  bytes: Buffer,
+  findings: Findings,
+  consumer = consumerOf(file),
+): string | null {
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  const lineOf = (char: string): number => text.slice(0, text.indexOf(char)).split("\n").length;
+  const lineOf = (char: string): number => lineAt(text, text.indexOf(char));
   const isUtf16 = ["fffe", "feff"].includes(bytes.toString("hex", 0, 2));
-  // Builders pass over a UTF-8 mark, and take any bytes.
-  const isForBuilder = /Dockerfile$|\.dockerignore$/.test(file);
+  const isForBuilder = consumer === "docker";
   if (text.includes("\0")) {
     const message = `${file} holds NUL bytes, so it is not text, or is UTF-16 or UTF-32. ${SAVE}`;
     findings.add("file-encoding", message, file, lineOf("\0"));
@@ -29,7 +41,7 @@ export function textOf(file: string, bytes: Buffer, findings: Findings): string 
       index + 1,
     );
     return null;
-  } else if (bytes.toString("hex", 0, 3) === "efbbbf" && !isForBuilder) {
+  } else if (bytes.toString("hex", 0, 3) === "efbbbf" && consumer === "python") {
     const message = `${file} starts with a byte-order mark, which Harbor takes for part of the first line. ${SAVE}`;
     findings.add("harbor-differs", message, file, 1);
   } else if (isForBuilder && bytes.includes("\r") && !bytes.includes("\n")) {

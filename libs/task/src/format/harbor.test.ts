@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith, harbor } from "#test/needs";
+import { SAVINGS } from "#test/savings";
 import { FULL_TOML } from "../../test/reading.js";
 import { readTask } from "./folder.js";
 import { uploadFilter } from "./upload-filter.js";
@@ -32,12 +33,13 @@ async function readWithBenchgate(dir) {
 }
 
 /** Both read the same, or both refuse, exactly where we do not warn that Harbor differs. */
-async function expectAgreement(cases, prepare = (dir) => dir) {
+async function expectAgreement(cases, prepare = (dir) => dir, { mayRefuse = false } = {}) {
   const dirs = cases.map((files) => tempFolder(taskFiles(files)));
   dirs.forEach((dir) => prepare(dir));
   const theirs = readWithHarbor(dirs);
   for (const [index, dir] of dirs.entries()) {
     const { read, warned } = await readWithBenchgate(dir);
+    if (mayRefuse && read === null) continue;
     const assertion = expect.soft(read, JSON.stringify(cases[index]));
     (warned ? assertion.not : assertion).toEqual(theirs[index]);
   }
@@ -125,9 +127,54 @@ const TOMLS = [
   ),
 ];
 
+/** Each kind of value in each kind of key. */
+const SLOTS = [
+  ...each(
+    "environment.",
+    "cpus memory memory_mb build_timeout_sec allow_internet network_mode docker_image env.A".split(" "),
+    " = @",
+  ),
+  ...each("", ["source", "agent.user"], " = @"),
+  'environment.healthcheck = { command = "a", retries = @ }',
+  'environment.mcp_servers = [{ name = "a", url = "u", headers = { X-Note = @ } }]',
+];
+const VALUES = [
+  ..."0 1 512 512.0 0.5 5e2 0x200 1_024 +512 true 2026-01-02".split(" "),
+  ...quoted(
+    "512|512.0|512.|.5|+512| 512 |0512|5_12|5e2|5_12.0|4G|4 g|4GB|4 GiB|yes| no|Public||${A|${API_KEY:-x}|${A:-b}".split(
+      "|",
+    ),
+  ),
+  ...quoted(["\u00a0512", "\ufeff512"]),
+];
+
 describeWith([harbor], "beside Harbor's own loader", () => {
   it("reads task.toml alike in old and new spellings, or warns", () =>
     expectAgreement(TOMLS.map((toml) => ({ "task.toml": toml }))));
+
+  it("loads no spelling that Harbor refuses or reads otherwise without a warning", () => {
+    const cases = SLOTS.flatMap((slot) => VALUES.map((value) => slot.replace("@", () => value)))
+      // Harbor keeps a limit of 0 and an empty name, and then passes over them as we do.
+      .filter((toml) => !/(cpus|memory_mb) = 0$|(image|user) = ""$/.test(toml))
+      .concat("other = 10:30")
+      .map((toml) => ({ "task.toml": toml }));
+    return expectAgreement(cases, undefined, { mayRefuse: true });
+  });
+
+  it("reads each file alike however it was saved, or warns", () => {
+    const texts = {
+      "task.toml": 'source = "a"\nmetadata.city = "Zürich"\n',
+      "instruction.md": "Café\nb\n",
+      "tests/.harborignore": "*.log\n#é\n",
+    };
+    const cases = Object.entries(texts).flatMap(([file, text]) =>
+      [...Object.values(SAVINGS).map((save) => save(text)), Buffer.from(text, "latin1")].map((bytes) => ({
+        [file]: bytes,
+        "tests/a.log": "",
+      })),
+    );
+    return expectAgreement(cases);
+  });
 
   it("reads instructions alike, or warns", () => {
     const texts = [

@@ -5,6 +5,7 @@ import { COMPOSE } from "./read-compose.js";
 import type { Findings } from "./rules.js";
 import type { Config, StepConfig } from "./schema.js";
 import { stepIsSeparate, stepSettingsOf } from "./settings.js";
+import { stepKey } from "./step-names.js";
 import { UNSUPPORTED_FILES } from "./unsupported.js";
 
 /** What the task's own folder has for its steps to fall back on. */
@@ -25,7 +26,10 @@ export async function readSteps(
   for (const step of config.steps) steps.push(await readStep(config, step, layout, found, shared));
   for (const name of (await layout.foldersIn("steps")) ?? []) {
     if (steps.some((step) => step.name === name)) continue;
-    const message = `steps/${name} never runs, since no [[steps]] has that name. Add one, or remove the folder.`;
+    const twin = steps.find((step) => stepKey(step.name) === stepKey(name));
+    const message = twin
+      ? `steps/${name} never runs: its step's name differs in letter case, or in how an accent is stored. Copy the folder's name into task.toml.`
+      : `steps/${name} never runs, since no [[steps]] has that name. Add one, or remove the folder.`;
     found.add("no-effect", message, `steps/${name}`);
   }
   if (await layout.has("instruction.md")) {

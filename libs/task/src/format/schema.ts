@@ -142,18 +142,23 @@ const step = z.object({
   artifacts: z.array(artifact).default([]),
 });
 
-const steps = z.array(step).superRefine((list, context) => {
-  const seen = new Set<string>();
-  for (const [index, { name }] of list.entries()) {
-    if (seen.has(stepKey(name)))
-      context.addIssue({
-        code: "custom",
-        path: [index, "name"],
-        message: "must differ from the other steps' names, in more than case",
-      });
-    seen.add(stepKey(name));
-  }
-});
+const MOST_STEPS = 500;
+
+const steps = z
+  .array(step)
+  .max(MOST_STEPS, `is over the limit of ${MOST_STEPS} steps. Split the task`)
+  .superRefine((list, context) => {
+    const seen = new Set<string>();
+    for (const [index, { name }] of list.entries()) {
+      if (seen.has(stepKey(name)))
+        context.addIssue({
+          code: "custom",
+          path: [index, "name"],
+          message: "must differ from the other steps' names, in more than case",
+        });
+      seen.add(stepKey(name));
+    }
+  });
 
 const packageInfo = z.object({
   name: text.regex(

@@ -44,7 +44,9 @@ export function tidy(data: unknown, places: Places, report: Report): unknown {
 
   function visitValue(schema: Schema, path: KeyPath, written: unknown): unknown {
     const { value, harbor, refusal } = respell(schema, path, written, places.typedAt(path) ?? "");
-    if (harbor) report("harbor-differs", path, `is read as ${quote(value)}. ${harbor}`);
+    // Harbor takes anything under [metadata].
+    if (harbor && path[0] !== "metadata")
+      report("harbor-differs", path, `is read as ${quote(value)}. ${harbor}`);
     if (!refusal) return value;
     report("invalid-value", path, `${refusal}. It is ${quote(written)}.`);
     return undefined;

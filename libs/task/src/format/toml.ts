@@ -1,6 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import type { KeyPath } from "./keys.js";
 import type { Findings } from "./rules.js";
+import { slipIn } from "./slips.js";
 
 const FILE = "task.toml";
 const MAX_DEPTH = 32;
@@ -131,7 +132,11 @@ export class Places {
     if (this.tooDeepAt) this.tokens.length = 0;
     else if (this.take("[")) this.list(place);
     else if (this.take("{")) this.inlineTable(place);
-    else place.typed = this.until("\n", ",", "]", "}").join(" ");
+    else {
+      const line = this.line();
+      place.typed = this.until("\n", ",", "]", "}").join(" ");
+      if (/^([\d-]{10}[T ])?\d\d:\d\d(?!:\d\d(\D|$))/i.test(place.typed)) this.newerSyntax.add(line);
+    }
   }
 
   private list(place: Place): void {
@@ -173,7 +178,8 @@ export function readToml(text: string, findings: Findings): { data: unknown; pla
     return null;
   }
   for (const line of places.newerSyntax) {
-    const fix = "Keep an inline table on one line with no comma at its end, and write \\u for \\e and \\x.";
+    const fix =
+      "Keep an inline table on one line with no comma at its end, give a time its seconds, and write \\u for \\e and \\x.";
     findings.add("harbor-differs", `This is TOML 1.1, which Harbor refuses. ${fix}`, FILE, line);
   }
   return { data: plain(parsed), places };
@@ -188,10 +194,6 @@ function plain(value: unknown): unknown {
 }
 
 const HINTS: readonly [RegExp, string][] = [
-  [/^```/, "Remove the Markdown fence."],
-  [/^(<{7}|={7}|>{7})/, "Finish the merge that left this marker."],
-  [/[\u00a0\u200b\u202f\ufeff]/, "The line holds a no-break or zero-width space. Type it again."],
-  [/=\s*[“”‘’]/, "Use straight quotes."],
   [/=\s*(True|False|TRUE|FALSE)\b/, "Write true and false in lower case."],
   [/^\s*[\w-]+\s*:/, "Write key = value, not key: value."],
   [/=\s*(?!true\b|false\b)([A-Za-z/$]|[\d.]+\s*[A-Za-z])/, 'Put text in quotes, as in memory = "4G".'],
@@ -199,6 +201,6 @@ const HINTS: readonly [RegExp, string][] = [
 
 function syntaxMessage(error: TomlError, line: string): string {
   const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "") ?? "";
-  const hint = HINTS.find(([pattern]) => pattern.test(line))?.[1] ?? "Mend the line.";
+  const hint = slipIn(line) ?? HINTS.find(([pattern]) => pattern.test(line))?.[1] ?? "Mend the line.";
   return `This is not valid TOML at column ${error.column}: ${cause}. ${hint}`;
 }

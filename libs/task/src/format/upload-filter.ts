@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { gitignoreMatcher } from "../build/gitignore.js";
 import { entriesIn } from "../files/entries.js";
 import { readInside, resolveInside, unlessRefused } from "../files/inside.js";
+import { requireFewPatterns } from "../build/dockerignore.js";
 import { decodeText } from "../files/text.js";
 
 export const HARBORIGNORE = ".harborignore";
@@ -37,7 +38,11 @@ export async function uploadFilter(
     const entries = await entriesIn(taskDir, posix.join(base, relative));
     const file = entries.find(({ path }) => posix.basename(path) === HARBORIGNORE);
     const bytes = file && (await readInside(taskDir, file.path));
-    if (bytes) rules.set(relative, patternsOf(decodeText(bytes)));
+    if (bytes) {
+      const text = decodeText(bytes);
+      requireFewPatterns(file.path, text.split(/\r\n?|\n/));
+      rules.set(relative, patternsOf(text));
+    }
     for (const entry of entries) {
       const path = posix.relative(base, entry.path);
       if (entry.type === "link") links.push(path);
