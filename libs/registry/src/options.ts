@@ -1,4 +1,4 @@
-import { usageError } from "@benchgate/task";
+import { respellRefused, usageError } from "@benchgate/task";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 
 /** Checks the options given for `subject` against its definition's schema, and fills in the defaults. */
@@ -8,14 +8,17 @@ export async function parseOptions(
   subject: string,
 ): Promise<unknown> {
   if (!schema) {
-    const given = Object.keys(options ?? {});
-    if (given.length === 0) return undefined;
+    const keys = Object.keys(options ?? {});
+    if (keys.length === 0) return undefined;
     throw usageError(
       "bad-options",
-      `Remove ${given.join(", ")} from the options of ${subject}, which has none.`,
+      `Remove ${keys.join(", ")} from the options of ${subject}, which has none.`,
     );
   }
-  const result = await schema["~standard"].validate(options ?? {});
+  const given = options ?? {};
+  const first = await schema["~standard"].validate(given);
+  const respelled = first.issues ? respellRefused(given, first.issues) : given;
+  const result = respelled === given ? first : await schema["~standard"].validate(respelled);
   if (!result.issues) return result.value;
   throw usageError(
     "bad-options",

@@ -73,9 +73,11 @@ export class Registry {
       });
   }
 
-  /** The name that `name` is, or is an alias of. */
+  /** The name that `name` is, or is an alias of, in any letter case. The other methods take exact names, as options do. */
   canonicalName(kind: Kind, name: string): string {
-    return this.#find(kind, name).definition.name;
+    const typed = `${kind}/${name.trim().toLowerCase()}`;
+    const [only, other] = [...this.#entries].filter(([key]) => key.toLowerCase() === typed);
+    return (only && !other ? only[1] : this.#find(kind, name)).definition.name;
   }
 
   /** The version of the plugin that adds it. Built-ins have none. */

@@ -102,7 +102,7 @@ export function settle(
     );
   return {
     ...config,
-    sandbox: sandbox === "auto" ? sandbox : registry.canonicalName("sandboxes", sandbox),
+    sandbox: sandbox.trim().toLowerCase() === "auto" ? "auto" : registry.canonicalName("sandboxes", sandbox),
     concurrency: wholeNumber("concurrency", concurrency, 1),
     retries: wholeNumber("retries", retries, 0),
     verifier: registry.canonicalName("verifiers", config.verifier),

@@ -1,39 +1,93 @@
-import { decodeText, messageOf, nearMatches, usageError } from "@benchgate/task";
-import { isMap, isNode, isScalar, isSeq, LineCounter, parse, parseDocument, type Document } from "yaml";
+import {
+  exactText,
+  messageOf,
+  nearMatches,
+  quote,
+  respellRefused,
+  usageError,
+  valueAt,
+} from "@benchgate/task";
+import { plainOf, readYaml, YamlFault, type Yaml } from "@benchgate/task/yaml";
+import { isMap, isNode, isScalar, isSeq, type Pair, type YAMLMap } from "yaml";
 import { z } from "zod";
+
+const MOST_MIB = 8;
+const LIMITS = { depth: 64, values: 500_000 };
+const MOST_PROBLEMS = 50;
+
+const KINDS: Readonly<Record<string, string>> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "keys with values",
+  record: "keys with values",
+};
 
 export interface Problem {
   path: string[];
   message: string;
 }
 
+/** A value that the caller put in place of the file's. */
+export interface Edit {
+  path: string[];
+  /** As it was typed. */
+  text?: string;
+}
+
 export interface YamlFormat<T> {
   schema: z.ZodType<T>;
+  /** Changes the content before it is checked, and says which of the changes are the caller's. */
+  edit?: (content: unknown) => Edit[];
   /** What is wrong that the schema cannot see. */
   check?: (value: T) => Problem[];
 }
 
 /** Reads YAML or JSON by a schema. Every problem is reported with its line. `name` is what messages call the file. */
-export function parseYaml<T>(bytes: Uint8Array, name: string, { schema, check }: YamlFormat<T>): T {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(decodeText(bytes).replace(/\r(?!\n)/g, "\n"), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-  });
-  const at = (offset: number): string => `${name}:${Math.max(1, lineCounter.linePos(offset).line)}`;
-  const [broken] = document.errors;
-  if (broken) throw usageError("bad-config", `${at(broken.pos[0])}: not valid YAML: ${broken.message}`);
+export function parseYaml<T>(bytes: Uint8Array, name: string, { schema, edit, check }: YamlFormat<T>): T {
+  const { yaml, content: written } = read(bytes, name);
+  const edits = edit?.(written) ?? [];
+  const find = finder(yaml);
+  const editOf = (path: readonly string[]): Edit | undefined =>
+    edits.findLast(
+      (each) => startsWith(path, each.path) || (startsWith(each.path, path) && !find(path).node),
+    );
+  const typedAt = (path: readonly string[], value: unknown): string | undefined => {
+    if (typeof value === "string" || (typeof value === "object" && value !== null)) return undefined;
+    const edited = editOf(path);
+    if (edited) return edited.path.length === path.length ? edited.text : undefined;
+    const { node } = find(path);
+    return isScalar(node) && node.value === value ? node.source : undefined;
+  };
 
-  const result = schema.safeParse(contentOf(document, name) ?? {});
+  const first = schema.safeParse(written);
+  const content = first.success ? written : respellRefused(written, first.error.issues, typedAt);
+  const result = content === written ? first : schema.safeParse(content);
   const problems = result.success
     ? (check?.(result.data) ?? [])
-    : result.error.issues.flatMap((issue) => schemaProblems(issue, schema));
+    : result.error.issues.slice(0, MOST_PROBLEMS).flatMap((issue) => schemaProblems(issue, schema, content));
   if (result.success && problems.length === 0) return result.data;
-  const lines = problems.map(
-    ({ path, message }) => `${at(offsetOf(document, path))}: ${path.join(".") || "the file"}: ${message}`,
-  );
+  const lines = problems.slice(0, MOST_PROBLEMS).map(({ path, message }) => {
+    const place = editOf(path) ? "--override or a flag" : `${name}:${yaml.lineAt(find(path).offset)}`;
+    return `${name && `${place}: `}${path.join(".") || "the file"}: ${message}`;
+  });
   throw usageError("bad-config", lines.join("\n"));
+}
+
+function read(bytes: Uint8Array, name: string): { yaml: Yaml; content: unknown } {
+  try {
+    const yaml = readYaml(exactText(bytes, MOST_MIB), LIMITS);
+    return { yaml, content: plainOf(yaml) ?? {} };
+  } catch (error) {
+    if (!(error instanceof YamlFault)) throw usageError("bad-config", `${name}: ${messageOf(error)}.`);
+    throw usageError("bad-config", `${name}:${error.line}: not valid YAML: ${error.message}`);
+  }
+}
+
+function startsWith(path: readonly string[], start: readonly string[]): boolean {
+  return start.every((key, index) => key === path[index]);
 }
 
 /** Reads `KEY=VALUE` from a command line. The value is YAML, so that numbers, booleans and lists keep their type. */
@@ -42,31 +96,40 @@ export function parseSetting(setting: string): [key: string, value: unknown] {
   if (key === undefined || value === undefined)
     throw usageError("bad-argument", `${JSON.stringify(setting)} is not KEY=VALUE.`);
   try {
-    return [key.trim(), value === "" ? value : parse(value)];
+    return [key.trim(), value === "" ? value : plainOf(readYaml(value, LIMITS))];
   } catch {
     return [key.trim(), value];
   }
 }
 
-function contentOf(document: Document, name: string): unknown {
-  try {
-    return document.toJS();
-  } catch (error) {
-    throw usageError("bad-config", `${name}: not valid YAML: ${messageOf(error)}`);
-  }
-}
-
-function schemaProblems(issue: z.core.$ZodIssue, schema: z.ZodType): Problem[] {
+function schemaProblems(issue: z.core.$ZodIssue, schema: z.ZodType, content: unknown): Problem[] {
   const path = issue.path.map(String);
-  if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
+  if (issue.code !== "unrecognized_keys") return [{ path, message: explain(issue, path, content) }];
   const known = keysAt(schema, path);
-  return issue.keys.map((key) => {
+  return issue.keys.slice(0, MOST_PROBLEMS).map((key) => {
     const [near] = nearMatches(key, known);
     return {
       path: [...path, key],
       message: `unknown key. ${near ? `Did you mean ${near}?` : `Use one of: ${known.join(", ")}.`}`,
     };
   });
+}
+
+function explain(issue: z.core.$ZodIssue, path: string[], content: unknown): string {
+  const value = valueAt(content, path);
+  // Only what should be a number, a boolean or a choice is shown, since other values may be secrets.
+  const shown = (isHarmless: boolean): string => {
+    if (value === null || value === undefined) return ", and has no value. Give one, or remove the key.";
+    return isHarmless && typeof value !== "object" ? `, and is ${quote(value)}.` : ".";
+  };
+  if (issue.code === "invalid_value") return `must be ${issue.values.map(String).join(" or ")}${shown(true)}`;
+  if (issue.code !== "invalid_type") return issue.message;
+  if (value === undefined) return "is missing. Add it.";
+  const isNumber = ["number", "int"].includes(issue.expected);
+  const isSize = isNumber && /(Mb|_mb)$/.test(path.at(-1) ?? "");
+  const kind = isSize ? "a size such as 4096 or 4G" : (KINDS[issue.expected] ?? issue.expected);
+  const hasComma = isNumber && typeof value === "string" && value.includes(",");
+  return `must be ${kind}${shown(isNumber || issue.expected === "boolean")}${hasComma ? " Write it without a comma, as in 1200.5." : ""}`;
 }
 
 function keysAt(schema: z.ZodType, path: readonly string[]): string[] {
@@ -83,17 +146,26 @@ function keysAt(schema: z.ZodType, path: readonly string[]): string[] {
   return Object.keys((typeof node === "object" ? node.properties : undefined) ?? {});
 }
 
-/** Where the deepest part of `path` that the document has begins. */
-function offsetOf(document: Document, path: readonly string[]): number {
-  let node: unknown = document.contents;
-  let offset = 0;
-  for (const key of path) {
-    const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
-      : undefined;
-    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
-    const start = pair?.key ?? node;
-    offset = (isNode(start) ? start.range?.[0] : undefined) ?? offset;
-  }
-  return offset;
+/** Finds a path's node, and where the deepest part of the path that the document has begins. */
+function finder({ document }: Yaml): (path: readonly string[]) => { node: unknown; offset: number } {
+  const indexes = new Map<YAMLMap, Map<string, Pair>>();
+  const pairOf = (map: YAMLMap, key: string): Pair | undefined => {
+    if (!indexes.has(map))
+      indexes.set(
+        map,
+        new Map(map.items.map((pair) => [isScalar(pair.key) ? String(pair.key.value) : "", pair])),
+      );
+    return indexes.get(map)?.get(key);
+  };
+  return (path) => {
+    let node: unknown = document.contents;
+    let offset = 0;
+    for (const key of path) {
+      const pair = isMap(node) ? pairOf(node, key) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      const start = pair?.key ?? node;
+      offset = (isNode(start) ? start.range?.[0] : undefined) ?? offset;
+    }
+    return { node, offset };
+  };
 }
