@@ -1,8 +1,13 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { lstat, realpath } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { decodeText, listTaskFiles, readTaskFile, unlessRefused, type TaskReading } from "@benchgate/task";
+import {
+  decodeText,
+  digestFile,
+  listTaskFiles,
+  readTaskFile,
+  unlessRefused,
+  type TaskReading,
+} from "@benchgate/task";
 import { shared } from "./shared.js";
 import { isStep, ofTurns, stepFolderOf, stepFoldersOf, withinStep } from "./steps.js";
 import { namesIn } from "./text.js";
@@ -132,7 +137,7 @@ export const twinsOf = shared(async (reading): Promise<Twins[]> => {
     (await unlessRefused(lstat(join(reading.dir, file))))?.size || null;
   const twins: Twins[][] = [];
   for (const sameSize of await groupBy(all, sizeOf)) {
-    twins.push(await groupBy(sameSize, (file) => unlessRefused(hashOf(join(reading.dir, file)))));
+    twins.push(await groupBy(sameSize, (file) => unlessRefused(digestFile(join(reading.dir, file)))));
   }
   return twins.flat();
 });
@@ -162,10 +167,4 @@ async function groupBy(files: Twins, keyOf: (file: string) => Promise<unknown>):
     }
   }
   return [...groups.values()].filter(isSpread);
-}
-
-async function hashOf(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
-  return hash.digest("hex");
 }

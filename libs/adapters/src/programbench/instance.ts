@@ -1,8 +1,19 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { ifExists, messageOf, taskError, type Task } from "@benchgate/task";
-import { parse as parseYaml } from "yaml";
+import type { Problem } from "@benchgate/registry";
+import {
+  codeOf,
+  exactText,
+  ifExists,
+  isBenchgateError,
+  messageOf,
+  parseJson,
+  taskError,
+  type Task,
+} from "@benchgate/task";
+import { plainOf, readYaml, YamlFault } from "@benchgate/task/yaml";
+import { visit } from "yaml";
 import { z } from "zod";
 import { DEFAULT_IMAGE } from "./options.js";
 
@@ -33,6 +44,8 @@ export interface NamedText {
   text: string;
 }
 
+const MOST_MIB = 64;
+
 /** Ids and branch names become parts of paths and URLs. */
 const plainName = z.string().regex(/^\w[\w.-]*$/, "use only letters, digits, dots, dashes and underscores");
 
@@ -57,7 +70,14 @@ const testsSchema = z.object({
     .record(
       z.string().refine((key) => plainName.safeParse(key.trim()).success),
       z.object({
-        ignored: z.unknown().optional(),
+        // Upstream would take the text "false" for true.
+        ignored: z
+          .unknown()
+          .refine(
+            (value) => !/^\s*(false|no|0)\s*$/i.test(typeof value === "string" ? value : ""),
+            "write false without quotes",
+          )
+          .optional(),
         tests: listOf<string>(isText, "a list of names"),
         ignored_tests: listOf<{ name: string }>(
           (entry) => isText((entry as { name?: unknown } | null)?.name),
@@ -85,10 +105,21 @@ export function activeBranches({ branches }: Instance): Branch[] {
 
 export function parseInstance(id: string, taskYaml: NamedText, testsJson: NamedText): Instance {
   const facts = checked(taskYaml.path, factsSchema, () => ({
-    ...(parseYaml(taskYaml.text) as object),
+    ...(parseFacts(taskYaml.text) as object),
     instance_id: id,
   }));
   return instanceOf(facts, testsJson);
+}
+
+/** Numbers stay as they were typed, since a commit such as 0123456 or 1234e56 looks like one. */
+function parseFacts(text: string): unknown {
+  const yaml = readYaml(text, { depth: 32, values: 20_000 });
+  visit(yaml.document, {
+    Scalar(_, node) {
+      if (typeof node.value === "number") node.value = node.source;
+    },
+  });
+  return plainOf(yaml);
 }
 
 /** Reads an instance's folder as upstream ships it. */
@@ -100,6 +131,18 @@ export async function readInstanceOfTask(task: Pick<Task, "dir" | "metadata">): 
   const table = `[metadata.programbench] in ${join(task.dir, "task.toml")}`;
   const facts = checked(table, factsSchema, () => task.metadata.programbench);
   return instanceOf(facts, await readText(join(task.dir, "tests", "tests.json")));
+}
+
+/** What would end every trial of a converted task as an error. */
+export async function problemsOfTask(task: Pick<Task, "dir" | "metadata">): Promise<Problem[]> {
+  const file = factsSchema.safeParse(task.metadata.programbench).success ? "tests/tests.json" : "task.toml";
+  try {
+    if (activeBranches(await readInstanceOfTask(task)).length > 0) return [];
+    return [{ file, message: `${file} leaves no test to count. List a branch that is not ignored.` }];
+  } catch (error) {
+    if (!isBenchgateError(error)) throw error;
+    return [{ file, message: error.message.replace(join(task.dir, "/"), "") }];
+  }
 }
 
 /** The table `[metadata.programbench]`. */
@@ -139,22 +182,27 @@ function branchesOf({ path, text }: NamedText): Branch[] {
 
 /** An object puts keys that are small numbers first. A space before such a key keeps it in its place. */
 function parseInOrder(text: string): unknown {
-  const parsed = JSON.parse(text) as { branches?: object | null } | null;
+  const parsed = parseJson(text) as { branches?: object | null } | null;
   const moves = Object.keys(parsed?.branches ?? {}).some((key) => /^\d{1,10}$/.test(key));
   return moves ? JSON.parse(text.replace(/(?<!\\)"(\d+"\s*:)/g, '" $1')) : parsed;
 }
 
 export async function readText(path: string): Promise<NamedText & { bytes: Uint8Array }> {
   // A blocking read takes a fraction of the time that parsing will. Signals and timers get a turn before it.
-  const bytes = await ifExists(setImmediate(path).then((file) => readFileSync(file)));
+  const bytes = await ifExists(setImmediate(path).then((file) => readFileSync(file))).catch(
+    (error: unknown) => {
+      throw codeOf(error) === "EISDIR" ? badInstance(path, "it is a folder") : error;
+    },
+  );
   if (bytes === null) throw badInstance(path, "it is missing");
-  return { path, bytes, text: bytes.toString() };
+  return { path, bytes, text: checked(path, z.string(), () => exactText(bytes, MOST_MIB)) };
 }
 
 function checked<T>(path: string, schema: z.ZodType<T>, parse: () => unknown): T {
   try {
     return schema.parse(parse());
   } catch (error) {
+    if (error instanceof YamlFault) throw badInstance(`${path}:${error.line}`, error.message.slice(0, -1));
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
     throw badInstance(path, issue ? [...issue.path.map(String), issue.message].join(": ") : messageOf(error));
   }

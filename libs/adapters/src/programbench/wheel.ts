@@ -1,9 +1,8 @@
-import { createHash } from "node:crypto";
-import { mkdir, mkdtemp, readFile, rename, rm, stat } from "node:fs/promises";
+import { mkdir, mkdtemp, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pinnedWheel, archiveFormat, downloadsFolder, unpackArchive } from "@benchgate/downloads";
 import type { Services } from "@benchgate/registry";
-import { ifExists } from "@benchgate/task";
+import { digestFile, ifExists } from "@benchgate/task";
 
 const PIN = {
   requirement: "programbench==1.2.5",
@@ -19,9 +18,7 @@ export function downloadWheel(services: Services, signal: AbortSignal): Promise<
 /** A folder in the cache that holds the wheel's files, or null if the file is no wheel. */
 export async function unpackWheel(services: Services, wheel: string): Promise<string | null> {
   if ((await archiveFormat(wheel)) !== "zip") return null;
-  const hash = createHash("sha256")
-    .update(await readFile(wheel))
-    .digest("hex");
+  const hash = await digestFile(wheel);
   const folder = join(downloadsFolder(services), "programbench", hash.slice(0, 16));
   if (await ifExists(stat(folder))) return folder;
   await mkdir(dirname(folder), { recursive: true });

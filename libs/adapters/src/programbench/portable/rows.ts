@@ -10,7 +10,7 @@ class NoScore(Exception):
 
 
 def active_branches(tests_json):
-    with open(tests_json, encoding="utf-8") as file:
+    with open(tests_json, "rb") as file:
         branches = json.load(file).get("branches") or {}
     return [
         Branch(name, about.get("tests") or [], {entry["name"] for entry in about.get("ignored_tests") or []})

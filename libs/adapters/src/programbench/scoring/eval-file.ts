@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, usageError } from "@benchgate/task";
+import { decodeText, messageOf, parseJson, usageError } from "@benchgate/task";
 import { z } from "zod";
 
 const rowSchema = z.strictObject({
@@ -36,7 +36,7 @@ export function evalFileIn(folder: string, id: string): string {
 
 export async function readEvalFile(path: string): Promise<EvalFile> {
   try {
-    return evalFileSchema.parse(JSON.parse(await readFile(path, "utf8")));
+    return evalFileSchema.parse(parseJson(decodeText(await readFile(path))));
   } catch (error) {
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
     const why = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
