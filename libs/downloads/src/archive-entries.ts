@@ -8,8 +8,12 @@ import { createGunzip } from "node:zlib";
 import type { Entry as ZipEntry, Options, ZipFile } from "yauzl";
 
 export interface Entry extends AsyncIterable<unknown> {
-  header: { name: string; type?: string | null; mode?: number; linkname?: string | null };
+  header: { name: string; type?: string | null; mode?: number; size?: number; linkname?: string | null };
 }
+
+const MOST_ENTRIES = 1_000_000;
+const MOST_GIB = 32;
+const MOST_PATH = 4096;
 
 type Visit = (entry: Entry) => Promise<void>;
 
@@ -26,8 +30,20 @@ export async function archiveFormat(file: string): Promise<"tar" | "tar.gz" | "z
 export async function visitArchive(file: string, visit: Visit): Promise<void> {
   const format = await archiveFormat(file);
   if (format === null) throw new Error("it is no tar, tar.gz or zip archive");
-  await (format === "zip" ? visitZip(file, visit) : visitTar(file, format === "tar.gz", visit));
+  let [entries, bytes] = [0, 0];
+  const counted: Visit = async (entry) => {
+    const { name, size = 0 } = entry.header;
+    if (++entries > MOST_ENTRIES) throw tooMany();
+    if ((bytes += size) > MOST_GIB * 1024 ** 3)
+      throw new Error(`unpacked, it is over the limit of ${MOST_GIB} GiB`);
+    if (name.length > MOST_PATH) throw tooLong();
+    await visit(entry);
+  };
+  await (format === "zip" ? visitZip(file, counted) : visitTar(file, format === "tar.gz", counted));
 }
+
+const tooMany = (): Error => new Error("it is over the limit of 1,000,000 entries");
+const tooLong = (): Error => new Error(`a path in it is over the limit of ${MOST_PATH} characters`);
 
 async function visitTar(file: string, zipped: boolean, visit: Visit): Promise<void> {
   const entries = (await import("tar-stream")).extract();
@@ -54,6 +70,7 @@ async function visitZip(file: string, visit: Visit): Promise<void> {
   const { default: yauzl } = await import("yauzl");
   const zip = await promisify<string, Options, ZipFile>(yauzl.open)(file, { autoClose: false });
   try {
+    if (zip.entryCount > MOST_ENTRIES) throw tooMany();
     const entries: ZipEntry[] = [];
     await new Promise((resolve, reject) => {
       zip
@@ -63,10 +80,20 @@ async function visitZip(file: string, visit: Visit): Promise<void> {
     });
     for (const entry of entries) {
       const content = await promisify<ZipEntry, Readable>(zip.openReadStream.bind(zip))(entry);
+      // A visit that reads the entry hears of its errors. One that does not must not end the process.
+      content.on("error", () => undefined);
       const mode = entry.externalFileAttributes >>> 16;
       const isLink = (mode & FILE_TYPE) === LINK;
+      const size = entry.uncompressedSize;
+      if (isLink && size > MOST_PATH) throw tooLong();
       const type = entry.fileName.endsWith("/") ? "directory" : isLink ? "symlink" : "file";
-      const header = { name: entry.fileName, type, mode, linkname: isLink ? await text(content) : null };
+      const header = {
+        name: entry.fileName,
+        type,
+        mode,
+        size,
+        linkname: isLink ? await text(content) : null,
+      };
       await visit(Object.assign(content, { header }));
       content.destroy();
     }

@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { tarball } from "../test/archives.js";
@@ -49,4 +51,44 @@ it.each([0, 20, -30])("refuses an archive that is cut off at byte %i", async (en
   await expect(unpackArchive(join(folder, "archive"), join(folder, "out"))).rejects.toMatchObject({
     kind: "bad-archive",
   });
+});
+
+it.each([
+  ["a path that climbs", 'z.writestr("../escaped", "a")', /invalid relative path/],
+  ["a link that climbs", 'z.writestr(link, "../escaped")', /outside the folder/],
+  ["a huge link", 'z.writestr(link, "a" * 5000)', /limit of 4096/],
+  ["a huge path", 'z.writestr("a/" * 30000, "")', /limit of 4096/],
+  ["a wrong size", 'z.writestr("a", "a"); z.filelist[0].file_size = 2', /not enough bytes/],
+  ["too much in it", 'z.writestr("a", "a"); z.filelist[0].file_size = 33 << 30', /limit of 32 GiB/],
+])("refuses a zip with %s", async (_, line, message) => {
+  const folder = tempFolder();
+  const script = `import zipfile
+link = zipfile.ZipInfo("a"); link.external_attr = 0o120777 << 16
+with zipfile.ZipFile("archive", "w", zipfile.ZIP_DEFLATED) as z: ${line}`;
+  execFileSync("python3", ["-c", script], { cwd: folder });
+  await expect(unpackArchive(join(folder, "archive"), join(folder, "out"))).rejects.toThrow(message);
+  expect(readdirSync(folder)).toEqual(["archive", "out"]);
+});
+
+it("unpacks any entries inside its folder, or refuses them", () => {
+  const path = fc
+    .array(fc.constantFrom("a", "b", "..", "."), { minLength: 1, maxLength: 3 })
+    .map((it) => it.join("/"));
+  const entry = fc.oneof(
+    path.map((name) => file(name)),
+    fc.tuple(path, path).map(([name, to]) => symlink(name, to)),
+  );
+  const property = fc.asyncProperty(fc.array(entry, { maxLength: 4 }), async (entries) => {
+    const folder = tempFolder({ "x/y/archive": await tarball(entries) });
+    await unpackArchive(join(folder, "x/y/archive"), join(folder, "x/y/out")).catch((error) =>
+      expect(error.kind).toBe("bad-archive"),
+    );
+    expect([".", "x", "x/y"].flatMap((it) => readdirSync(join(folder, it)))).toEqual([
+      "x",
+      "y",
+      "archive",
+      "out",
+    ]);
+  });
+  return fc.assert(property, { seed: 1, numRuns: 80 });
 });

@@ -62,6 +62,8 @@ describe("reward.json", () => {
   it.each([
     ['{"reward": 0.5, "speed": 9}', null, 0.5],
     ['{"accuracy": 0.25}', null, 0.25],
+    ['{"reward": " 0.5"}', null, 0.5],
+    ['{"reward": 1.0, "a\\": 0": 2, "reward": true}', null, 1],
     ['{"reward": true}', null, 1],
     ['{"reward": false}', null, 0],
     ['{"__proto__": 1}', null, 1],
@@ -84,7 +86,14 @@ describe("reward.json", () => {
 
   it.each([
     ...['{"reward": 0.', "1", "[1]", "null", "{}", "\n", '{"reward": NaN}', '{"reward": 1e400}'],
-    ...['{"reward": "1"}', '{"reward": null}', '{"reward": 1, "details": {"a": 1}}'],
+    ...[
+      '{"reward": "1,5"}',
+      '{"reward": ""}',
+      '{"reward": 0, "reward": 1}',
+      '{"reward": [], "reward": 0}',
+      '{"reward": null}',
+      '{"reward": 1, "details": {"a": 1}}',
+    ],
   ])("refuses %j and quotes it", (text) => {
     expect(() => read("reward.json", text)).toThrow(refusal("reward-malformed", JSON.stringify(text)));
   });

@@ -9,6 +9,9 @@ export type RewardFile = (typeof REWARD_FILES)[number];
 export type Reward = Pick<Score, "reward" | "rewards" | "warnings">;
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+const PAIR = new RegExp(String.raw`(${STRING})(?:\s*:\s*(${STRING}|[^\s,}]+))?`, "g");
+const MAX_KEYS = 100_000;
 const MAX_QUOTED = 200;
 
 const FIXES: Record<RewardFile, string> = {
@@ -30,9 +33,13 @@ export function malformed(file: RewardFile, problem: string, fix = FIXES[file]):
   return taskError("reward-malformed", `${sandboxPaths.verifierLogs}/${file} ${problem}. ${fix}`);
 }
 
+function isDecimal(word: string): boolean {
+  return DECIMAL.test(word) && Number.isFinite(Number(word));
+}
+
 function parseNumber(text: string): number {
   const word = text.trim();
-  if (DECIMAL.test(word) && Number.isFinite(Number(word))) return plain(word);
+  if (isDecimal(word)) return plain(word);
   const why = /^[+-]?\d*,\d+$/.test(word)
     ? "has a comma where a decimal point belongs"
     : "is not a finite number";
@@ -50,9 +57,26 @@ function parseObject(text: string): Record<string, number> {
   if (!isObject(parsed)) throw refuse("which is not an object");
   const entries = Object.entries(parsed);
   if (entries.length === 0) throw refuse("which has no reward");
-  const bad = entries.find(([, value]) => typeof value !== "boolean" && !Number.isFinite(value));
+  if (entries.length > MAX_KEYS) throw refuse("which is over the limit of 100,000 keys");
+  const isNumber = (value: unknown): boolean =>
+    typeof value === "string"
+      ? isDecimal(value.trim())
+      : typeof value === "boolean" || Number.isFinite(value);
+  const bad = entries.find(([, value]) => !isNumber(value));
   if (bad) throw refuse(`in which ${quote(bad[0])} is not a finite number`);
+  const twice = keyWithTwoValues(text, parsed);
+  if (twice !== undefined) throw refuse(`in which ${quote(twice)} has two values`);
   return Object.fromEntries(entries.map(([key, value]) => [key, plain(value)]));
+}
+
+/** `JSON.parse` keeps only the last value of a key. The text is valid JSON. */
+function keyWithTwoValues(text: string, parsed: Record<string, unknown>): string | undefined {
+  for (const [, key = "", value] of text.matchAll(PAIR)) {
+    if (value === undefined) continue;
+    const name = JSON.parse(key) as string;
+    if (/^[[{]/.test(value) || plain(JSON.parse(value)) !== plain(parsed[name])) return name;
+  }
+  return undefined;
 }
 
 function choose(rewards: Record<string, number>, rewardKey: string | null): Reward {

@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, type Dirent } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { codeOf } from "@benchgate/task";
+import { codeOf, decodeText } from "@benchgate/task";
 
 // A job has tens of thousands of small files, for which blocking calls are much quicker. Callers `pause` between trials.
 
@@ -25,14 +25,17 @@ export function readCapped(path: string, limit: number): { text: string; whole: 
   try {
     const stats = fstatSync(file);
     if (!stats.isFile()) throw new Error("it is not a regular file");
-    const read = (position: number, length: number): string => {
+    const read = (position: number, length: number): Buffer => {
       const buffer = Buffer.allocUnsafe(length);
-      return buffer.toString("utf8", 0, readSync(file, buffer, 0, length, position));
+      return buffer.subarray(0, readSync(file, buffer, 0, length, position));
     };
     const { size } = stats;
-    if (size <= limit) return { text: read(0, size), whole: true };
+    if (size <= limit) return { text: decodeText(read(0, size)), whole: true };
     const [start, end] = [read(0, limit / 4), read(size - limit * 0.75, limit * 0.75)];
-    return { text: `${start}\n[… ${size - limit} bytes left out …]\n${end}`, whole: false };
+    return {
+      text: `${start.toString()}\n[… ${size - limit} bytes left out …]\n${end.toString()}`,
+      whole: false,
+    };
   } finally {
     closeSync(file);
   }

@@ -6,6 +6,7 @@ import {
   gateOutputSchema,
   messageOf,
   parityOutputSchema,
+  parseJson,
   trialSchema,
   usageError,
   type GateOutput,
@@ -111,7 +112,7 @@ function readJson(file: string, fix: string): object | null {
   try {
     const read = readCapped(file, RESULT_MIB * 1024 * 1024);
     if (!read.whole) throw new Error(`it is over ${RESULT_MIB} MiB`);
-    const value: unknown = JSON.parse(read.text);
+    const value = parseJson(read.text);
     if (typeof value !== "object" || value === null) throw new Error("it holds no JSON object");
     return value;
   } catch (error) {

@@ -1,4 +1,4 @@
-import { decodeText } from "@benchgate/task";
+import { decodeText, parseJson } from "@benchgate/task";
 import { isObject } from "../json.js";
 import type { TestCase } from "./test-case.js";
 
@@ -12,7 +12,7 @@ const STATUSES = new Map<string, TestCase["status"]>([
 
 /** Throws if the bytes are not a report in the Common Test Report Format. */
 export function parseCtrf(bytes: Uint8Array): TestCase[] {
-  const report: unknown = JSON.parse(decodeText(bytes).trim());
+  const report = parseJson(decodeText(bytes).trimStart());
   const tests = isObject(report) && isObject(report.results) ? report.results.tests : null;
   if (!Array.isArray(tests)) throw new Error("it has no list at results.tests");
   return tests.map((test: unknown, index) => {

@@ -31,9 +31,9 @@ function decodeXml(bytes: Uint8Array): string {
   return new TextDecoder(declared).decode(bytes);
 }
 
-/** Without the prefix of its namespace. */
+/** Without the prefix of its namespace, and in lower case. */
 function tagOf({ tag }: XmlElement): string {
-  return tag.slice(tag.indexOf(":") + 1);
+  return tag.slice(tag.indexOf(":") + 1).toLowerCase();
 }
 
 function testCasesIn(element: XmlElement): XmlElement[] {
@@ -48,7 +48,7 @@ function has({ children }: XmlElement, tag: string): boolean {
 function statusOf(element: XmlElement): TestCase["status"] {
   if (has(element, "failure") || has(element, "error")) return "failed";
   // GoogleTest and CTest mark a disabled test by an attribute alone.
-  const notRun = ["notrun", "disabled"].includes(element.attributes.status ?? "");
+  const notRun = ["notrun", "disabled"].includes(element.attributes.status?.trim().toLowerCase() ?? "");
   return notRun || has(element, "skipped") ? "skipped" : "passed";
 }
 

@@ -1,3 +1,4 @@
+import { lineAt } from "@benchgate/task";
 import type { MatcherView } from "fast-xml-parser";
 
 export interface XmlElement {
@@ -73,6 +74,7 @@ function liftStrings(xml: string, strict: boolean): { skeleton: string; strings:
   const tokens = new RegExp(TOKEN);
   let start = 0;
   let blanks = 0;
+  let depth = 0;
   const fail = (why: string): never => {
     throw new Error(`line ${lineAt(xml, start)}: ${why}`);
   };
@@ -98,6 +100,8 @@ function liftStrings(xml: string, strict: boolean): { skeleton: string; strings:
       parts.push(`${lift(token.slice("<![CDATA[".length, -"]]>".length))};`);
     } else if (token.startsWith("<")) {
       blanks = 0;
+      depth += token.startsWith("</") ? -1 : Number(!token.endsWith("/>"));
+      if (depth > MAX_DEPTH) fail(`it is nested deeper than the limit of ${MAX_DEPTH}`);
       parts.push(token.replace(/"[^"]*"|'[^']*'/g, liftValue));
     } else {
       const blank = !/[^ \t\n]/.test(token);
@@ -138,10 +142,4 @@ function decodePiece(text: string, refuse: (why: string) => void): string {
 
 function characterOf(code: number): string | undefined {
   return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? String.fromCodePoint(code) : undefined;
-}
-
-function lineAt(text: string, position: number): number {
-  let line = 1;
-  for (let at = text.indexOf("\n"); at >= 0 && at < position; at = text.indexOf("\n", at + 1)) line++;
-  return line;
 }
