@@ -40,7 +40,7 @@ export interface Definition<Made, Options = unknown> {
 export type Plugin = {
   name: string;
   apiVersion: number;
-  /** Gates reuse no result of another version. */
+  /** Gates reuse no result of another version. A file or a package needs none: its code is its version. */
   version?: string;
 } & { [K in Kind]?: readonly Definition<Kinds[K]>[] };
 

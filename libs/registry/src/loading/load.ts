@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -26,7 +27,11 @@ const pluginShape = z.strictObject({
 });
 
 export async function load(given: unknown, origin: PluginOrigin, services: Services): Promise<Plugin> {
-  if (typeof given !== "string") return toPlugin(given, nameOf(given), services);
+  if (typeof given !== "string") {
+    const plugin = await toPlugin(given, nameOf(given), services);
+    // Nothing tells whether its code has changed, so no earlier instance's score may stand for this one's.
+    return { ...plugin, version: plugin.version ?? `unversioned-${randomUUID()}` };
+  }
   const { exported, digest } = await importPlugin(given, origin).catch((error: unknown) => {
     throw notLoaded(`The plugin ${given}`, error);
   });
