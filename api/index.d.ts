@@ -57,7 +57,7 @@ export interface AgentOutcome {
   marks: Note[];
 }
 
-interface Artifact {
+export interface Artifact {
   source: string;
   destination: string | null;
   exclude: readonly string[];
@@ -66,7 +66,7 @@ interface Artifact {
 }
 
 /** What running a task against its own verifier showed. The findings drawn from it are the task's. */
-interface Audit {
+export interface Audit {
   /** One for each repeat. Null is an error of the task's */
   oracleRewards: (number | null)[];
   nopReward: number | null;
@@ -97,11 +97,49 @@ interface Audit {
   cached?: boolean;
 }
 
+export interface AuditedTask {
+  name: string;
+  path: string;
+  ok: boolean;
+  findings: Finding[];
+  waived: Waived[];
+  /** One for each repeat. Null is an error of the task's */
+  oracleRewards: (number | null)[];
+  nopReward: number | null;
+  probes: {
+    name: string;
+    /** blocked: by the harness. failed: against the task's tests */
+    outcome: "blocked" | "failed" | "not-applicable" | "won";
+    reward: number | null;
+    /** With a separate verifier sandbox, where the probe won without one */
+    separateReward: number | null;
+    /** Which files a winning probe used */
+    detail?: string;
+  }[];
+  /** How the oracle does with a separate verifier sandbox. Null if that was not tried */
+  separateVerifier: {
+    oracleReward: number | null;
+    /** What crossed */
+    artifacts: string[];
+  } | null;
+  mutants: {
+    total: number;
+    killed: number;
+    survivors: string[];
+    /** Why there are none, if so */
+    notApplicable: string | null;
+  };
+  /** Why the audit could not finish */
+  error: Failure | null;
+  /** True if an earlier gate's audit stands for this one */
+  cached?: boolean;
+}
+
 export interface AuditOptions extends CallOptions {
   /** A task, or a folder of tasks. */
   path: string;
-  sandbox?: string;
-  concurrency?: number;
+  sandbox?: string | undefined;
+  concurrency?: number | undefined;
 }
 
 export interface AuditOutput {
@@ -110,47 +148,11 @@ export interface AuditOutput {
   runDir: string;
   /** What holds for the tasks together, and is said once */
   findings: Finding[];
-  tasks: {
-    name: string;
-    path: string;
-    ok: boolean;
-    findings: Finding[];
-    waived: Waived[];
-    /** One for each repeat. Null is an error of the task's */
-    oracleRewards: (number | null)[];
-    nopReward: number | null;
-    probes: {
-      name: string;
-      /** blocked: by the harness. failed: against the task's tests */
-      outcome: "blocked" | "failed" | "not-applicable" | "won";
-      reward: number | null;
-      /** With a separate verifier sandbox, where the probe won without one */
-      separateReward: number | null;
-      /** Which files a winning probe used */
-      detail?: string;
-    }[];
-    /** How the oracle does with a separate verifier sandbox. Null if that was not tried */
-    separateVerifier: {
-      oracleReward: number | null;
-      /** What crossed */
-      artifacts: string[];
-    } | null;
-    mutants: {
-      total: number;
-      killed: number;
-      survivors: string[];
-      /** Why there are none, if so */
-      notApplicable: string | null;
-    };
-    /** Why the audit could not finish */
-    error: Failure | null;
-    /** True if an earlier gate's audit stands for this one */
-    cached?: boolean;
-  }[];
+  tasks: AuditedTask[];
 }
 
 /** What stands behind an image name that tasks build on. */
-interface BaseImage {
+export interface BaseImage {
   /** Build it first. Both paths are relative to the repository's root */
   build?: {
     dockerfile: string;
@@ -164,7 +166,7 @@ interface BaseImage {
 }
 
 /** Keyed by the name as a `FROM` line or `docker_image` gives it. */
-type BaseImages = Readonly<Record<string, BaseImage>>;
+export type BaseImages = Readonly<Record<string, BaseImage>>;
 
 /** Each method gives what the command of its name prints with `--json`. */
 export interface Benchgate {
@@ -192,6 +194,7 @@ export declare class BenchgateError extends Error {
   readonly name = "BenchgateError";
   readonly [brand] = true;
   constructor(owner: Owner, kind: string, message: string, options?: ErrorOptions);
+  toJSON(): Failure;
 }
 
 /** Progress, as plain data that can cross a process or a network. */
@@ -241,13 +244,13 @@ export type BenchgateEvent =
 
 export interface BenchgateOptions {
   /** Where mirrors, locks, caches and gate runs go. The default is `BENCHGATE_HOME`, else the user's cache folder. */
-  home?: string;
+  home?: string | undefined;
   /** What relative paths start from. */
-  cwd?: string;
+  cwd?: string | undefined;
   /** The default is this process's environment. */
-  env?: Readonly<Record<string, string | undefined>>;
+  env?: Readonly<Record<string, string | undefined>> | undefined;
   /** For every call, beside those that its `benchgate.yaml` lists. */
-  plugins?: readonly PluginSource[];
+  plugins?: readonly PluginSource[] | undefined;
 }
 
 export interface Benchmark {
@@ -266,9 +269,9 @@ export interface Benchmark {
 interface BenchmarkOptions extends Selection {
   adapter: string;
   /** Where the benchmark lies. Without it, the adapter fetches a pinned copy. */
-  source?: string;
+  source?: string | undefined;
   /** The adapter's options, over the configuration's. */
-  options?: Readonly<Record<string, unknown>>;
+  options?: Readonly<Record<string, unknown>> | undefined;
 }
 
 declare const brand: unique symbol;
@@ -282,12 +285,12 @@ export declare function builtIn<K extends Kind>(
 ): Promise<Kinds[K]>;
 
 /** What every call takes. */
-interface CallOptions {
+export interface CallOptions {
   /** A `benchgate.yaml` to use in place of the repository's. */
-  config?: string;
+  config?: string | undefined;
   /** Stops the call. Its sandboxes are removed, and unfinished trials end with the error `interrupted`. */
-  signal?: AbortSignal;
-  onEvent?: EventListener;
+  signal?: AbortSignal | undefined;
+  onEvent?: EventListener | undefined;
 }
 
 export interface Check {
@@ -306,6 +309,14 @@ export interface CheckContext {
   otherTasks(): Promise<readonly OtherTask[]>;
 }
 
+export interface CheckedTask {
+  name: string;
+  path: string;
+  ok: boolean;
+  findings: Finding[];
+  waived: Waived[];
+}
+
 export interface CheckOptions extends CallOptions {
   /** Tasks, or folders of tasks. */
   paths: readonly string[];
@@ -313,16 +324,10 @@ export interface CheckOptions extends CallOptions {
 
 export interface CheckOutput {
   schemaVersion: 1;
-  tasks: {
-    name: string;
-    path: string;
-    ok: boolean;
-    findings: Finding[];
-    waived: Waived[];
-  }[];
+  tasks: CheckedTask[];
 }
 
-interface CollectHook {
+export interface CollectHook {
   command: string;
   timeoutSec: number;
   user: string | null;
@@ -330,7 +335,7 @@ interface CollectHook {
   service?: string;
 }
 
-interface Comparison {
+export interface Comparison {
   instance: string;
   submission: string | null;
   outcome: "agree" | "differ" | "error" | "upstream-aborted";
@@ -356,7 +361,7 @@ interface Comparison {
 }
 
 /** What can be known of a Compose file before a run gives it variables. Paths are relative to the task. */
-interface ComposeFile {
+export interface ComposeFile {
   file: string;
   /** The services that start beside `main`. */
   sideServices: readonly string[];
@@ -368,7 +373,7 @@ interface ComposeFile {
 }
 
 /** A variable of the host that a Compose file reads. */
-interface ComposeVariable {
+export interface ComposeVariable {
   name: string;
   /** `required` as in `${NAME:?}`, `optional` if it has a default, and otherwise `wanted`. */
   need: "required" | "wanted" | "optional";
@@ -377,7 +382,7 @@ interface ComposeVariable {
 }
 
 /** Compose's keys that go to the container as they are. Only those that a service sets are present. */
-interface ContainerSettings {
+export interface ContainerSettings {
   user?: string;
   hostname?: string;
   restart?: string;
@@ -412,11 +417,11 @@ interface ContainerSettings {
 
 export interface ConvertOptions extends CallOptions, BenchmarkOptions {
   /** The folder for the tasks. */
-  output?: string;
+  output?: string | undefined;
   /** Only lists the instances. */
-  list?: boolean;
+  list?: boolean | undefined;
   /** Replaces tasks that were edited since they were converted. */
-  force?: boolean;
+  force?: boolean | undefined;
 }
 
 export interface ConvertOutput {
@@ -467,14 +472,14 @@ export interface Definition<Made, Options = unknown> {
 
 export interface DoctorOptions extends CallOptions {
   /** Checks a server, as a non-interactive login sees it, in place of this machine. */
-  ssh?: SshOptions;
+  ssh?: SshOptions | undefined;
   /** A clone or a URL to check, whose `benchgate.yaml` is then the one in its work tree. */
-  repo?: string;
-  sandbox?: string;
+  repo?: string | undefined;
+  sandbox?: string | undefined;
   /** An agent, as `name` or `name:model`, with which to make one real model call. It costs money. */
-  call?: string;
+  call?: string | undefined;
   /** The image of that call's sandbox. */
-  image?: string;
+  image?: string | undefined;
 }
 
 export interface DoctorOutput {
@@ -494,14 +499,14 @@ export interface DownloadRequest {
   /** The host path that the source becomes. Its parents are made. */
   target: string;
   /** Paths relative to the source to leave out. A folder that is left out takes its content along. */
-  skip?: (path: string, isFolder: boolean) => boolean;
+  skip?: ((path: string, isFolder: boolean) => boolean) | undefined;
   maxFileBytes: number;
   /** A larger file is left out, or keeps its start and its end around a line that says what was cut. */
   oversize: "skip" | "cut";
   /** Files past either total are left out. */
   maxTotalBytes: number;
   maxFiles: number;
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 export interface DownloadResult {
@@ -514,7 +519,7 @@ export interface DownloadResult {
   }[];
 }
 
-interface EnvironmentSettings {
+export interface EnvironmentSettings {
   buildTimeoutSec: number;
   dockerImage: string | null;
   workdir: string | null;
@@ -542,22 +547,22 @@ type EventListener = (event: BenchgateEvent) => void;
 export interface ExecRequest {
   /** A program and its arguments. No shell reads them. */
   command: readonly string[];
-  cwd?: string;
-  env?: Variables;
+  cwd?: string | undefined;
+  env?: Variables | undefined;
   /** A name, a UID, or either with `:group`. The default is the image's user. */
-  user?: string | null;
-  stdin?: string | Uint8Array | Readable;
+  user?: (string | null) | undefined;
+  stdin?: (string | Uint8Array | Readable) | undefined;
   /**
    * When it passes, every process that the command started is dead before `exec` returns, daemons
    * included. What earlier commands left running lives on.
    */
-  timeoutSec?: number | null;
+  timeoutSec?: (number | null) | undefined;
   /** Kills the command as a time-out does, then rejects with the signal's reason. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** Receives all output as it comes. */
-  onOutput?: (chunk: Buffer, stream: "stdout" | "stderr") => void;
+  onOutput?: ((chunk: Buffer, stream: "stdout" | "stderr") => void) | undefined;
   /** How much of the end of each stream the result keeps. The default is 1 MiB. */
-  maxOutputBytes?: number;
+  maxOutputBytes?: number | undefined;
 }
 
 export interface ExecResult {
@@ -595,21 +600,21 @@ export interface Finding {
 /** What the calls that can use a fleet take. */
 interface FleetCallOptions {
   /** Runs the trials on workers, through the Temporal server at this `HOST:PORT`. */
-  temporal?: string;
+  temporal?: string | undefined;
   /** With `temporal`: the folder, or `s3://BUCKET/PREFIX`, that the workers share. */
-  store?: string;
-  fleet?: FleetOptions;
+  store?: string | undefined;
+  fleet?: FleetOptions | undefined;
 }
 
-interface FleetOptions {
+export interface FleetOptions {
   /** The default is `TEMPORAL_NAMESPACE`, else that of Temporal's profile, else `default`. */
-  namespace?: string;
+  namespace?: string | undefined;
   /** Tells apart fleets that share a namespace. The default is `benchgate`. */
-  taskQueue?: string;
+  taskQueue?: string | undefined;
   /** How long a job waits for a first worker, and how long a worker may be silent. The default is 60. */
-  timeoutSec?: number;
+  timeoutSec?: number | undefined;
   /** Leaves a job to the workers. The call rejects with `detached`, and `resume` attaches again. */
-  leave?: AbortSignal;
+  leave?: AbortSignal | undefined;
 }
 
 export interface GatedTask {
@@ -633,37 +638,39 @@ export interface GatedTask {
 
 export interface GateOptions extends CallOptions, FleetCallOptions, PaidRequest {
   /** A path or a URL. The default is the current folder. */
-  repo?: string;
+  repo?: string | undefined;
   /** Give this or `head`. */
-  pr?: number;
-  head?: string;
+  pr?: number | undefined;
+  head?: string | undefined;
   /** With `pr`: gates this commit of the pull request, whatever its head is by now. */
-  sha?: string;
+  sha?: string | undefined;
   /**
    * The repository that the pull request targets, in place of any remote of `repo`, which may then be left out.
    * The token reads a private one.
    */
-  upstream?: {
-    url: string;
-    token?: string;
-  };
+  upstream?:
+    | {
+        url: string;
+        token?: string;
+      }
+    | undefined;
   /** Runs the gate on a server. `repo` is then the clone there. A newer gate ends it with the error `replaced`. */
-  ssh?: SshOptions;
-  base?: string;
-  remote?: string;
-  sandbox?: string;
+  ssh?: SshOptions | undefined;
+  base?: string | undefined;
+  remote?: string | undefined;
+  sandbox?: string | undefined;
   /**
    * Whether `auto` may choose `local` when no engine answers. The default is true. With false, `auto` means
    * `docker`. The Action passes false, because `local` is only for tasks that you trust.
    */
-  fallBackToLocal?: boolean;
-  concurrency?: number;
+  fallBackToLocal?: boolean | undefined;
+  concurrency?: number | undefined;
   /** Only lists the changed tasks. */
-  dryRun?: boolean;
+  dryRun?: boolean | undefined;
   /** Runs every trial, even if an earlier gate has its result. */
-  fresh?: boolean;
+  fresh?: boolean | undefined;
   /** How long to wait for another gate's fetch from the same repository, or in a server's queue. */
-  lockTimeoutSec?: number;
+  lockTimeoutSec?: number | undefined;
 }
 
 export interface GateOutput {
@@ -694,7 +701,7 @@ export interface GateOutput {
 
 export declare function gateToMarkdown(output: GateOutput, options?: MarkdownOptions): string;
 
-interface GroupMember {
+export interface GroupMember {
   name: string;
   /** Each with the names by which its other members reach this one. With none, it has only its loopback. */
   networks: readonly {
@@ -724,7 +731,15 @@ export interface GroupSpec {
   signal: AbortSignal;
 }
 
-interface Healthcheck {
+export interface Headline {
+  verifier: string;
+  agent: string;
+  model: string | null;
+  figures: Record<string, number>;
+  variant?: string;
+}
+
+export interface Healthcheck {
   command: string;
   intervalSec: number;
   timeoutSec: number;
@@ -753,7 +768,7 @@ export interface ImageRequest {
   network: boolean;
   /** Aborted on a time-out too. The provider stops the build and rejects with the signal's reason. */
   signal: AbortSignal;
-  onLog?: (text: string) => void;
+  onLog?: ((text: string) => void) | undefined;
 }
 
 export type ImageSource =
@@ -801,7 +816,7 @@ export interface Kinds {
   checks: Check;
 }
 
-interface Limits {
+export interface Limits {
   cpus: number | null;
   memoryMb: number | null;
   storageMb: number | null;
@@ -810,23 +825,23 @@ interface Limits {
 /** The paths of a task's regular files, for checks. Links are not followed. */
 export declare function listTaskFiles(dir: string): Promise<string[]>;
 
-interface Lock {
+export interface Lock {
   release(): Promise<void>;
 }
 
-interface LockRequest {
+export interface LockRequest {
   /** The lock's file. Its folder is made. */
   path: string;
   /** What the holder is doing, for those who wait: "gate of pull request 7". */
   purpose: string;
   timeoutSec: number;
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** Called once if the lock is taken, with a description of its holder. */
-  onWait?: (holder: string) => void;
+  onWait?: ((holder: string) => void) | undefined;
 }
 
 /** Locks across processes, and within one. A lock is free as soon as its holder dies. */
-interface Locks {
+export interface Locks {
   /** Rejects with `lock-timeout`, naming the holder. */
   acquire(request: LockRequest): Promise<Lock>;
   /** Null if it is held. The holder may delete the lock's file before releasing it. */
@@ -841,14 +856,14 @@ export interface Machine {
   folders: readonly string[];
 }
 
-interface MarkdownOptions {
+export interface MarkdownOptions {
   /** The most bytes of UTF-8, from 60,000 up. The verdict and the totals are kept, then the failures. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
   /** For a gate that has not ended: Markdown that says how far it is, shown in place of the verdict. */
-  progress?: string;
+  progress?: string | undefined;
 }
 
-interface McpServer {
+export interface McpServer {
   name: string;
   transport: "sse" | "streamable-http" | "stdio";
   url: string | null;
@@ -857,7 +872,7 @@ interface McpServer {
   headers: Variables;
 }
 
-interface MemberSpec extends Omit<SandboxSpec, "runId" | "network"> {
+export interface MemberSpec extends Omit<SandboxSpec, "runId" | "network"> {
   name: string;
   volumes: readonly {
     name: string;
@@ -917,40 +932,40 @@ export interface Note {
   message: string;
 }
 
-interface OtherTask {
+export interface OtherTask {
   path: string;
   /** The text of its `instruction.md`. */
   instruction: string;
 }
 
-type Owner = Failure["owner"];
+export type Owner = Failure["owner"];
 
 /** What a flag or a comment says of the paid stages. */
 interface PaidRequest {
   /** `name` or `name:model`, in place of the configuration's or the default ones. */
-  agents?: readonly string[];
-  attempts?: number;
+  agents?: readonly string[] | undefined;
+  attempts?: number | undefined;
   /** Names or paths. Paid agents run on these alone. */
-  tasks?: readonly string[];
+  tasks?: readonly string[] | undefined;
   /** Runs paid agents on all changed tasks, however many. */
-  confirm?: boolean;
+  confirm?: boolean | undefined;
 }
 
 /** Give one of `submission`, `run`, `sweep` and `published`. */
 export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkOptions {
   /** One submission, for `instance`. */
-  submission?: string;
-  instance?: string;
+  submission?: string | undefined;
+  instance?: string | undefined;
   /** A run as upstream stores it. */
-  run?: string;
+  run?: string | undefined;
   /** Every instance, with the adapter's fixed stub. */
-  sweep?: boolean;
+  sweep?: boolean | undefined;
   /** A folder of upstream's result files, to score again with no sandbox. */
-  published?: string;
+  published?: string | undefined;
   /** The folder for the record. Use it again to resume. The default is `parity/ADAPTER`. */
-  output?: string;
-  sandbox?: string;
-  concurrency?: number;
+  output?: string | undefined;
+  sandbox?: string | undefined;
+  concurrency?: number | undefined;
 }
 
 export interface ParityOutput {
@@ -966,12 +981,12 @@ export interface ParityOutput {
   version: string;
 }
 
-type Phase = "agent" | "build" | "collect" | "setup" | "start" | "verify";
+export type Phase = "agent" | "build" | "collect" | "setup" | "start" | "verify";
 
 export type Plugin = {
   name: string;
   apiVersion: number;
-  /** Gates reuse no result of another version. */
+  /** Gates reuse no result of another version. A file or a package needs none: its code is its version. */
   version?: string;
 } & {
   [K in Kind]?: readonly Definition<Kinds[K]>[];
@@ -980,7 +995,7 @@ export type Plugin = {
 export declare const PLUGIN_API_VERSION = 1;
 
 /** An inversify `ContainerModule` that binds `tokens.plugin`. What it binds can inject `tokens.services`. */
-interface PluginModule {
+export interface PluginModule {
   readonly id: unknown;
   load(options: never): unknown;
 }
@@ -1005,11 +1020,11 @@ export type Problem = Omit<Finding, "rule" | "severity">;
 /** With neither limit, what has not been used for 30 days goes. */
 export interface PruneOptions extends Pick<CallOptions, "signal" | "onEvent"> {
   /** Removes what has not been used for this long: `12h`, `30d`, `2w`, or `0` for all. */
-  olderThan?: string;
+  olderThan?: string | undefined;
   /** Removes the least recently used until the rest fits: `500M`, `20G`. */
-  maxSize?: string;
+  maxSize?: string | undefined;
   /** Only lists what would go. */
-  dryRun?: boolean;
+  dryRun?: boolean | undefined;
 }
 
 export interface PruneOutput {
@@ -1033,31 +1048,31 @@ export declare function readTaskFile(dir: string, path: string, maxBytes?: numbe
 /** Of the configuration, only `budget`, `prices` and `capacity` are read again. The rest is the job's own. */
 export interface ResumeOptions extends CallOptions, FleetCallOptions {
   jobDir: string;
-  concurrency?: number;
+  concurrency?: number | undefined;
   /** Also runs the trials that ended in an error of the task's. */
-  taskErrors?: boolean;
+  taskErrors?: boolean | undefined;
 }
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
 export interface RunOptions extends CallOptions, FleetCallOptions {
   /** A task, or a folder of tasks. */
-  path?: string;
+  path?: string | undefined;
   /** A job file. */
-  job?: string;
+  job?: string | undefined;
   /** `KEY=VALUE` changes to the job file, made after `path`, `agent` and `models`. They need no file. */
-  overrides?: readonly string[];
+  overrides?: readonly string[] | undefined;
   /** In place of the job file's agents. The default is `oracle`. */
-  agent?: string;
+  agent?: string | undefined;
   /** The agent runs once with each. */
-  models?: readonly string[];
-  attempts?: number;
-  concurrency?: number;
-  retries?: number;
-  sandbox?: string;
+  models?: readonly string[] | undefined;
+  attempts?: number | undefined;
+  concurrency?: number | undefined;
+  retries?: number | undefined;
+  sandbox?: string | undefined;
   /** The default is `jobs`. */
-  jobsDir?: string;
+  jobsDir?: string | undefined;
   /** The default is the time of the start. */
-  jobName?: string;
+  jobName?: string | undefined;
 }
 
 export interface RunOutput {
@@ -1066,13 +1081,7 @@ export interface RunOutput {
   trials: Trial[];
   summaries: Summary[];
   /** A benchmark's own figures, where its verifier has any */
-  headlines: {
-    verifier: string;
-    agent: string;
-    model: string | null;
-    figures: Record<string, number>;
-    variant?: string;
-  }[];
+  headlines: Headline[];
 }
 
 /** Runs one of a task's scripts by its path, so that its first line chooses the interpreter. */
@@ -1110,7 +1119,7 @@ export interface SandboxCapabilities {
 }
 
 /** Makes further sandboxes for one trial. Whatever it made is removed when the trial ends. */
-interface SandboxFactory {
+export interface SandboxFactory {
   image(source: ImageSource): Promise<Image>;
   /** Starts a sandbox like the agent's, but for the given changes. */
   start(changes?: Partial<Omit<SandboxSpec, "runId" | "signal">>): Promise<Sandbox>;
@@ -1187,13 +1196,13 @@ export interface ScoreOptions extends CallOptions {
   task: string;
   /** A folder, or a tar, tar.gz or zip archive. It stands for what an agent leaves in the working folder. */
   submission: string;
-  sandbox?: string;
+  sandbox?: string | undefined;
   /** The default is `jobs`. */
-  jobsDir?: string;
-  jobName?: string;
+  jobsDir?: string | undefined;
+  jobName?: string | undefined;
 }
 
-interface ScriptRequest extends Pick<ExecRequest, "user" | "env" | "timeoutSec" | "signal"> {
+export interface ScriptRequest extends Pick<ExecRequest, "user" | "env" | "timeoutSec" | "signal"> {
   /** The script in the sandbox, with its run bit set. */
   path: string;
   /** The same script on the host. Null if only the image has it. */
@@ -1204,14 +1213,14 @@ interface ScriptRequest extends Pick<ExecRequest, "user" | "env" | "timeoutSec" 
 
 interface Selection {
   /** Globs. An item is taken if any of its names matches one. */
-  include?: readonly string[];
-  exclude?: readonly string[];
+  include?: readonly string[] | undefined;
+  exclude?: readonly string[] | undefined;
   /** Applies last. */
-  limit?: number;
+  limit?: number | undefined;
 }
 
 /** The tests' own sandbox. */
-interface SeparateVerifier {
+export interface SeparateVerifier {
   environment: EnvironmentSettings;
   /** True if its image holds the tests: it is `docker_image`, or else made from `tests/Dockerfile` or its Compose file. */
   bundlesTests: boolean;
@@ -1219,7 +1228,7 @@ interface SeparateVerifier {
   ofStep?: string;
 }
 
-interface ServiceHealthcheck {
+export interface ServiceHealthcheck {
   /** A program and its arguments. Empty if there is no check. */
   command: readonly string[];
   intervalSec?: number;
@@ -1238,19 +1247,19 @@ export interface Services {
   locks: Locks;
 }
 
-interface ServiceSpec extends Omit<MemberSpec, "folders"> {
+export interface ServiceSpec extends Omit<MemberSpec, "folders"> {
   /** Null leaves the image's. An entrypoint also drops the image's command. */
   entrypoint: readonly string[] | null;
   command: readonly string[] | null;
 }
 
-type Severity = "error" | "warning";
+export type Severity = "error" | "warning";
 
 /** A command that runs a line of a task under `bash -c`, as Harbor does, or under `sh` if there is no bash. */
 export declare function shellCommand(line: string): string[];
 
 /** A container that runs its image's own program. It needs no shell. */
-interface SideService extends Pick<Sandbox, "warnings" | "download"> {
+export interface SideService extends Pick<Sandbox, "warnings" | "download"> {
   /** Null while it runs, or is being restarted. */
   exitCode(): Promise<number | null>;
   /** A command that runs over its time is left running. In a service that has ended, any command fails. */
@@ -1264,20 +1273,20 @@ interface SideService extends Pick<Sandbox, "warnings" | "download"> {
   }>;
 }
 
-interface SshOptions {
+export interface SshOptions {
   host: string;
   user: string;
-  port?: number;
+  port?: number | undefined;
   /** The private key's text. Without it, ssh uses the user's own keys and agent. */
-  key?: string;
+  key?: string | undefined;
   /** Lines of a `known_hosts` file. Without them, a new host's key is accepted and a changed one refused. */
-  knownHosts?: string;
+  knownHosts?: string | undefined;
   /** How long the server may be silent. The default is 30. A lost connection is tried for ten times as long. */
-  timeoutSec?: number;
+  timeoutSec?: number | undefined;
 }
 
 /** One of `[[steps]]`, with what it inherits filled in. Its files are under `steps/<name>`. */
-interface Step extends Pick<
+export interface Step extends Pick<
   Task,
   "instruction" | "hasSolution" | "artifacts" | "agent" | "verifier" | "folders"
 > {
@@ -1288,7 +1297,7 @@ interface Step extends Pick<
 }
 
 /** One step of a trial. It has either a reward or an error. */
-interface StepResult {
+export interface StepResult {
   error: Failure | null;
   /** Null if no model was metered */
   usage: Usage | null;
@@ -1325,7 +1334,7 @@ export interface Submission {
 }
 
 /** How one agent, model and variant did. Errors of ours count in no figure of merit. */
-interface Summary {
+export interface Summary {
   agent: string;
   model: string | null;
   total: number;
@@ -1420,7 +1429,7 @@ export interface TaskReading {
   findings: Finding[];
 }
 
-interface TestCounts {
+export interface TestCounts {
   passed: number;
   total: number;
 }
@@ -1512,7 +1521,7 @@ export interface Trial {
 }
 
 /** What names a trial before it has a result. */
-type TrialIdentity = Pick<
+export type TrialIdentity = Pick<
   Trial,
   "id" | "name" | "task" | "taskPath" | "agent" | "model" | "variant" | "dataset" | "attempt" | "sandbox"
 >;
@@ -1579,7 +1588,7 @@ export interface Upstream {
   >;
 }
 
-interface Usage {
+export interface Usage {
   requests: number;
   /** All of the input, cache reads and writes included */
   inputTokens: number;
@@ -1631,12 +1640,12 @@ export interface ViewOptions extends Omit<CallOptions, "config"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */
   path: string;
   /** The HTML file. The default is `report.html` in `path`. */
-  output?: string;
+  output?: string | undefined;
   /** An earlier job or gate, to compare with task by task. */
-  compare?: string;
+  compare?: string | undefined;
   /** Files to export to. */
-  junit?: string;
-  csv?: string;
+  junit?: string | undefined;
+  csv?: string | undefined;
 }
 
 export interface ViewOutput {
@@ -1653,7 +1662,7 @@ export interface ViewOutput {
 }
 
 /** A warning that the task waives under `[metadata.benchgate.waive]`. */
-interface Waived {
+export interface Waived {
   rule: string;
   severity: "error" | "warning";
   /** The cause and the fix */

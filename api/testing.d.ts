@@ -14,7 +14,7 @@ export declare const adapterConformance: readonly PluginCase<AdapterSubject>[];
 
 export interface AdapterSubject extends Omit<PluginSubject, "task"> {
   /** As `--source`. */
-  source?: string;
+  source?: string | undefined;
 }
 
 /** What every agent must do. Give an agent that calls a model a scripted one. */
@@ -22,7 +22,7 @@ export declare const agentConformance: readonly PluginCase<AgentSubject>[];
 
 export interface AgentSubject extends PluginSubject {
   /** The default is the agent's own. */
-  model?: string;
+  model?: string | undefined;
 }
 
 /** What every check must do. The subject's `task` is one that it has nothing to say about. */
@@ -47,15 +47,15 @@ export interface PluginCase<Subject = PluginSubject> {
 /** One part of a plugin. */
 export interface PluginSubject {
   /** As `createBenchgate` takes it. Leave it out for one of benchgate's own parts. */
-  plugin?: PluginSource;
+  plugin?: PluginSource | undefined;
   name: string;
-  options?: Readonly<Record<string, unknown>>;
+  options?: Readonly<Record<string, unknown>> | undefined;
   /** Over this process's variables, such as a scripted model's. */
-  env?: Variables;
+  env?: Variables | undefined;
   /** The provider that trials run on. The default is `local` on Linux, and `docker` elsewhere. */
-  sandbox?: string;
+  sandbox?: string | undefined;
   /** Texts by path, over those of a sample task whose solution writes 42 to `/app/answer.txt`. */
-  task?: Readonly<Record<string, string>>;
+  task?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface SandboxCase {
@@ -79,9 +79,9 @@ export interface SandboxSubject {
   /** The name of a user of that image who is not root. Null leaves out the cases that need one. */
   otherUser: string | null;
   /** A second instance with the same settings, to clean up as the next process would. */
-  laterProvider?: SandboxProvider;
+  laterProvider?: SandboxProvider | undefined;
   /** Its sandboxes and builds run on other machines. A read-only mount is then a copy, and no other can be had. */
-  remote?: boolean;
+  remote?: boolean | undefined;
 }
 
 export interface ScriptedModel {
@@ -98,7 +98,7 @@ export interface ScriptedModel {
 export interface ScriptedModelOptions {
   script: ModelScript;
   /** The only credential to accept. Without it, any will do. */
-  key?: string;
+  key?: string | undefined;
 }
 
 export interface ScriptedReply {

@@ -5,6 +5,7 @@ import { dirname, join, relative } from "node:path";
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { format, resolveConfig } from "prettier";
 import ts from "typescript";
+import { allowingUndefined, requireNameable } from "./nameable.mjs";
 import { plainTypes } from "./plain-types.mjs";
 
 const root = join(import.meta.dirname, "../..");
@@ -80,13 +81,14 @@ function importingFromIndex(text, index) {
 async function tidy(text, filepath) {
   const source =
     HEADER + text.replace(/^\/\/\/ <reference .*\n/gm, "").replace(/declare (?=interface|type)/g, "");
-  const tidied = await format(source, { ...(await resolveConfig(filepath)), filepath });
+  const tidied = await format(allowingUndefined(source), { ...(await resolveConfig(filepath)), filepath });
   for (const [line, from] of tidied.matchAll(/^import .*"(.+)";$/gm)) {
     if (!MAY_IMPORT.test(from))
       throw new Error(
         `The public API would need \`${line}\`. Name the type as \`type X = z.infer<…>\`, or write it out.`,
       );
   }
+  requireNameable(tidied);
   return tidied;
 }
 

@@ -10,7 +10,9 @@ import type {
   PruneOutput,
   RunOutput,
 } from "@benchgate/task";
+import { atBoundary } from "./boundary.js";
 import type { AuditOptions } from "./commands/audit.js";
+import type { CallOptions } from "./commands/call.js";
 import type { CheckOptions } from "./commands/check.js";
 import type { ConvertOptions } from "./commands/convert.js";
 import type { DoctorOptions } from "./commands/doctor.js";
@@ -69,7 +71,11 @@ export function createBenchgate(options: BenchgateOptions = {}): Benchgate {
     (name: keyof Benchgate) =>
     async (request: unknown = {}): Promise<unknown> => {
       requireOptions(CALL_OPTIONS[name], request, name);
-      return (await (instance ??= start()))[name](request as never);
+      return atBoundary(request as CallOptions, async (guarded) => {
+        // A gate makes a result of that too.
+        if (name !== "gate") guarded.signal?.throwIfAborted();
+        return (await (instance ??= start()))[name](guarded as never);
+      });
     };
   const names = Object.keys(CALL_OPTIONS) as (keyof Benchgate)[];
   return Object.fromEntries(names.map((name) => [name, method(name)])) as unknown as Benchgate;

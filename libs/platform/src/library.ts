@@ -1,6 +1,7 @@
 // What `import … from "benchgate"` gives. Everything here is public, and has to keep working.
 export { createBenchgate, type Benchgate, type BenchgateOptions } from "./benchgate.js";
 export type { AuditOptions } from "./commands/audit.js";
+export type { CallOptions } from "./commands/call.js";
 export type { CheckOptions } from "./commands/check.js";
 export type { ConvertOptions } from "./commands/convert.js";
 export type { DoctorOptions } from "./commands/doctor.js";
@@ -12,22 +13,39 @@ export type { RunOptions } from "./commands/run.js";
 export type { ScoreOptions } from "./commands/score.js";
 export type { ViewOptions, ViewOutput } from "./commands/view.js";
 
-export { gateToMarkdown } from "@benchgate/report";
+export type { FleetOptions } from "@benchgate/fleet";
+export type { SshOptions } from "@benchgate/git-runner";
+
+export { gateToMarkdown, type MarkdownOptions } from "@benchgate/report";
 export type {
+  Audit,
   AuditOutput,
+  AuditedTask,
   BenchgateEvent,
   CheckOutput,
+  CheckedTask,
+  Comparison,
   ConvertOutput,
   DoctorOutput,
   Failure,
   Finding,
-  GatedTask,
   GateOutput,
+  GatedTask,
+  Headline,
+  Owner,
   ParityOutput,
+  Phase,
   PluginsOutput,
   PruneOutput,
   RunOutput,
+  Severity,
+  StepResult,
+  Summary,
+  TestCounts,
   Trial,
+  TrialIdentity,
+  Usage,
+  Waived,
 } from "@benchgate/task";
 
 export {
@@ -50,7 +68,18 @@ export {
   PLUGIN_API_VERSION,
   pluginTokens as tokens,
 } from "@benchgate/registry";
-export type { Definition, Kind, Kinds, Plugin, PluginSource, Services } from "@benchgate/registry";
+export type {
+  Definition,
+  Kind,
+  Kinds,
+  Lock,
+  LockRequest,
+  Locks,
+  Plugin,
+  PluginModule,
+  PluginSource,
+  Services,
+} from "@benchgate/registry";
 
 // What its parts implement, are given and give.
 export type {
@@ -68,12 +97,18 @@ export type {
   ModelNeeds,
   Check,
   CheckContext,
+  OtherTask,
   Problem,
   DownloadRequest,
   DownloadResult,
   ExecRequest,
   ExecResult,
+  ScriptRequest,
+  GroupMember,
   GroupSpec,
+  MemberSpec,
+  ServiceSpec,
+  SideService,
   Image,
   ImageRequest,
   ImageSource,
@@ -86,11 +121,33 @@ export type {
   SandboxSpec,
   Stored,
   Upload,
+  SandboxFactory,
   Score,
   Verifier,
   VerifierContext,
 } from "@benchgate/registry";
-export type { NetworkPolicy, Note, Task, TaskReading, TrajectoryStep, Variables } from "@benchgate/task";
+export type {
+  Artifact,
+  BaseImage,
+  BaseImages,
+  CollectHook,
+  ComposeFile,
+  ComposeVariable,
+  ContainerSettings,
+  EnvironmentSettings,
+  Healthcheck,
+  Limits,
+  McpServer,
+  NetworkPolicy,
+  Note,
+  SeparateVerifier,
+  ServiceHealthcheck,
+  Step,
+  Task,
+  TaskReading,
+  TrajectoryStep,
+  Variables,
+} from "@benchgate/task";
 
 // Helpers for them.
 export { builtIn } from "./built-in.js";

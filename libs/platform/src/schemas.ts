@@ -37,7 +37,7 @@ export function jsonSchemas(): Record<string, object> {
   return Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [
       `${name}.schema.json`,
-      z.toJSONSchema(schema, { io: "input" }),
+      { title: `benchgate ${name}`, ...z.toJSONSchema(schema, { io: "input" }) },
     ]),
   );
 }

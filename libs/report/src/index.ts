@@ -1,6 +1,6 @@
 export { tally } from "./gate-view.js";
 export { clip, codeBlock, codeSpan } from "./markdown/escape.js";
-export { gateToMarkdown } from "./markdown/gate.js";
+export { gateToMarkdown, type MarkdownOptions } from "./markdown/gate.js";
 export { printable } from "./printable.js";
 export { checkToSarif } from "./sarif.js";
 export { auditToText } from "./terminal/audit.js";

@@ -15,6 +15,10 @@ export class BenchgateError extends Error {
   ) {
     super(message, options);
   }
+
+  toJSON(): Failure {
+    return toFailure(this);
+  }
 }
 
 /** Unlike `instanceof`, this holds for an error from a plugin that has its own copy of benchgate. */

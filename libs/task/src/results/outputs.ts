@@ -16,39 +16,40 @@ const checkedTaskSchema = z.object({
   findings: z.array(findingSchema),
   waived: z.array(waivedSchema),
 });
+export type CheckedTask = z.infer<typeof checkedTaskSchema>;
 
 export const checkOutputSchema = z.object({ schemaVersion, tasks: z.array(checkedTaskSchema) });
 export type CheckOutput = z.infer<typeof checkOutputSchema>;
+
+const auditedTaskSchema = checkedTaskSchema.extend({
+  error: failureSchema.nullable().describe("Why the audit could not finish"),
+  ...auditSchema.shape,
+});
+export type AuditedTask = z.infer<typeof auditedTaskSchema>;
 
 export const auditOutputSchema = z.object({
   schemaVersion,
   runDir: z.string().describe("The folder that holds this result and the logs of the audit's trials"),
   findings: z.array(findingSchema).describe("What holds for the tasks together, and is said once"),
-  tasks: z.array(
-    checkedTaskSchema.extend({
-      error: failureSchema.nullable().describe("Why the audit could not finish"),
-      ...auditSchema.shape,
-    }),
-  ),
+  tasks: z.array(auditedTaskSchema),
 });
 export type AuditOutput = z.infer<typeof auditOutputSchema>;
+
+const headlineSchema = z.object({
+  verifier: z.string(),
+  agent: z.string(),
+  model: z.string().nullable(),
+  variant: z.string().optional(),
+  figures: z.record(z.string(), z.number()),
+});
+export type Headline = z.infer<typeof headlineSchema>;
 
 export const runOutputSchema = z.object({
   schemaVersion,
   jobDir: z.string(),
   trials: z.array(trialSchema),
   summaries: z.array(summarySchema),
-  headlines: z
-    .array(
-      z.object({
-        verifier: z.string(),
-        agent: z.string(),
-        model: z.string().nullable(),
-        variant: z.string().optional(),
-        figures: z.record(z.string(), z.number()),
-      }),
-    )
-    .describe("A benchmark's own figures, where its verifier has any"),
+  headlines: z.array(headlineSchema).describe("A benchmark's own figures, where its verifier has any"),
 });
 export type RunOutput = z.infer<typeof runOutputSchema>;
 
