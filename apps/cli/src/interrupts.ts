@@ -3,7 +3,7 @@ import { constants } from "node:os";
 const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** One Ctrl-C can arrive twice: from the terminal, and from npm or a shell that passes it on. */
-const SAME_INTERRUPT_MS = 1000;
+export const SAME_INTERRUPT_MS = 1000;
 
 /** Turns signals and crashes into an abort, so that the run cleans up and stores its result before we exit. */
 export class Interrupts {

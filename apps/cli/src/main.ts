@@ -16,7 +16,6 @@ import { addRun } from "./commands/run.js";
 import { addScore } from "./commands/score.js";
 import { addView } from "./commands/view.js";
 import { addWorker } from "./commands/worker.js";
-import { exitCodes } from "./exit-codes.js";
 import { withFleetFlags } from "./fleet-flags.js";
 import { perform } from "./perform.js";
 
@@ -68,7 +67,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error.exitCode === 0 ? 0 : exitCodes.usage;
+  process.exitCode = error.exitCode === 0 ? 0 : (await import("@benchgate/platform")).exitCodes.usage;
   if (error.exitCode !== 0 && process.argv.includes("--json")) {
     const message = error.message.replace(/^error: /, "");
     await perform({ json: true, alreadyTold: true }, ({ platform }) =>

@@ -1,5 +1,4 @@
 import type * as Platform from "@benchgate/platform";
-import { exitCodeOf } from "./exit-codes.js";
 import { Interrupts } from "./interrupts.js";
 import { printJson } from "./print-json.js";
 
@@ -63,7 +62,7 @@ export async function perform(
     return {
       document: { schemaVersion: platform.SCHEMA_VERSION, error: failure },
       text: "",
-      exitCode: exitCodeOf([failure]),
+      exitCode: platform.exitCodeOf([failure]),
       failure,
     };
   });
@@ -74,7 +73,7 @@ export async function perform(
   const failure =
     ending.failure ?? (interrupts.signal.aborted ? platform.toFailure(interrupts.signal.reason) : null);
   if (failure && !flags.alreadyTold) stderr.write(`error: ${platform.printable(failure.message)}\n`);
-  process.exitCode = interrupts.exitCode ?? Math.max(ending.exitCode, exitCodeOf([failure]));
+  process.exitCode = interrupts.exitCode ?? Math.max(ending.exitCode, platform.exitCodeOf([failure]));
   // Nothing that a plugin left open may keep us alive. Empty writes complete once the output has gone.
   stdout.write("", () => stderr.write("", () => process.exit()));
 }

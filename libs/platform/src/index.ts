@@ -2,6 +2,7 @@
 export * from "./action/index.js";
 export { worker } from "./commands/worker.js";
 export { parseSettings } from "./config/load.js";
+export * from "./exit-codes.js";
 export * from "./init/index.js";
 export { createInstance, startPlatform } from "./instance.js";
 export * from "./library.js";

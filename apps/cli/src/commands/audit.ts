@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { examples, wholeNumber } from "../arguments.js";
-import { exitCodeOf, exitCodes } from "../exit-codes.js";
 import { perform, type CommonFlags } from "../perform.js";
 
 interface AuditFlags extends CommonFlags {
@@ -25,8 +24,8 @@ export function addAudit(program: Command): Command {
       perform(flags, async ({ platform, benchgate, control, terminal }) => {
         const { env: sandbox, nConcurrent: concurrency, config } = flags;
         const document = await benchgate.audit({ path, sandbox, concurrency, config, ...control });
-        const failed = document.tasks.every((task) => task.ok) ? 0 : exitCodes.task;
-        const exitCode = Math.max(failed, exitCodeOf(document.tasks.map((task) => task.error)));
+        const failed = document.tasks.every((task) => task.ok) ? 0 : platform.exitCodes.task;
+        const exitCode = Math.max(failed, platform.exitCodeOf(document.tasks.map((task) => task.error)));
         return { document, text: platform.auditToText(document, terminal), exitCode };
       }),
     );

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
-import { exitCodes } from "../exit-codes.js";
 import { perform, type CommonFlags } from "../perform.js";
 import { writeOutput } from "../write-output.js";
 
@@ -15,7 +14,7 @@ export function addCheck(program: Command): Command {
     .action((paths: string[], flags: CommonFlags & { config?: string; sarif?: string }) =>
       perform(flags, async ({ platform, benchgate, control, terminal }) => {
         const document = await benchgate.check({ paths, config: flags.config, ...control });
-        const exitCode = document.tasks.every((task) => task.ok) ? 0 : exitCodes.task;
+        const exitCode = document.tasks.every((task) => task.ok) ? 0 : platform.exitCodes.task;
         const rules = (await benchgate.plugins()).entries.filter(({ kind }) => kind === "checks");
         const sarif = (): string => JSON.stringify(platform.checkToSarif(document, rules), null, 2);
         const failure = flags.sarif === undefined ? null : await writeOutput("--sarif", flags.sarif, sarif());

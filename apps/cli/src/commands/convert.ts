@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
 import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../benchmark-flags.js";
-import { exitCodeOf } from "../exit-codes.js";
 import { perform } from "../perform.js";
 
 interface ConvertFlags extends BenchmarkFlags {
@@ -33,7 +32,7 @@ export function addConvert(program: Command): Command {
           ...(flags.withBlobs && { withBlobs: true }),
         };
         const document = await benchgate.convert({ ...flags, adapter, options, ...control });
-        const exitCode = exitCodeOf(document.tasks.map((task) => task.error));
+        const exitCode = platform.exitCodeOf(document.tasks.map((task) => task.error));
         return { document, text: platform.convertToText(document, terminal), exitCode };
       }),
     );

@@ -1,7 +1,6 @@
 import type { SshFlags } from "@benchgate/platform";
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
-import { exitCodes } from "../exit-codes.js";
 import { perform, type CommonFlags } from "../perform.js";
 import { addSshOptions } from "./gate.js";
 
@@ -48,7 +47,7 @@ export function addDoctor(program: Command): Command {
         return {
           document,
           text: platform.doctorToText(document, terminal),
-          exitCode: document.ok ? 0 : exitCodes[owner],
+          exitCode: document.ok ? 0 : platform.exitCodes[owner],
         };
       }),
     );

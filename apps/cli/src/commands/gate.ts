@@ -1,7 +1,6 @@
-import type { GateOutput, SshFlags } from "@benchgate/platform";
+import type { SshFlags } from "@benchgate/platform";
 import type { Command } from "commander";
 import { commaList, examples, wholeNumber } from "../arguments.js";
-import { exitCodeOf, exitCodes } from "../exit-codes.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
 import { writeOutput } from "../write-output.js";
 
@@ -103,10 +102,5 @@ async function gate(
       ? await writeOutput("--markdown", markdown, platform.gateToMarkdown(document))
       : null;
   const failure = document.error ?? unwritten;
-  return { document, text, exitCode: exitCodeOfGate(document), failure };
-}
-
-function exitCodeOfGate({ verdict, error, tasks }: GateOutput): number {
-  if (verdict === "pass") return 0;
-  return Math.max(exitCodes.task, exitCodeOf([error, ...tasks.map((task) => task.error)]));
+  return { document, text, exitCode: platform.exitCodeOfGate(document), failure };
 }

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { examples, wholeNumber } from "../arguments.js";
 import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../benchmark-flags.js";
-import { exitCodeOf, exitCodes } from "../exit-codes.js";
 import { perform } from "../perform.js";
 
 interface ParityFlags extends BenchmarkFlags {
@@ -54,7 +53,10 @@ export function addParity(program: Command): Command {
         });
         const exitCode = document.ok
           ? 0
-          : Math.max(exitCodes.task, exitCodeOf(document.comparisons.map(({ error }) => error)));
+          : Math.max(
+              platform.exitCodes.task,
+              platform.exitCodeOf(document.comparisons.map(({ error }) => error)),
+            );
         return { document, text: platform.parityToText(document, terminal), exitCode };
       }),
     );

@@ -1,7 +1,6 @@
 import type { RunOutput } from "@benchgate/platform";
 import type { Command } from "commander";
 import { examples, repeated, single, wholeNumber } from "../arguments.js";
-import { exitCodeOf } from "../exit-codes.js";
 import { loadEnvFile, overridesOf, withJobFlags } from "../job-flags.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
 
@@ -74,6 +73,6 @@ export function addRun(program: Command): Command {
 }
 
 export function jobEnding(document: RunOutput, { platform, terminal }: Invocation): Ending {
-  const exitCode = exitCodeOf(document.trials.map((trial) => trial.error));
+  const exitCode = platform.exitCodeOf(document.trials.map((trial) => trial.error));
   return { document, text: platform.runToText(document, terminal), exitCode };
 }

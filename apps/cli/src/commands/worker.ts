@@ -2,8 +2,8 @@ import { constants } from "node:os";
 import type { BenchgateEvent } from "@benchgate/platform";
 import type { Command } from "commander";
 import { examples, repeated, wholeNumber } from "../arguments.js";
-import { exitCodeOf } from "../exit-codes.js";
 import { withFleetFlags } from "../fleet-flags.js";
+import { SAME_INTERRUPT_MS } from "../interrupts.js";
 import type { CommonFlags } from "../perform.js";
 
 interface WorkerFlags extends CommonFlags {
@@ -12,9 +12,6 @@ interface WorkerFlags extends CommonFlags {
   memoryMb?: number;
   allowVariable?: string[];
 }
-
-/** One Ctrl-C can arrive twice: from the terminal, and from npm or a shell that passes it on. */
-const SAME_INTERRUPT_MS = 1000;
 
 export function addWorker(program: Command): Command {
   return withFleetFlags(program.command("worker").description("serve trials from a Temporal server"))
@@ -69,7 +66,10 @@ async function work(flags: WorkerFlags): Promise<void> {
     });
   }
   process.on("uncaughtException", (error) =>
-    stopWith(exitCodeOf([platform.toFailure(error)]), `benchgate crashed: ${error.stack ?? error.message}`),
+    stopWith(
+      platform.exitCodeOf([platform.toFailure(error)]),
+      `benchgate crashed: ${error.stack ?? error.message}`,
+    ),
   );
 
   const { plugin: plugins, nConcurrent: concurrency, allowVariable: variables } = flags;
@@ -79,7 +79,7 @@ async function work(flags: WorkerFlags): Promise<void> {
       if (process.env.BENCHGATE_DEBUG) console.error(cause);
       const error = platform.toFailure(cause);
       stderr.write(`error: ${platform.printable(error.message)}\n`);
-      exitCode = exitCodeOf([error]);
+      exitCode = platform.exitCodeOf([error]);
       return { schemaVersion: platform.SCHEMA_VERSION, error };
     });
   stdout.write(flags.json ? `${JSON.stringify(document, null, 2)}\n` : "", () =>

@@ -4,18 +4,13 @@ import { join } from "node:path";
 import type { Feedback } from "@benchgate/github";
 import { codeBlock, gateToMarkdown, gateToText, tally } from "@benchgate/report";
 import { writeJsonAtomic, type Failure, type GateOutput } from "@benchgate/task";
+import { exitCodeOfGate, exitCodes } from "../exit-codes.js";
 import { input } from "./inputs.js";
 import { addToSummary, type Job } from "./job.js";
 import { clearState } from "./state.js";
 
 /** GitHub takes 1 MiB. */
 const SUMMARY_BYTES = 1_000_000;
-
-export const EXIT_CODES: Readonly<Record<Failure["owner"], number>> = {
-  task: 1,
-  usage: 2,
-  infrastructure: 3,
-};
 
 /** Shows a gate's result everywhere, and gives the exit code. */
 export async function publish(job: Job, feedback: Feedback, result: GateOutput): Promise<number> {
@@ -30,12 +25,7 @@ export async function publish(job: Job, feedback: Feedback, result: GateOutput):
     job.error(shown.error?.message ?? `Verdict: ${shown.verdict} (${tally(shown)})`);
   await setOutputs(job, shown);
 
-  const failures = [result.error, ...result.tasks.map((task) => task.error)];
-  return Math.max(
-    result.verdict === "pass" ? 0 : EXIT_CODES.task,
-    retry ? EXIT_CODES.infrastructure : 0,
-    ...failures.map((failure) => (failure ? EXIT_CODES[failure.owner] : 0)),
-  );
+  return Math.max(exitCodeOfGate(result), retry ? exitCodes.infrastructure : 0);
 }
 
 /** The runner hides secrets in its log, but nothing does in a comment. Only messages of ours can hold these. */

@@ -2,11 +2,11 @@ import { readFile } from "node:fs/promises";
 import { authorise, gateRequestSchema, hasClosed, parseEvent, type GateRequest } from "@benchgate/github";
 import { codeBlock } from "@benchgate/report";
 import { messageOf, toFailure, usageError } from "@benchgate/task";
+import { exitCodes } from "../exit-codes.js";
 import { finishStep, gateStep } from "./gate-step.js";
 import type { ActionHost } from "./host.js";
 import { choice, input } from "./inputs.js";
 import { addToSummary, jobOf, required, type Job } from "./job.js";
-import { EXIT_CODES } from "./publish.js";
 
 export async function run(host: ActionHost): Promise<number> {
   try {
@@ -22,7 +22,7 @@ export async function run(host: ActionHost): Promise<number> {
     const { owner, message } = toFailure(error);
     host.error(message);
     await addToSummary(host, `benchgate failed.\n\n${codeBlock(message)}\n`);
-    return EXIT_CODES[owner];
+    return exitCodes[owner];
   }
 }
 
@@ -36,7 +36,7 @@ async function authoriseStep(job: Job, thenGate: boolean): Promise<number> {
   if ("refused" in decision) {
     job.error(decision.refused.message);
     await addToSummary(job, decision.reply);
-    return EXIT_CODES[decision.refused.owner];
+    return exitCodes[decision.refused.owner];
   }
   const { request } = decision;
   job.setOutput("sha", request.sha);
