@@ -2,6 +2,6 @@ export { archiveFormat } from "./archive-entries.js";
 export { downloadsFolder } from "./cache.js";
 export { download, type Download } from "./download.js";
 export { nodeMount, ownRuntime, withNode } from "./node.js";
-export { npmPackage, type NpmPackage } from "./npm.js";
+export { npmPackage } from "./npm.js";
 export { unpackArchive } from "./unpack.js";
 export { pinnedWheel } from "./wheel.js";

@@ -4,7 +4,7 @@ import { withPeers } from "./peers.js";
 import type { WorkerControl, WorkerRequest, WorkerSummary } from "./worker/worker.js";
 
 export { addressOf, type FleetOptions } from "./address.js";
-export type { WorkerControl, WorkerRequest, WorkerSummary };
+export type { WorkerControl, WorkerSummary };
 
 /** It connects at its first use. */
 export async function openFleet(

@@ -2,6 +2,7 @@ import type { ChangeSource, Services } from "@benchgate/registry";
 import type { Checkout, CheckoutRequest } from "./checkout.js";
 
 export type { Checkout } from "./checkout.js";
+export { isUrl } from "./git/url.js";
 export { createLocks } from "./locks/locks.js";
 export type { DeployServer } from "./ssh/deploy-server.js";
 export type { SshOptions } from "./ssh/login.js";

@@ -12,6 +12,7 @@ export type * from "./interfaces/verifier.js";
 export * from "./plugin.js";
 export * from "./kit/exec-until.js";
 export * from "./kit/exit-marks.js";
+export * from "./kit/forwarder.js";
 export * from "./kit/log-caps.js";
 export * from "./kit/machine.js";
 export * from "./kit/sandbox-paths.js";

@@ -16,14 +16,7 @@ export function formatTokens({ usage }: Spending): string {
 }
 
 /** A mean always says how many trials it is over, and what it would be with the task's errors as 0. */
-export function describeMean({
-  mean,
-  scored,
-  total,
-  interval,
-  meanWithTaskErrors,
-  passAtK,
-}: Summary): string {
+function describeMean({ mean, scored, total, interval, meanWithTaskErrors, passAtK }: Summary): string {
   const range = interval ? ` (95% interval ${interval.map((end) => end.toFixed(2)).join(" to ")})` : "";
   const parts = [
     `${mean === null ? "no mean" : `mean ${formatReward(mean)}`}${range}, ${scored} of ${total} scored`,

@@ -7,7 +7,7 @@ export { matcherOf, select, type Selection } from "./convert/names.js";
 export * from "./for-fleet.js";
 export * from "./for-job-files.js";
 export { paidAgentsOf, type PaidRequest } from "./gate/paid-plan.js";
-export { runGate } from "./gate/gate.js";
+export { runGate, totalsOf, unfinishedOutput } from "./gate/gate.js";
 export { chooseAgent } from "./job/agents.js";
 export { readManifest } from "./job/manifest.js";
 export { displayPath, resumeJob, runJob } from "./job/run-job.js";

@@ -1,6 +1,13 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { diskShortage, withRun, type Run, type RunContext, type RunSettings } from "@benchgate/runner";
+import {
+  diskShortage,
+  LEDGER_FILE,
+  withRun,
+  type Run,
+  type RunContext,
+  type RunSettings,
+} from "@benchgate/runner";
 import { messageOf, type TaskReading } from "@benchgate/task";
 import { bundlesOf, type Plan, type ShippedTask, type TrialWork } from "../protocol.js";
 import type { Blobs } from "../store/blobs.js";
@@ -29,7 +36,7 @@ export class Visit {
       runId: run.id,
       scratchDir: run.scratchDir,
       repositoryRoot: join(run.scratchDir, "images"),
-      ledger: join(run.scratchDir, "spending.jsonl"),
+      ledger: join(run.scratchDir, LEDGER_FILE),
       variables: allowed.filter((name) => variables === "all" || variables.includes(name)),
     };
   }

@@ -1,11 +1,9 @@
 import { posix } from "node:path";
-import { type BaseImages, findBaseImage, parseDockerfile } from "@benchgate/task";
+import { COMPOSE_FILE, findBaseImage, parseDockerfile, type BaseImages } from "@benchgate/task";
 import type { Objects } from "../mirror/objects.js";
 import { type ImageFiles, readImageFiles } from "./image-files.js";
 import { readTexts } from "./texts.js";
 import type { Tree } from "./tree.js";
-
-const COMPOSE_FILE = "docker-compose.yaml";
 
 /** Which of the configured base images each task of a commit is built on, and from which files. */
 export class ImageGraph {

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { MAX_LINKS } from "@benchgate/task";
 import type { Objects } from "../mirror/objects.js";
 
 export interface Entry {
@@ -20,7 +21,6 @@ const TYPES: Record<string, Entry["type"]> = {
   "120000": "link",
   "160000": "submodule",
 };
-const MAX_LINKS = 40;
 export const MAX_LINK_BYTES = 1023;
 
 /** The files of one commit. The root's path is ".". */

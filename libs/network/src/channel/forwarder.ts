@@ -1,4 +1,4 @@
-import { execUntil, type Sandbox } from "@benchgate/registry";
+import { execUntil, FORWARDER_TITLE, type Sandbox } from "@benchgate/registry";
 
 /** A loopback port of the sandbox, or 0 for any that is free, and the socket there that it leads to. */
 export interface Route {
@@ -19,7 +19,7 @@ interface Plan {
 const FORWARDER = `
 const net = require("net"), { once } = require("events");
 const { lifeline, routes } = JSON.parse(process.argv[1]);
-process.title = "benchgate-link";
+process.title = "${FORWARDER_TITLE}";
 
 async function open({ port, path }) {
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {

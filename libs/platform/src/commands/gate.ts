@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import type { SshOptions } from "@benchgate/git-runner";
+import { isUrl, type SshOptions } from "@benchgate/git-runner";
 import type { Change, ChangeRequest } from "@benchgate/registry";
 import { runGate, type Config, type PaidRequest, type RunContext } from "@benchgate/runner";
 import { messageOf, usageError, type GateOutput } from "@benchgate/task";
@@ -116,11 +116,6 @@ export function gate(platform: Platform, options: GateOptions, sentConfig?: Conf
       context,
     ),
   ).finally(() => basePlugins.remove().catch(() => undefined));
-}
-
-/** As git decides it: a colon before any slash, as in `https://host/x` and `user@host:x`. */
-function isUrl(repo: string): boolean {
-  return /^[^/]+:/.test(repo);
 }
 
 function targetOf({ pr, head, sha }: GateOptions): ChangeRequest["target"] {

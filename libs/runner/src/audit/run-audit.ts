@@ -12,6 +12,7 @@ import {
 } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { freeStageFindings } from "../gate/rules.js";
+import { LEDGER_FILE } from "../job/harbor/job-folder.js";
 import { toJobTask } from "../job/plan.js";
 import { displayPath } from "../job/run-job.js";
 import { lintFolders, type Linted } from "../lint.js";
@@ -43,7 +44,7 @@ export async function runAudit(request: AuditRequest, context: RunContext): Prom
       const settings = {
         runId,
         scratchDir: run.scratchDir,
-        ledger: "",
+        ledger: join(run.scratchDir, LEDGER_FILE),
         config,
         repositoryRoot,
         variables: "all" as const,

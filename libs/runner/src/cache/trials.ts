@@ -1,10 +1,8 @@
 import type { Trial, TrialIdentity } from "@benchgate/task";
 
-/** A score with one of these may be the network's doing, and differ next time. */
-const DOUBTS = new Set(["network-lost", "tests-never-ran"]);
-
+/** A score after a lost network may be the network's doing, and differ next time. */
 export function isSound({ status, warnings, marks }: Trial): boolean {
-  return status === "scored" && ![...warnings, ...marks].some(({ kind }) => DOUBTS.has(kind));
+  return status === "scored" && ![...warnings, ...marks].some(({ kind }) => kind === "network-lost");
 }
 
 /** An earlier trial in the place of this one. It keeps its times, and costs this run nothing. */

@@ -17,6 +17,7 @@ import {
   type Failure,
   type GatedTask,
   type GateOutput,
+  type Trial,
 } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
@@ -59,7 +60,9 @@ export async function runGate(request: GateRequest, outer: RunContext): Promise<
   } catch (error) {
     output.error = toFailure(context.signal.aborted ? context.signal.reason : error);
   }
-  Object.assign(output, totalsOf(output.tasks), { finishedAt: new Date().toISOString() });
+  Object.assign(output, totalsOf(output.tasks.flatMap((task) => task.trials)), {
+    finishedAt: new Date().toISOString(),
+  });
   await save(output).catch((error: unknown) => {
     onEvent({ type: "notice", message: `The result could not be stored: ${messageOf(error)}` });
   });
@@ -113,10 +116,9 @@ async function gateChange(
     ).runAll();
 }
 
-function totalsOf(
-  tasks: readonly GatedTask[],
+export function totalsOf(
+  trials: readonly Trial[],
 ): Pick<GateOutput, "difficultyMeasured" | "summaries" | "costUsd"> {
-  const trials = tasks.flatMap((task) => task.trials);
   const paid = trials.filter(({ agent }) => !FREE_AGENTS.includes(agent));
   const { usage, costUsd } = spendingOf(trials);
   return {
@@ -126,7 +128,7 @@ function totalsOf(
   };
 }
 
-function unfinishedOutput({ pr, dryRun }: GateRequest): GateOutput {
+export function unfinishedOutput({ pr, dryRun }: Pick<GateRequest, "pr" | "dryRun">): GateOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
     runId: randomUUID(),

@@ -1,6 +1,6 @@
-import { nearMatches, someOf, usageError, type GatedTask, type Note } from "@benchgate/task";
+import { FREE_AGENTS, nearMatches, someOf, usageError, type GatedTask, type Note } from "@benchgate/task";
 import type { Config } from "../config.js";
-import { chooseAgent, FREE_AGENTS, type AgentChoice } from "../job/agents.js";
+import { chooseAgent, type AgentChoice } from "../job/agents.js";
 import type { RunContext } from "../run/run.js";
 import { missingCredential } from "../trial/model-access.js";
 

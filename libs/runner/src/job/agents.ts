@@ -4,8 +4,6 @@ import type { Config } from "../config.js";
 import type { AgentSettings } from "../trial/spec.js";
 import type { Adjustments } from "./adjust.js";
 
-export { FREE_AGENTS };
-
 export interface AgentChoice {
   agent: string;
   model: string | null;

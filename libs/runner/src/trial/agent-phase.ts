@@ -6,7 +6,7 @@ import { withDeadline } from "../deadline.js";
 const WIND_DOWN_MS = 60_000;
 
 /** A first trial downloads the agent's program in this time. */
-const SET_UP_SEC = 900;
+export const SET_UP_SEC = 900;
 
 export async function setUpAgent(
   agent: Agent,

@@ -1,4 +1,4 @@
-import { execUntil, type Image, type Sandbox } from "@benchgate/registry";
+import { execUntil, FORWARDER_TITLE, type Image, type Sandbox } from "@benchgate/registry";
 import { infrastructureError, messageOf, someOf, tailOf } from "@benchgate/task";
 import type { Site } from "./site.js";
 
@@ -6,9 +6,6 @@ import type { Site } from "./site.js";
 export type Work = { snapshot: Image } | { unfit: string };
 
 const SURVEY_SEC = 60;
-
-/** The channel's process, which every sandbox gets anew. */
-const FORWARDER = "benchgate-link";
 
 // Builtins only: the image may have no other program.
 const SURVEY = `slurp() { text=; { while IFS= read -r line || [ -n "$line" ]; do text=$text$line; line=; done <"$1"; } 2>/dev/null; }
@@ -58,7 +55,7 @@ export async function survey(sandbox: Sandbox, signal: AbortSignal): Promise<Sur
   );
   const running = all.filter(
     ({ pid, name, parent, ended }) =>
-      !ended && name !== FORWARDER && pid !== self && !holders.has(pid) && !holders.has(parent),
+      !ended && name !== FORWARDER_TITLE && pid !== self && !holders.has(pid) && !holders.has(parent),
   );
   return {
     processes: new Map(running.map(({ key, name }) => [key, name])),

@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { totalsOf, unfinishedOutput } from "@benchgate/runner";
 import {
   infrastructureError,
-  SCHEMA_VERSION,
-  spendingOf,
-  summarize,
   type BenchgateEvent,
   type Failure,
   type GatedTask,
@@ -51,27 +49,20 @@ export class Heard {
 
   /** The result of a gate that gave none. What it spent still counts, and no task has passed. */
   failed(error: Failure): GateOutput {
-    const { usage, costUsd } = spendingOf(this.#trials);
     return {
-      schemaVersion: SCHEMA_VERSION,
+      ...unfinishedOutput({ pr: this.#pr, dryRun: this.options.dryRun ?? false }),
       runId: this.runId ?? this.id,
-      runDir: null,
-      pr: this.#pr,
       headSha: this.#started?.headSha ?? null,
       baseSha: this.#started?.baseSha ?? null,
-      dryRun: this.options.dryRun ?? false,
-      verdict: "error",
       error,
       notices: [...this.#notices],
-      findings: [],
       tasks: this.#tasks.map((task) => ({
         ...task,
         ...(task.verdict === "pass" && { verdict: "error", error }),
         trials: this.#trials.filter(({ taskPath }) => taskPath === task.path),
       })),
+      ...totalsOf(this.#trials),
       difficultyMeasured: false,
-      summaries: summarize(this.#trials),
-      costUsd: usage ? costUsd : 0,
       startedAt: this.#startedAt,
       finishedAt: new Date().toISOString(),
     };
