@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { codeOf, messageOf, SCHEMA_VERSION } from "@benchgate/task";
+import { codeOf, digestFile, messageOf, SCHEMA_VERSION } from "@benchgate/task";
 import { readArchive, writeArchive, type Members } from "./archive.js";
 import { damaged, reading, type Store } from "./store.js";
 
@@ -32,7 +32,7 @@ export class Blobs {
   putArchive(members: Members, scratchDir: string, { times = false } = {}): Promise<string> {
     return withDraft(scratchDir, async (file) => {
       await writeArchive(file, members, times);
-      return this.#put(await digestOf(file), { file });
+      return this.#put(await digestFile(file), { file });
     });
   }
 
@@ -45,7 +45,7 @@ export class Blobs {
   ): Promise<void> {
     return withDraft(scratchDir, async (file) => {
       await reading(this.store, pipeline(await this.#get(digest), createWriteStream(file)));
-      this.#check(digest, await digestOf(file));
+      this.#check(digest, await digestFile(file));
       await readArchive(file, await place(), { links }).catch((error: unknown) => {
         if (codeOf(error) === "ENOSPC") throw error;
         throw damaged(this.store, this.#keyOf(digest), `cannot be unpacked (${messageOf(error)})`);
@@ -82,10 +82,4 @@ async function withDraft<T>(scratchDir: string, work: (file: string) => Promise<
   } finally {
     await rm(file, { force: true });
   }
-}
-
-async function digestOf(file: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
-  return hash.digest("hex");
 }

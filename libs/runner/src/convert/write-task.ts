@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, readdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { TaskFiles } from "@benchgate/registry";
-import { ifExists, SCHEMA_VERSION, someOf, taskError, usageError } from "@benchgate/task";
+import { digestFile, ifExists, SCHEMA_VERSION, someOf, taskError, usageError } from "@benchgate/task";
 
 /** Says where a task came from, and what was written, so that a user's edits are never lost. */
 export const SOURCE_FILE = "source.json";
@@ -75,11 +75,7 @@ function isCopy(content: TaskFiles[string]): content is { copy: string } {
 }
 
 export async function hashOf(content: TaskFiles[string]): Promise<string> {
-  const hash = createHash("sha256");
-  if (!isCopy(content)) return hash.update(content).digest("hex");
-  for await (const chunk of createReadStream(content.copy, { highWaterMark: 1 << 20 }))
-    hash.update(chunk as Buffer);
-  return hash.digest("hex");
+  return isCopy(content) ? digestFile(content.copy) : createHash("sha256").update(content).digest("hex");
 }
 
 async function hashFiles(files: TaskFiles): Promise<Hashes> {

@@ -1,6 +1,5 @@
-import { createHash } from "node:crypto";
 import { basename, relative } from "node:path";
-import { digestTask, type Note, type TaskReading, type TrialIdentity } from "@benchgate/task";
+import { digestOf, digestTask, type Note, type TaskReading, type TrialIdentity } from "@benchgate/task";
 import type { RunSettings, TrialSpec } from "../trial/spec.js";
 import { adjust, type Adjustments, type HarborKeys } from "./adjust.js";
 import type { AgentChoice } from "./agents.js";
@@ -87,18 +86,15 @@ export function planTrials(plan: TrialPlan): PlannedSpec[] {
 
 /** The id and the folder's name follow from what the trial is, so that they are the same in every process. */
 function identify(jobId: string, trial: Omit<TrialIdentity, "id" | "name">): TrialIdentity {
-  const hash = createHash("sha256").update(
-    JSON.stringify([
-      jobId,
-      trial.taskPath,
-      trial.agent,
-      trial.model,
-      trial.attempt,
-      trial.variant,
-      trial.dataset,
-    ]),
-  );
-  const hex = hash.digest("hex");
+  const hex = digestOf([
+    jobId,
+    trial.taskPath,
+    trial.agent,
+    trial.model,
+    trial.attempt,
+    trial.variant,
+    trial.dataset,
+  ]);
   const id = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   const stem = Array.from(trial.task)
     .slice(0, 32)

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, openSync, readFileSync, realpathSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import {
   BenchgateError,
   codeOf,
+  digestOf,
   infrastructureError,
   toFailure,
   writeFileAtomic,
@@ -113,8 +113,6 @@ async function watchForStop(home: string, id: string, options: GateOptions): Pro
 function newestFile(home: string, { pr, dryRun, upstream, repo = "", remote }: GateOptions): string | null {
   if (pr === undefined || dryRun) return null;
   const source = upstream?.url ?? [existsSync(repo) ? realpathSync(repo) : repo, remote];
-  const name = createHash("sha256")
-    .update(JSON.stringify([source, pr]))
-    .digest("hex");
+  const name = digestOf([source, pr]);
   return join(home, "remote", "newest", name);
 }

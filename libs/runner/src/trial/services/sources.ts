@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { ImageSource } from "@benchgate/registry";
 import {
   decodeText,
+  digestOf,
   readTaskFile,
   withBuildOptions,
   writeFileAtomic,
@@ -30,9 +30,7 @@ export async function sourceOfBuild(
     build,
   );
   const ignored = "path" in dockerfile ? await read(`${dockerfile.path}.dockerignore`) : null;
-  const digest = createHash("sha256")
-    .update(JSON.stringify([text, ignored]))
-    .digest("hex");
+  const digest = digestOf([text, ignored]);
   const folder = join(scratchDir, "dockerfiles", digest.slice(0, 32));
   await mkdir(folder, { recursive: true, mode: 0o700 });
   if (ignored !== null) await writeFileAtomic(join(folder, "Dockerfile.dockerignore"), ignored);
