@@ -5,6 +5,7 @@ export { defaultRetry, waitBeforeRetry, type RetryPolicy } from "./job/retry.js"
 export type { Fleet, FleetAddress, FleetAudit, FleetControl } from "./run/fleet.js";
 export { withRun, type Run } from "./run/run.js";
 export { declaredResources, type Resources } from "./schedule/capacity.js";
+export { groupsOf } from "./schedule/demands.js";
 export { diskShortage, unlessDiskFull } from "./schedule/disk.js";
 export { TrialRecord } from "./trial/record.js";
 export type { RunSettings, TrialSpec } from "./trial/spec.js";

@@ -17,4 +17,5 @@ export { runPrune } from "./prune/prune.js";
 export { requireKnownRules } from "./rule-settings.js";
 export type { RunContext } from "./run/run.js";
 export { InProcessExecutor } from "./trial/executor.js";
+export { modelNeedsOf, providerOf, verifierNameOf, verifierOf } from "./trial/parts.js";
 export type { Executor } from "./trial/spec.js";

@@ -3,7 +3,11 @@ import type { ModelNeeds } from "@benchgate/registry";
 import {
   declaredResources,
   defaultRetry,
+  groupsOf,
+  modelNeedsOf,
+  providerOf,
   TrialRecord,
+  verifierNameOf,
   type Audited,
   type Config,
   type Fleet,
@@ -30,7 +34,7 @@ import { hasKey, type Card } from "../roster.js";
 import { NOTHING, sum } from "../workflows/account.js";
 import { chainsOf } from "./chains.js";
 import { Dispatch, type Errand } from "./dispatch.js";
-import { limitsOf, partOf, requirementsOf, requireSuitable, withinReach } from "./needs.js";
+import { partOf, requirementsOf, requireSuitable, withinReach } from "./needs.js";
 import { CALLS_AT_ONCE, unlessGone } from "./queued.js";
 import { Shipper } from "./shipper.js";
 import { Workers, type Control } from "./workers.js";
@@ -120,7 +124,8 @@ export class TemporalFleet implements Fleet {
         });
         const total = [...spent.values()].reduce((a, b) => sum(a, b), NOTHING);
         const limits = new Map<string, Limit[]>();
-        for (const id of ids) limits.set(id, await limitsOf(specOf(id), this.host));
+        for (const id of ids)
+          limits.set(id, groupsOf(specOf(id), await modelNeedsOf(specOf(id), this.host.registry)));
         return {
           chains: chainsOf(work, (id) => limits.get(id) ?? []),
           plan: { ...(await shipper.shared()), requirements, retry: control.retry, spent: total },
@@ -143,7 +148,7 @@ export class TemporalFleet implements Fleet {
     const { path, digest, reading } = task;
     const shipper = this.#shipperOf(link, settings);
     const need = (await this.#needs([{ reading, settings }], sandbox, settings, () => undefined))(task);
-    const verifier = partOf(this.host, "verifiers", reading.task?.verifier.name ?? settings.config.verifier);
+    const verifier = partOf(this.host, "verifiers", verifierNameOf(reading.task, settings.config));
     const parts = [...partOf(this.host, "sandboxes", sandbox), ...verifier];
     const requirements = { sandbox, parts, keys: [], variables: [] };
     const id = "audit";
@@ -228,9 +233,7 @@ export class TemporalFleet implements Fleet {
   ): Promise<(spec: { reading: TaskReading }) => Resources> {
     const { registry, services } = this.host;
     // A provider may need what only the workers have.
-    const provider = await registry
-      .get("sandboxes", sandbox, config.options.sandboxes[sandbox])
-      .catch(() => null);
+    const provider = await providerOf(sandbox, config, registry).catch(() => null);
     const resourcesOf = await declaredResources(provider?.machine ? specs : [], services.env);
     const known = new Map<string, Resources>();
     return (spec) => {

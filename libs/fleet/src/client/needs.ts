@@ -1,8 +1,7 @@
-import type { Kind, ModelNeeds } from "@benchgate/registry";
-import { variablesOf, type Resources, type TrialSpec } from "@benchgate/runner";
+import type { Kind } from "@benchgate/registry";
+import { modelNeedsOf, variablesOf, verifierNameOf, type Resources, type TrialSpec } from "@benchgate/runner";
 import { templateNames, usageError } from "@benchgate/task";
 import type { Host } from "../host.js";
-import type { Limit } from "../protocol.js";
 import { fits, hasKey, objectionOf, type Card, type Requirements } from "../roster.js";
 
 export function partOf({ registry }: Host, kind: Kind, name: string): Requirements["parts"] {
@@ -16,26 +15,6 @@ export function partOf({ registry }: Host, kind: Kind, name: string): Requiremen
       plugin: entry.plugin,
       version: registry.versionOf(kind, name),
     }));
-}
-
-async function modelNeedsOf(
-  { identity, settings, agent }: TrialSpec,
-  { registry }: Host,
-): Promise<ModelNeeds | undefined> {
-  if (identity.model === null) return undefined;
-  const options = agent?.options ?? settings.config.options.agents[identity.agent];
-  return (await registry.get("agents", identity.agent, options)).needs?.(identity.model);
-}
-
-/** The limits of a trial's agent and of its model's provider. */
-export async function limitsOf(spec: TrialSpec, host: Host): Promise<Limit[]> {
-  const own = spec.agent?.concurrency;
-  const api = (await modelNeedsOf(spec, host))?.api;
-  const limit = api && spec.settings.config.capacity.providers[api];
-  return [
-    ...(own ? [{ group: `agent ${own.group}`, limit: own.limit }] : []),
-    ...(limit ? [{ group: `provider ${api}`, limit }] : []),
-  ];
 }
 
 /** What a run's trials need of every worker. `notice` hears of variables whose value here will not count. */
@@ -56,11 +35,10 @@ export async function requirementsOf(
 
   for (const spec of specs) {
     const { identity, reading, settings, agent } = spec;
-    const { config } = settings;
     need("agents", identity.agent);
     need("sandboxes", identity.sandbox);
-    need("verifiers", reading.task?.verifier.name ?? config.verifier);
-    const needs = await modelNeedsOf(spec, host);
+    need("verifiers", verifierNameOf(reading.task, settings.config));
+    const needs = await modelNeedsOf(spec, host.registry);
     const key = needs && { api: needs.api, credentials: needs.credentials };
     if (key) keys.set(JSON.stringify(key), key);
     const read = reading.task ? variablesOf(reading.task, identity.agent === "oracle") : [];

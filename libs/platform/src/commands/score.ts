@@ -1,7 +1,14 @@
 import { mkdir, mkdtemp, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { archiveFormat, unpackArchive } from "@benchgate/downloads";
-import { chooseAgent, runJob, type Config, type RunContext } from "@benchgate/runner";
+import {
+  chooseAgent,
+  runJob,
+  verifierNameOf,
+  verifierOf,
+  type Config,
+  type RunContext,
+} from "@benchgate/runner";
 import { findTasks, isBenchgateError, readTask, usageError, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
@@ -79,9 +86,6 @@ async function mustUnpack(
       "bad-path",
       `The submission ${submission} is no folder, and no tar, tar.gz or zip archive. Put it in a folder.`,
     );
-  const name = (await readTask(task)).task?.verifier.name ?? config.verifier;
-  return (
-    format === "zip" ||
-    !(await registry.get("verifiers", name, config.options.verifiers[name])).readsSubmission
-  );
+  const name = verifierNameOf((await readTask(task)).task, config);
+  return format === "zip" || !(await verifierOf(name, config, registry)).readsSubmission;
 }

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { asCached, isSound } from "../cache/trials.js";
 import { planTrials, type JobTask } from "../job/plan.js";
 import type { RunContext } from "../run/run.js";
+import { providerOf } from "../trial/parts.js";
 import { hasOuterState } from "../trial/place.js";
 import type { RunSettings } from "../trial/spec.js";
 import { examine } from "./examine.js";
@@ -72,7 +73,7 @@ export class Auditor {
         examine(task, known, {
           trials: new AuditTrials(like, dir, this.#trialLimit, context),
           oracle: await context.registry.get("agents", "oracle"),
-          provider: await context.registry.get("sandboxes", sandbox, config.options.sandboxes[sandbox]),
+          provider: await providerOf(sandbox, config, context.registry),
           config,
         });
       const { oracleMin, nopMax } = config.gate;

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent, SandboxProvider } from "@benchgate/registry";
 import { REWARD_ROUNDING, type Audit, type Task, type Trial } from "@benchgate/task";
 import type { Config } from "../config.js";
+import { verifierNameOf } from "../trial/parts.js";
 import { hasOuterState, withSeparateVerifier } from "../trial/place.js";
 import { chooseMutants, type Mutant } from "./mutants/choose.js";
 import { watched, type OracleWork } from "./oracle-work.js";
@@ -100,7 +101,7 @@ class Attacks {
 
   async run(): Promise<Pick<Audit, "probes" | "separateVerifier" | "mutants">> {
     const { config } = this.examiner;
-    const usesScript = (this.task.verifier.name ?? config.verifier) === "test-script";
+    const usesScript = verifierNameOf(this.task, config) === "test-script";
     const solved = this.work && reaches(this.oracleReward, config.gate.oracleMin) ? this.work : undefined;
     const reason = usesScript ? "There is no oracle that passes." : "The task has a verifier of its own.";
     const mutants = usesScript && solved ? this.#mutants(solved) : Promise.resolve(noMutants(reason));

@@ -1,5 +1,6 @@
 import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { ImageControl } from "../trial/images.js";
+import { agentOf, modelNeedsOf, verifierNameOf } from "../trial/parts.js";
 import type { Executor, TrialSpec } from "../trial/spec.js";
 import { variablesOf, visibleVariables } from "../trial/variables.js";
 
@@ -27,16 +28,14 @@ export async function keyParts(
     version: registry.versionOf(kind, name),
     options: options[kind][name] ?? {},
   });
-  const agentOptions = spec.agent?.options ?? options.agents[identity.agent];
-  const agent = await registry.get("agents", identity.agent, agentOptions);
-  const needs = identity.model === null ? undefined : agent.needs?.(identity.model);
+  const [agent, needs] = await Promise.all([agentOf(spec, registry), modelNeedsOf(spec, registry)]);
   const visible = visibleVariables(sources.services.env, settings.variables);
   return {
     benchgate: await sources.build(),
     task: taskDigest,
     images: (await sources.executor.images(spec, control)).map(({ id }) => id),
     sandbox: plugin("sandboxes", identity.sandbox),
-    verifier: plugin("verifiers", reading.task.verifier.name ?? settings.config.verifier),
+    verifier: plugin("verifiers", verifierNameOf(reading.task, settings.config)),
     agent: [plugin("agents", identity.agent), agent.version, spec.agent ?? null],
     model: identity.model,
     // A local or scripted server may answer to a hosted model's name.

@@ -1,6 +1,7 @@
 import type { Registry } from "@benchgate/registry";
 import { summarize, type RunOutput, type Trial } from "@benchgate/task";
 import type { Config } from "../config.js";
+import { verifierNameOf, verifierOf } from "../trial/parts.js";
 import type { JobTask } from "./plan.js";
 
 /** The figures that a benchmark's own verifier gives for each agent of a job. */
@@ -10,16 +11,14 @@ export async function headlinesOf(
   config: Config,
   registry: Registry,
 ): Promise<RunOutput["headlines"]> {
-  const verifierOf = new Map(
-    tasks.map(({ path, reading }) => [path, reading.task?.verifier.name ?? config.verifier]),
-  );
+  const nameByTask = new Map(tasks.map(({ path, reading }) => [path, verifierNameOf(reading.task, config)]));
   const known = new Set(registry.list("verifiers").map(({ name }) => name));
   const headlines: RunOutput["headlines"] = [];
-  for (const name of new Set(verifierOf.values())) {
+  for (const name of new Set(nameByTask.values())) {
     if (!known.has(name)) continue;
-    const verifier = await registry.get("verifiers", name, config.options.verifiers[name]);
+    const verifier = await verifierOf(name, config, registry);
     if (!verifier.headline) continue;
-    const judged = trials.filter((trial) => verifierOf.get(trial.taskPath) === name);
+    const judged = trials.filter((trial) => nameByTask.get(trial.taskPath) === name);
     for (const { agent, model, variant } of summarize(judged)) {
       const figures = verifier.headline(
         judged.filter((trial) => trial.agent === agent && trial.model === model && trial.variant === variant),

@@ -1,6 +1,7 @@
 import type { Registry } from "@benchgate/registry";
 import { infrastructureError, messageOf, type EventListener } from "@benchgate/task";
 import type { Config } from "../config.js";
+import { providerOf } from "../trial/parts.js";
 
 /** The name of the provider to use, once it is known to work. `auto` is `docker` if an engine answers, else `local`. */
 export async function chooseSandbox(
@@ -9,7 +10,7 @@ export async function chooseSandbox(
   onEvent: EventListener,
 ): Promise<string> {
   const probed = async (name: string): Promise<string> => {
-    await (await registry.get("sandboxes", name, config.options.sandboxes[name])).probe();
+    await (await providerOf(name, config, registry)).probe();
     return name;
   };
   if (config.sandbox !== "auto") return probed(registry.canonicalName("sandboxes", config.sandbox));

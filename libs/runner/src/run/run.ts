@@ -3,6 +3,7 @@ import type { Gateway, Registry, Services } from "@benchgate/registry";
 import { messageOf, type EventListener } from "@benchgate/task";
 import type { ResultCache } from "../cache/result-cache.js";
 import type { Config } from "../config.js";
+import { verifierOf } from "../trial/parts.js";
 import type { Executor } from "../trial/spec.js";
 import { chooseSandbox } from "./choose-sandbox.js";
 import type { Fleet } from "./fleet.js";
@@ -44,11 +45,10 @@ export async function withRun<T>(
     .catch((error: unknown) => [`Earlier runs could not be cleaned up: ${messageOf(error)}`]);
 
   async function prepare(config: Config): Promise<string> {
-    const { options, verifier } = config;
-    await registry.get("verifiers", verifier, options.verifiers[verifier]);
+    await verifierOf(config.verifier, config, registry);
     if (context.fleet) return context.fleet.prepare(config, context);
     const name = await chooseSandbox(config, registry, onEvent);
-    await leases.recordProvider(id, { name, options: options.sandboxes[name] });
+    await leases.recordProvider(id, { name, options: config.options.sandboxes[name] });
     return name;
   }
 

@@ -1,28 +1,31 @@
 import type { ModelNeeds } from "@benchgate/registry";
-import type { Config } from "../config.js";
 import type { RunContext } from "../run/run.js";
+import { modelNeedsOf } from "../trial/parts.js";
 import type { TrialSpec } from "../trial/spec.js";
+import type { Group } from "./admission.js";
 import type { Dispatch } from "./dispatch.js";
+
+/** The limits of a trial's agent and of its model's provider. */
+export function groupsOf({ agent, settings }: TrialSpec, needs: ModelNeeds | undefined): Group[] {
+  const own = agent?.concurrency;
+  const limit = needs && settings.config.capacity.providers[needs.api];
+  return [
+    ...(own ? [{ group: `agent ${own.group}`, limit: own.limit }] : []),
+    ...(limit ? [{ group: `provider ${needs.api}`, limit }] : []),
+  ];
+}
 
 /** What the scheduler has to know of trials before they run. */
 export async function demandsOf(
   specs: readonly TrialSpec[],
-  { config, registry, gateway }: Pick<RunContext, "registry" | "gateway"> & { config: Config },
+  { registry, gateway }: Pick<RunContext, "registry" | "gateway">,
 ): Promise<Pick<Dispatch, "groupsOf" | "needsImage">> {
   const keyOf = ({ identity }: TrialSpec): string => `${identity.agent}:${identity.model ?? ""}`;
   const models = new Map<string, ModelNeeds | undefined>();
-  for (const spec of specs) {
-    const { agent: name, model } = spec.identity;
-    if (model === null || models.has(keyOf(spec))) continue;
-    const agent = await registry.get("agents", name, spec.agent?.options ?? config.options.agents[name]);
-    models.set(keyOf(spec), agent.needs?.(model));
-  }
+  for (const spec of specs)
+    if (!models.has(keyOf(spec))) models.set(keyOf(spec), await modelNeedsOf(spec, registry));
   return {
-    groupsOf(spec) {
-      const api = models.get(keyOf(spec))?.api;
-      const limit = api && config.capacity.providers[api];
-      return [spec.agent?.concurrency ?? [], limit ? { group: `provider ${api}`, limit } : []].flat();
-    },
+    groupsOf: (spec) => groupsOf(spec, models.get(keyOf(spec))),
     // A trial that will end before its sandbox starts must not pull gigabytes first.
     needsImage(spec) {
       const needs = models.get(keyOf(spec));

@@ -6,6 +6,7 @@ import type { Config } from "../config.js";
 import { withRetries } from "../job/tries.js";
 import type { FleetControl } from "../run/fleet.js";
 import type { RunContext } from "../run/run.js";
+import { providerOf } from "../trial/parts.js";
 import { TrialRecord } from "../trial/record.js";
 import type { TrialSpec } from "../trial/spec.js";
 import { Admission, type Ticket } from "./admission.js";
@@ -28,7 +29,7 @@ export interface Here
 /** Runs trials on this machine. It gives the failure that kept the rest from starting, if one did. */
 export async function runHere(specs: readonly TrialSpec[], here: Here): Promise<Failure | null> {
   const { config, sandbox, executor, signal, onEvent } = here;
-  const provider = await here.registry.get("sandboxes", sandbox, config.options.sandboxes[sandbox]);
+  const provider = await providerOf(sandbox, config, here.registry);
   const folders = [here.dir, here.services.home];
   const askMachine = async (): Promise<Machine | undefined> => {
     const machine = await provider.machine?.().catch(() => undefined);

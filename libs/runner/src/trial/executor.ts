@@ -12,6 +12,7 @@ import {
 } from "@benchgate/task";
 import { unlessDiskFull } from "../schedule/disk.js";
 import { Images, type ImageControl } from "./images.js";
+import { agentOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
 import { hasOuterState, withSeparateVerifier } from "./place.js";
 import { TrialRecord } from "./record.js";
 import { Redactor } from "./redact.js";
@@ -98,7 +99,7 @@ export class InProcessExecutor implements Executor {
   }
 
   #providerOf({ identity: { sandbox }, settings }: TrialSpec): Promise<SandboxProvider> {
-    return this.registry.get("sandboxes", sandbox, settings.config.options.sandboxes[sandbox]);
+    return providerOf(sandbox, settings.config, this.registry);
   }
 
   #imagesOf(settings: RunSettings, provider: SandboxProvider): Images {
@@ -110,14 +111,11 @@ export class InProcessExecutor implements Executor {
   }
 
   async #partsFor(spec: TrialSpec, task: Task, { script }: TrialControl): Promise<TrialParts> {
-    const { identity, settings } = spec;
-    const { options } = settings.config;
-    const verifierName = task.verifier.name ?? settings.config.verifier;
+    const { settings } = spec;
     const [agent, provider, verifier] = await Promise.all([
-      script?.agent ??
-        this.registry.get("agents", identity.agent, spec.agent?.options ?? options.agents[identity.agent]),
+      script?.agent ?? agentOf(spec, this.registry),
       this.#providerOf(spec),
-      this.registry.get("verifiers", verifierName, options.verifiers[verifierName]),
+      verifierOf(verifierNameOf(task, settings.config), settings.config, this.registry),
     ]);
     const images = this.#imagesOf(settings, provider);
     const hostVariables = visibleVariables(this.services.env, settings.variables);

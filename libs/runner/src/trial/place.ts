@@ -20,11 +20,13 @@ export function agentPlace({ dir, environment, hasDockerfile }: Task): Place {
   };
 }
 
-export function verifierPlace(task: Task, { environment, bundlesTests }: SeparateVerifier): Place {
-  if (!bundlesTests) return { ...agentPlace(task), environment };
+/** What a turn's separate verifier is made from. A step's own image is built in that step's folder. */
+export function verifierPlace(turn: Task, { environment, bundlesTests, ofStep }: SeparateVerifier): Place {
+  const dir = ofStep === undefined ? turn.dir : join(turn.dir, "steps", ofStep);
+  if (!bundlesTests) return { ...agentPlace({ ...turn, dir }), environment };
   return {
     environment,
-    folder: join(task.dir, "tests"),
+    folder: join(dir, "tests"),
     hasDockerfile: environment.dockerImage === null,
     uploadsFolder: false,
   };

@@ -1,13 +1,12 @@
 import type { Image } from "@benchgate/registry";
 import { turnsOf, type Task } from "@benchgate/task";
 import type { ImageControl, Images } from "./images.js";
-import { agentPlace, type Place } from "./place.js";
-import { placeOfVerifier } from "./verifier-place.js";
+import { agentPlace, verifierPlace, type Place } from "./place.js";
 
 /** The agent's, and then each separate verifier's. */
 export function placesOf(task: Task): Place[] {
   const ofVerifiers = turnsOf(task).flatMap((turn) =>
-    turn.verifier.separate ? [placeOfVerifier(turn, turn.verifier.separate)] : [],
+    turn.verifier.separate ? [verifierPlace(turn, turn.verifier.separate)] : [],
   );
   return [agentPlace(task), ...ofVerifiers];
 }

@@ -8,11 +8,11 @@ import type { AgentSite } from "./agent-site.js";
 import type { Artifacts } from "./artifacts.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
+import { verifierPlace } from "./place.js";
 import { prepareSandbox } from "./prepare.js";
 import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
 import type { TurnPlan } from "./turn.js";
-import { placeOfVerifier } from "./verifier-place.js";
 
 /** The phase `verify`. Work that was paid for is verified again, in a new sandbox, after a failure of ours. */
 export class Verification {
@@ -79,7 +79,7 @@ export class Verification {
     const { scope } = this;
     const { task, isLast } = this.plan;
     const { artifacts } = this.agents;
-    const place = placeOfVerifier(task, separate);
+    const place = verifierPlace(task, separate);
     const policies = verifierPolicies(task, separate.environment.network, scope.spec.settings.config.network);
     const logsDir = join(this.plan.dir, "verifier-services");
     const site = await scope.open({
