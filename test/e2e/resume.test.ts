@@ -112,7 +112,7 @@ describeWith([namespaces], "resume", () => {
     Object.assign(env, { LEVEL: "2", MAX_TOKENS: "32000000" });
     writeFiles(me.cwd, { "docker/Dockerfile": "FROM debian\nRUN true\n" });
     expect(await refusal()).toMatch(
-      /base image base changed.\n.*\{MAX_TOKENS\} changed.\n.*\{LEVEL\} changed/,
+      /base image base changed.\n.*\{LEVEL\} changed.\n.*\{MAX_TOKENS\} changed/,
     );
   });
 

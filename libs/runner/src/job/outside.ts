@@ -1,10 +1,7 @@
 import { resolve } from "node:path";
-import { digestOf, readBuildContext, templateNames, type Trial } from "@benchgate/task";
+import { digestOf, readBuildContext, type Trial } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
 import { isSecret } from "../trial/redact.js";
-import { variablesOf } from "../trial/variables.js";
-import { adjust } from "./adjust.js";
-import type { JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
 
 /** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
@@ -12,11 +9,11 @@ export type Outside = Readonly<
   Record<"images" | "variables" | "endpoints", Readonly<Record<string, string>>>
 >;
 
-/** Keys may be replaced, so they do not count. Nor does the environment of a fleet's client. */
+/** `read` names the job's variables. Keys may be replaced, so they do not count. Nor does the environment of a fleet's client. */
 export async function outsideOf(
   runId: string,
-  { config, repositoryRoot, agents, adjustments }: JobRequest,
-  tasks: readonly JobTask[],
+  { config, repositoryRoot, agents }: JobRequest,
+  read: readonly string[],
   { services, gateway, fleet }: RunContext,
 ): Promise<Outside> {
   const images: Record<string, string> = {};
@@ -26,15 +23,9 @@ export async function outsideOf(
     if (read) images[name] = read.digest;
   }
   if (fleet) return { images, variables: {}, endpoints: {} };
-  const uses = [
-    ...tasks
-      .flatMap(({ reading }) => adjust(reading, adjustments).task ?? [])
-      .flatMap((task) => variablesOf(task, true)),
-    ...agents.flatMap(({ settings }) => templateNames(settings?.env ?? {})),
-  ];
   // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
   const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
-  const variables = uses.map(({ name }): [string, string] => {
+  const variables = read.map((name): [string, string] => {
     const value = services.env[name];
     return [name, isSecret(name, value) ? "secret" : salted(value)];
   });

@@ -12,7 +12,6 @@ import pLimit from "p-limit";
 import { TASKS_READ_AT_ONCE } from "../lint.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
 import type { TrialSpec } from "../trial/spec.js";
-import { announceVariables } from "./announce.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
 import { JobFolder, LEDGER_FILE } from "./harbor/job-folder.js";
 import { headlinesOf } from "./headlines.js";
@@ -24,6 +23,7 @@ import { planTrials, toJobTask, type JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
 import { defaultRetry } from "./retry.js";
 import { JobTags, type Tags } from "./tags.js";
+import { requireVariables } from "./variables.js";
 
 /** A later start of a job. */
 export interface Resumption {
@@ -44,7 +44,7 @@ export async function runJob(request: JobRequest, context: RunContext): Promise<
     if (earlier) return resumeJob({ jobDir, earlier, request }, context);
   }
   const tasks = await readTasks(request);
-  announceVariables(tasks, request, context);
+  const variables = requireVariables(tasks, request, context);
   return withRun(context, async (run) => {
     const sandbox = await run.prepare(config);
     const jobDir = await makeJobDir(jobsDir, jobName);
@@ -58,7 +58,7 @@ export async function runJob(request: JobRequest, context: RunContext): Promise<
         sandbox,
         request,
         digests,
-        outside: await outsideOf(run.id, request, tasks, context),
+        outside: await outsideOf(run.id, request, variables, context),
         tags: {},
         fleet: context.fleet?.address,
       };
@@ -81,10 +81,10 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
     }
     const tasks = await readTasks(request);
     await requireUnchanged(jobDir, earlier, request, tasks);
-    announceVariables(tasks, request, context);
+    const variables = requireVariables(tasks, request, context);
     const work = async (run: Run): Promise<RunOutput> => {
       await run.prepare({ ...request.config, sandbox: earlier.sandbox });
-      const now = await outsideOf(run.id, request, tasks, context);
+      const now = await outsideOf(run.id, request, variables, context);
       // What cannot be told now, such as the endpoint of a key that is not set, stays as it was.
       const outside = { ...now, endpoints: { ...earlier.outside.endpoints, ...now.endpoints } };
       const manifest = { ...earlier, request, outside, fleet: context.fleet?.address };

@@ -5,20 +5,20 @@ import { adjust } from "./adjust.js";
 import type { JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
 
-/** Says which of the host's variables a job will read, and stops before any trial if one is missing. */
-export function announceVariables(
+/** Names the host's variables that a job reads, tells the user of those that are set, and stops if one is missing. */
+export function requireVariables(
   tasks: readonly JobTask[],
   { agents, adjustments }: JobRequest,
   { services, fleet, onEvent }: RunContext,
-): void {
+): string[] {
   // Workers have their own.
-  if (fleet) return;
+  if (fleet) return [];
   const read = new Set<string>();
   const need = (reader: string, names: ReturnType<typeof templateNames>): void => {
     for (const { name, hasDefault } of names) {
-      if (services.env[name] !== undefined) read.add(name);
-      else if (!hasDefault)
+      if (services.env[name] === undefined && !hasDefault)
         throw usageError("variable-missing", `${reader} reads \${${name}}, which is not set. Export it.`);
+      read.add(name);
     }
   };
   need(
@@ -34,6 +34,8 @@ export function announceVariables(
     const { task } = adjust(reading, adjustments);
     if (task) need(`${path}/task.toml`, variablesOf(task, withOracle));
   }
-  if (read.size > 0)
-    onEvent({ type: "notice", message: `Tasks read these variables of yours: ${[...read].join(", ")}.` });
+  const set = [...read].filter((name) => services.env[name] !== undefined);
+  if (set.length > 0)
+    onEvent({ type: "notice", message: `Tasks read these variables of yours: ${set.join(", ")}.` });
+  return [...read];
 }
