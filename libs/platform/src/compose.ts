@@ -33,6 +33,8 @@ export interface Platform {
   changes: ChangeSource;
   /** The same again, for a call that adds plugins of its own. */
   fork: () => Platform;
+  /** The same with more variables, for a job whose file spells out secrets. It shares the registry. */
+  withVariables: (added: Record<"ofTrials" | "ofGateway", Services["env"]>) => Platform;
 }
 
 export function builtInRegistry(services: Services): Registry {
@@ -54,7 +56,33 @@ export function compose(
       [{ serviceIdentifier: tokens.plugin, isMultiple: true }, tokens.services],
     );
   container.bind(tokens.changeSource).toResolvedValue(createChangeSource, [tokens.services]);
-  container.bind(tokens.gateway).toResolvedValue(createGateway, [tokens.services]);
+  const platform: Platform = {
+    cwd: host.cwd,
+    changes: container.get(tokens.changeSource),
+    ...trialParts(container, host.env),
+    fork: () => compose(host, plugins),
+    withVariables({ ofTrials, ofGateway }) {
+      const child = new Container({ parent: container, defaultScope: "Singleton" });
+      child
+        .bind(tokens.services)
+        .toConstantValue({ ...platform.services, env: { ...host.env, ...ofTrials } });
+      return { ...platform, ...trialParts(child, { ...host.env, ...ofGateway }) };
+    },
+  };
+  return platform;
+}
+
+/** Binds and gives what runs trials. */
+function trialParts(
+  container: Container,
+  gatewayEnv: Services["env"],
+): Pick<Platform, "services" | "registry" | "executor" | "cache" | "gateway"> {
+  container
+    .bind(tokens.gateway)
+    .toResolvedValue(
+      (services: Services) => createGateway({ ...services, env: gatewayEnv }),
+      [tokens.services],
+    );
   container.bind(tokens.networks).toResolvedValue(createNetworks, [tokens.services]);
   container
     .bind(executorToken)
@@ -70,7 +98,5 @@ export function compose(
     gateway: container.get(tokens.gateway),
   };
   const cache = new ResultCache({ ...parts, build: buildId });
-  const executor = new CachingExecutor(parts.executor, cache);
-  const fork = (): Platform => compose(host, plugins);
-  return { ...parts, cwd: host.cwd, executor, cache, changes: container.get(tokens.changeSource), fork };
+  return { ...parts, cache, executor: new CachingExecutor(parts.executor, cache) };
 }

@@ -10,7 +10,6 @@ import { adjustmentsOf, retryOf } from "../config/job-settings.js";
 import { configForPath, settle, wholeNumber } from "../config/load.js";
 import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { JobTasks } from "./datasets.js";
-import { withSecrets } from "./job-platform.js";
 import { expandHome } from "./sources.js";
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
@@ -69,8 +68,10 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
     configFile: file && resolvePath(cwd, file, "--config"),
   };
   const unstored = Object.keys({ ...secrets.variables, ...credentials }).join(", ");
+  // A key that enters the sandbox has to be known to the trial, which takes it out of the logs.
+  const ofTrials = { ...secrets.variables, ...(config.passCredentials && credentials) };
   return withContext(
-    withSecrets(platform, secrets.variables, credentials, config),
+    unstored ? platform.withVariables({ ofTrials, ofGateway: credentials }) : platform,
     { ...options, onEvent },
     async (context) => {
       if (unstored && context.fleet)
