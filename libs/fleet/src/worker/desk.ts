@@ -1,6 +1,6 @@
 import type { RunContext } from "@benchgate/runner";
 import { infrastructureError, messageOf } from "@benchgate/task";
-import { ApplicationFailure, asyncLocalStorage, Context } from "@temporalio/activity";
+import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Link } from "../link.js";
 import { Round, type Batch, type Plan, type Work } from "../protocol.js";
 import { fits, objectionOf, type Card } from "../roster.js";
@@ -29,14 +29,8 @@ export class Desk {
     private readonly context: RunContext,
   ) {}
 
-  runTrial(ticket: Ticket): Promise<void> {
+  async runTrial(ticket: Ticket): Promise<void> {
     const activity = Context.current();
-    // Node would hang the activity on every socket and timer of the trial. dockerode inspects its sockets to any
-    // depth at each request, and would spend minutes in Temporal's objects.
-    return asyncLocalStorage.run(undefined as never, () => this.#run(ticket, activity));
-  }
-
-  async #run(ticket: Ticket, activity: Context): Promise<void> {
     const { attempt, heartbeatTimeoutMs = this.link.timeoutMs } = activity.info;
     const tries = (activity.info.heartbeatDetails as Tries | undefined) ?? { unended: 0, ended: [] };
     const remember = (): void => activity.heartbeat(tries);
