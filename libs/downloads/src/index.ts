@@ -1,5 +1,5 @@
 export { archiveFormat } from "./archive-entries.js";
-export { downloadsFolder } from "./cache.js";
+export { downloadsFolder, shortHash } from "./cache.js";
 export { download, type Download } from "./download.js";
 export { nodeMount, ownRuntime, withNode } from "./node.js";
 export { npmPackage } from "./npm.js";

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { shortHash } from "@benchgate/downloads";
 import type { ChangeRequest, Services } from "@benchgate/registry";
 import { ifExists, writeFileAtomic } from "@benchgate/task";
 import pLimit from "p-limit";
@@ -37,7 +37,7 @@ export class Mirror {
   ): Promise<Mirror> {
     const hash = anySha.length === 64 ? "sha256" : "sha1";
     const stem = basename(label, ".git").replace(/\W+/g, "_").slice(0, 40);
-    const path = resolve(services.home, "mirrors", `${stem}-${digest(`${hash} ${label}`)}.git`);
+    const path = resolve(services.home, "mirrors", `${stem}-${shortHash(`${hash} ${label}`)}.git`);
     const mirror = new Mirror(path, hash, services, request);
     await mirror.locked(() => mirror.layOut(path));
     return mirror;
@@ -77,7 +77,7 @@ export class Mirror {
   async keepTip(scratch: Scratch, ref: string, sha: string): Promise<void> {
     const draft = join(scratch.path, "tip");
     await writeFile(draft, `${sha}\n`);
-    await moveFile(draft, join(this.path, "refs", "tips", digest(ref)));
+    await moveFile(draft, join(this.path, "refs", "tips", shortHash(ref)));
   }
 
   /** A fetch stumbles over a tip whose commit is gone, as after someone cleared the objects to free space. */
@@ -144,8 +144,4 @@ export async function moveFile(from: string, to: string): Promise<void> {
 function alternates(gitDirs: readonly string[]): Record<string, string> {
   const quoted = gitDirs.map((gitDir) => `"${join(gitDir, "objects").replace(/["\\]/g, "\\$&")}"`);
   return { GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted.join(":") };
-}
-
-function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
