@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { createBenchgate } from "@benchgate/platform";
 import { user } from "#test/cli";
-import { noAudit, taskFiles, writeFiles } from "#test/files";
+import { noAudit, taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
 
@@ -47,6 +48,34 @@ describe("a command that cannot do its work", () => {
     expect(json.document).toMatchObject({
       schemaVersion: 1,
       error: { message: expect.stringMatching(message) },
+    });
+  });
+
+  it.each([
+    ["run", { path: "task" }],
+    ["score", { task: "task", submission: "task/solution" }],
+    ["audit", { path: "task" }],
+    ["gate", { head: "main" }],
+  ])("%s names a BENCHGATE_HOME that is a file, with the fix", async (call, options) => {
+    const benchgate = createBenchgate({
+      cwd: tempFolder({ ...taskFiles({}, "task"), home: "" }),
+      home: "home",
+    });
+    expect(
+      await benchgate[call](options).then(
+        ({ error }) => error,
+        (error) => error,
+      ),
+    ).toMatchObject({
+      kind: "bad-path",
+      message: expect.stringMatching(/^Cannot write to .*home .*Set BENCHGATE_HOME/),
+    });
+  });
+
+  it("refuses to check no path", async () => {
+    await expect(createBenchgate({ home: tempFolder() }).check({ paths: [] })).rejects.toMatchObject({
+      owner: "usage",
+      message: expect.stringContaining("paths is empty"),
     });
   });
 

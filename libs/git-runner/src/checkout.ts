@@ -139,7 +139,7 @@ export class Checkout {
   }
 
   private lacks(what: string): Error {
-    return usageError("path-missing", `${this.label} has no ${what} at ${this.sha}. Check the path.`);
+    return usageError("bad-path", `${this.label} has no ${what} at ${this.sha}. Check the path.`);
   }
 }
 

@@ -2,11 +2,12 @@ import { setMaxListeners } from "node:events";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { FleetOptions } from "@benchgate/fleet";
-import type { Fleet, RunContext } from "@benchgate/runner";
+import { requireHome, type Fleet, type RunContext } from "@benchgate/runner";
 import {
   ifExists,
   infrastructureError,
   isBenchgateError,
+  messageOf,
   usageError,
   type EventListener,
 } from "@benchgate/task";
@@ -53,6 +54,11 @@ export async function withContext<T>(
   callers?.addEventListener("abort", interrupt);
   try {
     return await work({ ...platform, fleet, signal: controller.signal, onEvent });
+  } catch (error) {
+    // Only now, since some calls need no home.
+    const { home } = platform.services;
+    if (messageOf(error).includes(home)) await requireHome(home);
+    throw error;
   } finally {
     callers?.removeEventListener("abort", interrupt);
     await fleet?.close();

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { displayPath, lintFolders } from "@benchgate/runner";
-import { findTasks, hasErrors, SCHEMA_VERSION, type CheckOutput } from "@benchgate/task";
+import { findTasks, hasErrors, SCHEMA_VERSION, usageError, type CheckOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
 import { resolvePath, type CallOptions } from "./call.js";
@@ -11,6 +11,8 @@ export interface CheckOptions extends CallOptions {
 }
 
 export async function check({ cwd, registry }: Platform, options: CheckOptions): Promise<CheckOutput> {
+  if (options.paths.length === 0)
+    throw usageError("bad-argument", "check: paths is empty. Name a task, or a folder of tasks.");
   const tasks: CheckOutput["tasks"] = [];
   const seen = new Set<string>();
   for (const path of options.paths.map((given) => resolvePath(cwd, given, "The path"))) {

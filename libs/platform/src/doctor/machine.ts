@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
-import { access, constants, mkdir, statfs } from "node:fs/promises";
+import { statfs } from "node:fs/promises";
 import { promisify } from "node:util";
-import type { Config } from "@benchgate/runner";
+import { requireHome, type Config } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 
@@ -26,19 +26,14 @@ export async function diagnoseGit({ services }: Platform): Promise<Diagnosis> {
 
 export async function diagnoseDisk({ services: { home } }: Platform): Promise<Diagnosis> {
   try {
-    await mkdir(home, { recursive: true });
-    await access(home, constants.W_OK);
+    await requireHome(home);
     const { bavail, bsize } = await statfs(home);
     const free = (bavail * bsize) / GIB;
     const status = free < 1 ? "error" : free < 10 ? "warning" : "ok";
     const advice = status === "ok" ? "" : " Images and logs need more: free some, or move BENCHGATE_HOME.";
     return { subject: "disk", status, message: `${free.toFixed(1)} GiB are free for ${home}.${advice}` };
   } catch (error) {
-    return {
-      subject: "disk",
-      status: "error",
-      message: `Cannot write to ${home} (${messageOf(error)}). Set BENCHGATE_HOME to a folder of yours.`,
-    };
+    return { subject: "disk", status: "error", message: messageOf(error) };
   }
 }
 

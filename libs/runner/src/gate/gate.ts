@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
 import {
-  codeOf,
   FREE_AGENTS,
   messageOf,
   SCHEMA_VERSION,
@@ -11,7 +9,6 @@ import {
   spendingOf,
   summarize,
   toFailure,
-  usageError,
   writeJsonAtomic,
   type BenchgateEvent,
   type Failure,
@@ -20,6 +17,7 @@ import {
   type Trial,
 } from "@benchgate/task";
 import type { Config } from "../config.js";
+import { requireHome } from "../run/home.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
 import { gateConfig, planPaidStages, type PaidRequest } from "./paid-plan.js";
 import { worstVerdict } from "./rules.js";
@@ -50,7 +48,8 @@ export async function runGate(request: GateRequest, outer: RunContext): Promise<
   };
   const context = { ...outer, onEvent };
   try {
-    const runDir = await makeRunDir(context.services.home, output.runId);
+    const runDir = join(context.services.home, "runs", output.runId);
+    await requireHome(context.services.home, runDir);
     output.runDir = runDir;
     await save(output);
     await withRun(context, (run) => gateChange(request, output, runDir, run, context), output.runId);
@@ -146,18 +145,6 @@ export function unfinishedOutput({ pr, dryRun }: Pick<GateRequest, "pr" | "dryRu
     startedAt: new Date().toISOString(),
     finishedAt: null,
   };
-}
-
-async function makeRunDir(home: string, runId: string): Promise<string> {
-  const runDir = join(home, "runs", runId);
-  await mkdir(runDir, { recursive: true }).catch((error: unknown) => {
-    if (codeOf(error) === "ENOSPC") throw error;
-    throw usageError(
-      "bad-path",
-      `Cannot write to ${home} (${messageOf(error)}). Set BENCHGATE_HOME to a folder of yours.`,
-    );
-  });
-  return runDir;
 }
 
 async function save(output: GateOutput): Promise<void> {

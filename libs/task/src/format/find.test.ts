@@ -29,7 +29,7 @@ describe("findTasks", () => {
   });
 
   it.each([
-    ["nothing", "path-missing"],
+    ["nothing", "bad-path"],
     ["docs/a.md", "path-not-folder"],
     ["docs", "no-tasks"],
   ])("refuses %s as bad usage", async (name, kind) => {

@@ -19,7 +19,7 @@ export async function findTasks(path: string): Promise<string[]> {
   const root = resolve(path);
   const stats = path === "" ? null : await ifExists(stat(root)).catch(unreadable(root));
   if (!stats)
-    throw usageError("path-missing", `"${path}" does not exist. Give a task's folder, or a folder of tasks.`);
+    throw usageError("bad-path", `"${path}" does not exist. Give a task's folder, or a folder of tasks.`);
   if (!stats.isDirectory()) {
     throw usageError("path-not-folder", `${path} is a file. Give the task's folder, as in ${dirname(path)}.`);
   }
