@@ -212,7 +212,7 @@ export type BenchgateEvent =
     }
   | {
       type: "stage-finished";
-      stage: string;
+      stage: "lint" | "oracle-and-nop" | "audit" | "agents";
       tasks: GatedTask[];
     }
   | {
@@ -290,7 +290,7 @@ export interface CallOptions {
   config?: string | undefined;
   /** Stops the call. Its sandboxes are removed, and unfinished trials end with the error `interrupted`. */
   signal?: AbortSignal | undefined;
-  onEvent?: EventListener | undefined;
+  onEvent?: ((event: BenchgateEvent) => void) | undefined;
 }
 
 export interface Check {
@@ -541,8 +541,6 @@ export interface Evaluation {
     status: string;
   }[];
 }
-
-type EventListener = (event: BenchgateEvent) => void;
 
 export interface ExecRequest {
   /** A program and its arguments. No shell reads them. */

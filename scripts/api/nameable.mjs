@@ -2,15 +2,7 @@
 import ts from "typescript";
 
 /** Declarations that are only parts of others, and that no value has as its type. */
-const ONLY_PARTS = [
-  "BenchmarkOptions",
-  "Define",
-  "EventListener",
-  "FleetCallOptions",
-  "PaidRequest",
-  "Selection",
-  "Variable",
-];
+const ONLY_PARTS = ["BenchmarkOptions", "Define", "FleetCallOptions", "PaidRequest", "Selection", "Variable"];
 const INPUT = /(Options|Request|Subject|Selection)$/;
 
 /** A consumer who emits declarations has to be able to name every type that a value can have. */

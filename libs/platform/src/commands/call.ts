@@ -9,7 +9,7 @@ import {
   isBenchgateError,
   messageOf,
   usageError,
-  type EventListener,
+  type BenchgateEvent,
 } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 
@@ -19,7 +19,7 @@ export interface CallOptions {
   config?: string;
   /** Stops the call. Its sandboxes are removed, and unfinished trials end with the error `interrupted`. */
   signal?: AbortSignal;
-  onEvent?: EventListener;
+  onEvent?: (event: BenchgateEvent) => void;
 }
 
 /** What the calls that can use a fleet take. */

@@ -1,6 +1,13 @@
 import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
-import { FREE_AGENTS, toFailure, type GatedTask, type GateOutput, type Trial } from "@benchgate/task";
+import {
+  FREE_AGENTS,
+  toFailure,
+  type BenchgateEvent,
+  type GatedTask,
+  type GateOutput,
+  type Trial,
+} from "@benchgate/task";
 import pLimit from "p-limit";
 import { Auditor } from "../audit/auditor.js";
 import { hoistUniversal } from "../audit/findings.js";
@@ -16,6 +23,8 @@ import type { RunSettings } from "../trial/spec.js";
 import { BaseBranch } from "./base-branch.js";
 import type { PaidPlan } from "./paid-plan.js";
 import { freeStageFindings, judgeTask, paidStageFindings, policyFindings } from "./rules.js";
+
+type Stage = Extract<BenchgateEvent, { type: "stage-finished" }>["stage"];
 
 export interface StagePlan {
   change: Change;
@@ -105,7 +114,7 @@ export class Stages {
     const control = { store, config, sandbox, retry: defaultRetry(config) };
 
     const runStage = async (
-      stage: string,
+      stage: Stage,
       plan: Pick<TrialPlan, "agents" | "attempts" | "skip">,
       judge: typeof freeStageFindings,
     ): Promise<void> => {
@@ -125,7 +134,7 @@ export class Stages {
     };
 
     const free = FREE_AGENTS.map((agent) => ({ agent, model: null, needs: null }));
-    await runStage("oracle and nop", { agents: free, attempts: 1 }, freeStageFindings);
+    await runStage("oracle-and-nop", { agents: free, attempts: 1 }, freeStageFindings);
     if (config.gate.audit && this.#passing.size > 0) await this.#audit(sandbox);
     await runStage("agents", paid, paidStageFindings);
     await store.close(this.context.signal.aborted);
@@ -170,7 +179,7 @@ export class Stages {
     this.context.onEvent({ type: "notice", message });
   }
 
-  #finish(stage: string): void {
+  #finish(stage: Stage): void {
     const mustScore = (agent: string): boolean => this.plan.paid.askedFor && !FREE_AGENTS.includes(agent);
     for (const task of this.results.tasks) {
       Object.assign(task, judgeTask(task, mustScore));

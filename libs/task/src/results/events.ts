@@ -6,7 +6,7 @@ import type { Phase, Trial, TrialIdentity } from "./trial.js";
 export type BenchgateEvent =
   | { type: "notice"; message: string }
   | { type: "gate-started"; runId: string; headSha: string; baseSha: string; taskPaths: string[] }
-  | { type: "stage-finished"; stage: string; tasks: GatedTask[] }
+  | { type: "stage-finished"; stage: "lint" | "oracle-and-nop" | "audit" | "agents"; tasks: GatedTask[] }
   | { type: "compared"; comparison: Comparison; done: number; total: number; secondsLeft: number | null }
   | { type: "audit-progress"; taskPath: string; step: string; done: number }
   | { type: "trials-queued"; count: number }
