@@ -11,6 +11,7 @@ import { exactText } from "../files/text.js";
 import { readConfig } from "./config.js";
 import { canonicalHost } from "./hosts.js";
 import { Findings } from "./rules.js";
+import { resolveVariables } from "./variables.js";
 
 const COMPOSE = "environment/docker-compose.yaml";
 const SERVICES =
@@ -98,6 +99,17 @@ describe("for any input", () => {
         expect(task !== null).toBe(!findings.some(({ severity, line }) => severity === "error" && line));
       }),
       60,
+    ));
+
+  it("only a whole value is a template, and its default stands for an unset variable", () =>
+    holds(
+      fc.property(anyText, fc.option(anyText, { nil: undefined }), (fallback, value) => {
+        const template = `\${A:-${fallback}}`;
+        expect(resolveVariables({ a: template, b: ` ${template}` }, { A: value })).toEqual({
+          a: value ?? fallback,
+          b: ` ${template}`,
+        });
+      }),
     ));
 
   it("a host has one spelling", () =>
