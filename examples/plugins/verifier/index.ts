@@ -13,14 +13,7 @@ const verifier = defineVerifier({
       if (!expected) throw taskError("expected-missing", "The task has no tests/expected.txt. Add one.");
       const found = await sandbox.exec({ command: ["cat", file], timeoutSec, signal });
       const reward = Number(found.exitCode === 0 && found.stdout.trim() === expected.toString().trim());
-      return {
-        reward,
-        rewards: { reward },
-        tests: { passed: reward, total: 1 },
-        failedTests: reward === 1 ? [] : [file],
-        logTail: found.stderr,
-        warnings: [],
-      };
+      return { reward, logTail: found.stderr };
     },
   }),
 });

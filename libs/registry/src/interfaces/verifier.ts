@@ -20,6 +20,7 @@ export interface VerifierContext {
   sandboxes: SandboxFactory;
   /** The task's `[verifier].env`, with its templates filled. */
   env: Variables;
+  /** The task's limit for its tests. The verifier holds them to it, as by passing it to `exec`. */
   timeoutSec: number;
   /** The key of `reward.json` that is the reward, if the configuration names one. */
   rewardKey: string | null;
@@ -34,6 +35,7 @@ export interface VerifierContext {
 }
 
 export interface Score {
+  /** A finite number, and one of `rewards`. */
   reward: number;
   rewards: Record<string, number>;
   tests: TestCounts | null;
@@ -50,5 +52,5 @@ export interface Verifier {
   /** A benchmark's own headline figures, by name, over one agent's trials that this verifier judges. */
   headline?(trials: readonly Trial[]): Record<string, number>;
   /** Rejects where there is no valid score. It never makes up a 0. After a failure of ours it may be called again. */
-  verify(context: VerifierContext): Promise<Score>;
+  verify(context: VerifierContext): Promise<Pick<Score, "reward"> & Partial<Score>>;
 }

@@ -9,10 +9,12 @@ import type { Artifacts } from "./artifacts.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
 import { verifierPlace } from "./place.js";
+import { verifierNameOf } from "./parts.js";
 import { prepareSandbox } from "./prepare.js";
 import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
 import type { TurnPlan } from "./turn.js";
+import { wholeScore } from "./whole-score.js";
 
 /** The phase `verify`. Work that was paid for is verified again, in a new sandbox, after a failure of ours. */
 export class Verification {
@@ -130,7 +132,10 @@ export class Verification {
       signal,
     };
     return record.phase("verify", async () => {
-      const score = await parts.verifier.verify(context);
+      const score = wholeScore(
+        await parts.verifier.verify(context),
+        verifierNameOf(task, spec.settings.config),
+      );
       // Tests may stop a service on purpose. One that the engine has lost is an error here.
       const failure = await site.services.failure();
       if (failure) record.warn({ kind: failure.kind, message: failure.message });
