@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Conversion, type Config, type RunContext, type Selection } from "@benchgate/runner";
 import { usageError, type ConvertOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
@@ -29,7 +30,16 @@ export async function convert(platform: Platform, options: ConvertOptions): Prom
   const dir = options.list ? null : resolvePath(cwd, options.output ?? "", "The output folder");
   const config = settle((await configForPath(cwd, options.config, cwd)).config, {}, registry);
   return withContext(platform, options, async (context) => {
+    const configured = { ...config.options.verifiers };
     const conversion = await openBenchmark(options, config, cwd, context);
+    for (const [name, needed] of Object.entries(dir === null ? {} : config.options.verifiers)) {
+      const keys = Object.keys(needed).filter(
+        (key) => !isDeepStrictEqual(needed[key], configured[name]?.[key]),
+      );
+      if (keys.length === 0) continue;
+      const message = `Tasks do not hold their verifier's options. Before you run these, set ${keys.join(", ")} under options.verifiers.${name} in benchgate.yaml too.`;
+      context.onEvent({ type: "notice", message });
+    }
     const instances = conversion.select(options);
     return dir === null ? conversion.list(instances) : conversion.write(instances, dir, options.force);
   });

@@ -7,6 +7,7 @@ import {
   isBenchgateError,
   messageOf,
   SCHEMA_VERSION,
+  someOf,
   taskError,
   toFailure,
   usageError,
@@ -31,6 +32,12 @@ export class Conversion {
     readonly benchmark: Benchmark,
     private readonly context: RunContext,
   ) {
+    const seen = new Set<string>();
+    const repeated = benchmark.instances.filter((id) => seen.has(id) || !seen.add(id));
+    if (repeated.length > 0) {
+      const message = `${adapter} lists these instances more than once: ${someOf([...new Set(repeated)])}. Give each an id of its own in the source.`;
+      throw usageError("bad-source", message);
+    }
     this.#names = taskNames(benchmark.instances);
   }
 
