@@ -3,22 +3,19 @@ import { z } from "zod";
 
 const sandbox = defineSandbox({
   name: "my-sandbox",
-  description: "Another provider's sandboxes, with variables that every command gets",
+  description: "Another provider's sandboxes, with variables that their commands get",
   // Users set these under options.sandboxes in benchgate.yaml.
   options: z.strictObject({
     provider: z.enum(["docker", "local"]).default("docker"),
     variables: z.record(z.string(), z.string()).default({ TZ: "UTC" }),
   }),
   async create(services, { provider, variables }) {
-    // Replace these one by one with calls of your own service. The test says what each must do.
+    // Replace its members one by one with calls of your own service. The test says what each must do.
     const inner = await builtIn("sandboxes", provider, services);
     return {
-      capabilities: inner.capabilities,
-      probe: () => inner.probe(),
-      image: (request) => inner.image(request),
+      ...inner,
+      // The sandboxes of a Compose task come from openGroup instead.
       start: (spec) => inner.start({ ...spec, env: { ...variables, ...spec.env } }),
-      removeSnapshot: (snapshot) => inner.removeSnapshot(snapshot),
-      removeRun: (runId) => inner.removeRun(runId),
     };
   },
 });

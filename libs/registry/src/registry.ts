@@ -9,7 +9,7 @@ import {
   type Services,
 } from "./plugin.js";
 
-const nouns: Record<Kind, string> = {
+export const nouns: Record<Kind, string> = {
   agents: "agent",
   adapters: "adapter",
   sandboxes: "sandbox provider",

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, extname, isAbsolute, join, relative } from "node:path";
+import { createRequire, SourceMap, type SourceMapPayload } from "node:module";
+import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { decodeText } from "@benchgate/task";
 import {
@@ -14,6 +13,7 @@ import {
 } from "esbuild";
 import { DELEGATED, Imports } from "./imports.js";
 import type { PluginOrigin } from "./origin.js";
+import { packageVersions } from "./package-versions.js";
 
 const ENTRY = "benchgate-plugin";
 const TARGET = `node${process.versions.node}`;
@@ -23,8 +23,10 @@ const tsconfigRaw = { compilerOptions: { experimentalDecorators: true } };
 export interface Compiled {
   /** One ES module, which runs from any folder. */
   code: string;
-  /** Of its own files, and of the versions of the packages that they import. Where it lies does not count. */
+  /** Of its own files, and of the versions of the packages that they need. Where it lies does not count. */
   digest: string;
+  /** The name and line of the file that a place in `code` comes from. Lines and columns count from 1. */
+  placeOf: (line: number, column: number) => string | null;
 }
 
 /** Compiles a plugin's TypeScript or JavaScript, with the files that it imports. */
@@ -35,6 +37,7 @@ export async function compile(specifier: string, origin: PluginOrigin): Promise<
     plugins: [{ name: "benchgate", setup: (hooks) => compilation.attach(hooks) }],
     absWorkingDir: origin.folder,
     ...{ bundle: true, write: false, format: "esm", platform: "node", target: TARGET, logLevel: "silent" },
+    ...{ outfile: "plugin.mjs", sourcemap: "external", sourcesContent: false },
     // Packages are found as Node finds them.
     ...{ conditions: [], mainFields: ["main"], tsconfigRaw },
   }).catch((error: unknown) => {
@@ -43,14 +46,25 @@ export async function compile(specifier: string, origin: PluginOrigin): Promise<
     const place = first.location ? `${first.location.file}:${first.location.line}: ` : "";
     throw new Error(place + first.text, { cause: error });
   });
-  return { code: compilation.preamble() + (outputFiles[0]?.text ?? ""), digest: compilation.digest() };
+  const output = (ending: string): string =>
+    outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
+  const placeOf = (line: number, column: number): string | null => {
+    // The preamble is one line.
+    const entry = new SourceMap(JSON.parse(output(".map")) as SourceMapPayload).findEntry(
+      line - 2,
+      column - 1,
+    );
+    return "originalSource" in entry ? `${basename(entry.originalSource)}:${entry.originalLine + 1}` : null;
+  };
+  return { code: compilation.preamble() + output(".mjs"), digest: compilation.digest(), placeOf };
 }
 
 class Compilation {
   #entry = "";
   #usesTsyringe = false;
   readonly #files = new Map<string, Buffer>();
-  readonly #packages = new Set<string>();
+  /** How each package is imported, by the file that this leads to. */
+  readonly #packages = new Map<string, string>();
 
   constructor(
     private readonly specifier: string,
@@ -69,7 +83,7 @@ class Compilation {
       // What is imported on demand may be missing until then.
       const path = found?.path ?? join(dirname(request.importer), "node_modules", request.path);
       if (!isAbsolute(path)) return { path, external: true };
-      if (found) this.#packages.add(`${request.path}@${versionOfPackage(dirname(path))}`);
+      if (found) this.#packages.set(path, request.path);
       this.#usesTsyringe ||= request.path === "tsyringe";
       return { path: request.kind.startsWith("require") ? path : pathToFileURL(path).href, external: true };
     });
@@ -92,7 +106,7 @@ class Compilation {
     const files = [...this.#files].map(
       ([path, bytes]) => `${relative(dirname(this.#entry), path)} ${sha256(bytes)}`,
     );
-    return sha256(JSON.stringify([files.sort(), [...this.#packages].sort()]));
+    return sha256(JSON.stringify([files.sort(), packageVersions(this.#packages)]));
   }
 
   async #findEntry(imports: Imports): Promise<OnResolveResult> {
@@ -126,7 +140,7 @@ async function load(path: string, text: string, shown: string): Promise<OnLoadRe
     const { code } = await transform(text, {
       loader: ending.endsWith("ts") ? "ts" : "js",
       define: Object.fromEntries(Object.entries(places).map(([key, value]) => [key, JSON.stringify(value)])),
-      ...{ sourcefile: shown, target: TARGET, platform: "node", tsconfigRaw },
+      ...{ sourcefile: shown, sourcemap: "inline", target: TARGET, platform: "node", tsconfigRaw },
     });
     return { contents: code, loader: "js" };
   } catch (error) {
@@ -134,14 +148,6 @@ async function load(path: string, text: string, shown: string): Promise<OnLoadRe
     if (!errors) throw error;
     return { errors };
   }
-}
-
-function versionOfPackage(folder: string): string {
-  const manifest = join(folder, "package.json");
-  const { version } = (existsSync(manifest) ? JSON.parse(readFileSync(manifest, "utf8")) : {}) as {
-    version?: string;
-  };
-  return version ?? (dirname(folder) === folder ? "" : versionOfPackage(dirname(folder)));
 }
 
 function sha256(content: string | Buffer): string {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf, usageError } from "@benchgate/task";
 import { Container, type ContainerModule } from "inversify";
@@ -9,15 +9,18 @@ import { z } from "zod";
 import { PLUGIN_API_VERSION, type Plugin, type Services } from "../plugin.js";
 import { kinds } from "../registry.js";
 import { pluginTokens } from "../tokens.js";
+import { guarded, method, type Locate } from "./guard.js";
 import type { PluginOrigin } from "./origin.js";
 
 const isSchema = (value: unknown): boolean => "~standard" in Object(value);
+/** `--agents` splits at commas, and each entry at its colon. */
+const partName = z.string().regex(/^[^\s:,]+$/, "Give a name with no space, colon or comma");
 const definitionShape = z.object({
-  name: z.string().min(1),
-  aliases: z.array(z.string().min(1)).optional(),
+  name: partName,
+  aliases: z.array(partName).optional(),
   description: z.string(),
   options: z.custom(isSchema, "Give a Standard Schema, such as zod's").optional(),
-  create: z.custom((value) => typeof value === "function", "Give a function"),
+  create: method,
 });
 const pluginShape = z.strictObject({
   name: z.string().min(1),
@@ -32,31 +35,44 @@ export async function load(given: unknown, origin: PluginOrigin, services: Servi
     // Nothing tells whether its code has changed, so no earlier instance's score may stand for this one's.
     return { ...plugin, version: plugin.version ?? `unversioned-${randomUUID()}` };
   }
-  const { exported, digest } = await importPlugin(given, origin).catch((error: unknown) => {
+  const { exported, digest, locate } = await importPlugin(given, origin).catch((error: unknown) => {
     throw notLoaded(`The plugin ${given}`, error);
   });
-  return { ...(await toPlugin(exported, `The default export of ${given}`, services)), version: digest };
+  return {
+    ...(await toPlugin(exported, `The default export of ${given}`, services, locate)),
+    version: digest,
+  };
 }
 
 async function importPlugin(
   specifier: string,
   origin: PluginOrigin,
-): Promise<{ exported: unknown; digest: string }> {
-  const { code, digest } = await (await import("./compile.js")).compile(specifier, origin);
+): Promise<{ exported: unknown; digest: string; locate: Locate }> {
+  const { code, digest, placeOf } = await (await import("./compile.js")).compile(specifier, origin);
   // A new file is a new module, so that no two instances of benchgate share a plugin's state.
   const folder = await mkdtemp(join(tmpdir(), "benchgate-plugin-"));
   try {
     const file = join(folder, "plugin.mjs");
     await writeFile(file, code);
+    const locate: Locate = (error) => {
+      const [, after = ""] = String((Object(error) as Error).stack).split(`${basename(folder)}/plugin.mjs:`);
+      const [, line, column] = /^(\d+):(\d+)/.exec(after) ?? [];
+      return line ? placeOf(Number(line), Number(column)) : null;
+    };
     const loaded = (await import(pathToFileURL(file).href)) as { default?: { default?: unknown } | null };
     // CommonJS that was compiled from an ES module has its default export one level down.
-    return { exported: loaded.default?.default ?? loaded.default, digest };
+    return { exported: loaded.default?.default ?? loaded.default, digest, locate };
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
 }
 
-async function toPlugin(exported: unknown, subject: string, services: Services): Promise<Plugin> {
+async function toPlugin(
+  exported: unknown,
+  subject: string,
+  services: Services,
+  locate?: Locate,
+): Promise<Plugin> {
   const plugin = isContainerModule(exported)
     ? await pluginOfModule(exported, services).catch((error: unknown) => {
         throw notLoaded(`${subject}, an inversify module,`, error);
@@ -65,7 +81,8 @@ async function toPlugin(exported: unknown, subject: string, services: Services):
   // Another version may have another shape. The registry refuses it by name.
   const other = z.object({ name: z.string(), apiVersion: z.int().refine((n) => n !== PLUGIN_API_VERSION) });
   const { error } = pluginShape.safeParse(plugin);
-  if (!error || other.safeParse(plugin).success) return plugin as Plugin;
+  if (other.safeParse(plugin).success) return plugin as Plugin;
+  if (!error) return guarded(plugin as Plugin, locate);
   throw usageError(
     "plugin-failed",
     `${subject} is not a plugin. Make it with definePlugin.\n${z.prettifyError(error)}`,

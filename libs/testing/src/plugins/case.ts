@@ -7,8 +7,8 @@ import type { Trial, Variables } from "@benchgate/task";
 
 /** One part of a plugin. */
 export interface PluginSubject {
-  /** As `createBenchgate` takes it. Leave it out for one of benchgate's own parts. */
-  plugin?: PluginSource;
+  /** As `createBenchgate` takes it, or a list with those that it needs. Leave it out for one of benchgate's own parts. */
+  plugin?: PluginSource | readonly PluginSource[];
   name: string;
   options?: Readonly<Record<string, unknown>>;
   /** Over this process's variables, such as a scripted model's. */
@@ -36,7 +36,7 @@ function instanceOptions({ plugin, env }: PluginSubject): {
   plugins: PluginSource[];
   env: NodeJS.ProcessEnv;
 } {
-  return { plugins: plugin === undefined ? [] : [plugin], env: { ...process.env, ...env } };
+  return { plugins: [plugin ?? []].flat(), env: { ...process.env, ...env } };
 }
 
 /** The name under which the harness meets a part that a case has wrapped. */
