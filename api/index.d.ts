@@ -276,7 +276,7 @@ interface BenchmarkOptions extends Selection {
 
 declare const brand: unique symbol;
 
-/** A new instance of one of benchgate's own, such as the sandbox provider `local`, for a plugin to build on. */
+/** A new instance of one of benchgate's own, such as the sandbox provider `local`, for a plugin to build on. It can be spread. */
 export declare function builtIn<K extends Kind>(
   kind: K,
   name: string,
@@ -1180,6 +1180,7 @@ export interface SandboxSpec {
 }
 
 export interface Score {
+  /** A finite number, and one of `rewards`. */
   reward: number;
   rewards: Record<string, number>;
   tests: TestCounts | null;
@@ -1608,7 +1609,7 @@ export interface Verifier {
   /** A benchmark's own headline figures, by name, over one agent's trials that this verifier judges. */
   headline?(trials: readonly Trial[]): Record<string, number>;
   /** Rejects where there is no valid score. It never makes up a 0. After a failure of ours it may be called again. */
-  verify(context: VerifierContext): Promise<Score>;
+  verify(context: VerifierContext): Promise<Pick<Score, "reward"> & Partial<Score>>;
 }
 
 export interface VerifierContext {
@@ -1621,6 +1622,7 @@ export interface VerifierContext {
   sandboxes: SandboxFactory;
   /** The task's `[verifier].env`, with its templates filled. */
   env: Variables;
+  /** The task's limit for its tests. The verifier holds them to it, as by passing it to `exec`. */
   timeoutSec: number;
   /** The key of `reward.json` that is the reward, if the configuration names one. */
   rewardKey: string | null;

@@ -46,8 +46,8 @@ export interface PluginCase<Subject = PluginSubject> {
 
 /** One part of a plugin. */
 export interface PluginSubject {
-  /** As `createBenchgate` takes it. Leave it out for one of benchgate's own parts. */
-  plugin?: PluginSource | undefined;
+  /** As `createBenchgate` takes it, or a list with those that it needs. Leave it out for one of benchgate's own parts. */
+  plugin?: (PluginSource | readonly PluginSource[]) | undefined;
   name: string;
   options?: Readonly<Record<string, unknown>> | undefined;
   /** Over this process's variables, such as a scripted model's. */
