@@ -1,0 +1,40 @@
+// The CLI's own parser, with its actions held back.
+import { execFileSync } from "node:child_process";
+import { Command } from "commander";
+import { vi } from "vitest";
+import { commandsIn } from "./pages.js";
+
+vi.stubGlobal("BENCHGATE_VERSION", "0.0.0");
+const held = vi.spyOn(Command.prototype, "parseAsync").mockImplementation(async () => new Command());
+await import("../../../apps/cli/src/main.js");
+const program: Command = held.mock.contexts[0];
+held.mockRestore();
+
+const withChildren = (command: Command): Command[] => [command, ...command.commands.flatMap(withChildren)];
+const all = withChildren(program);
+
+let printed = "";
+const print = (text: string) => void (printed += text);
+for (const command of all) {
+  command.configureOutput({ writeOut: print, writeErr: print });
+  if (command !== program) command.action(() => undefined);
+}
+
+export const helpExamples = all.flatMap((command) => {
+  printed = "";
+  command.outputHelp();
+  return commandsIn(`${command.name()} --help`, printed.split("\nExamples:\n")[1] ?? "");
+});
+
+/** Why the CLI refuses a line of shell that calls it, or null. */
+export function refusalOf(line: string) {
+  // With no PATH, nothing but the function can run.
+  const script = `PATH=/nonexistent; benchgate() { printf '%s\\0' "$@"; }\n${line}`;
+  const words = execFileSync("bash", ["-ec", script], { encoding: "utf8" }).split("\0").slice(0, -1);
+  try {
+    program.parse(words, { from: "user" });
+    return null;
+  } catch (error) {
+    return error.exitCode === 0 ? null : error.message;
+  }
+}
