@@ -11,7 +11,7 @@ import { projectRoot } from "#test/cli";
 import { OWN_IMAGE, taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { anchorsOf, blocks, blocksOf, pages, tokensOf } from "#test/manual/pages";
-import { refusalOf } from "#test/manual/parser";
+import { flags, refusalOf } from "#test/manual/parser";
 import { describeWith, service } from "#test/needs";
 import { usageReply } from "../../libs/github/src/replies.js";
 import { warningsOf } from "../../libs/platform/src/config/job-checks.js";
@@ -38,12 +38,34 @@ describe("the manual's prose", () => {
     expect(pages.filter((page) => !linked.includes(page))).toEqual(["README.md"]);
   });
 
-  it("names only commands and flags that the CLI has", () => {
+  it("names only commands that the CLI takes", () => {
     const refused = spans
       .filter(({ text }) => /^benchgate [a-z-]/.test(text))
       .map((span) => ({ ...span, refusal: refusalOf(span.text.replace(/ [A-Z]$/, " 1")) }))
       .filter(({ refusal }) => refusal !== null && !refusal.includes("missing required argument"));
     expect(refused).toEqual([]);
+  });
+
+  it("names only flags that the CLI has, on the pages that speak of no other program's", () => {
+    const unknown = spans
+      .filter(({ page }) =>
+        /(adapters|deploy-server|gate|github|harbor|jobs|report|resume|scaling)\.md/.test(page),
+      )
+      .flatMap(({ page, text }) => (/^-[\w-]+/.exec(text) ?? []).map((flag) => ({ page, flag })))
+      .filter(({ flag }) => !flags.includes(flag.replace(/-$/, "-timeout-multiplier")));
+    expect(unknown).toEqual([]);
+  });
+
+  it("lists the Action's inputs and outputs", () => {
+    const { inputs, outputs } = parseYaml(read("action.yml"));
+    const listed = (title) =>
+      tokensOf("docs/github.md", "table")
+        .find(({ header }) => header[0].text === title)
+        .rows.flatMap(([{ text }]) => text.match(/[\w-]+/g))
+        .sort();
+    expect([listed("Input"), listed("Output")]).toEqual(
+      [inputs, outputs].map((it) => Object.keys(it).sort()),
+    );
   });
 
   it("names only scripts and source files that exist", () => {

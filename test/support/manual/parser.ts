@@ -20,6 +20,10 @@ for (const command of all) {
   if (command !== program) command.action(() => undefined);
 }
 
+export const flags = all.flatMap(({ options }) =>
+  options.flatMap(({ short, long }) => [short ?? [], long].flat()),
+);
+
 export const helpExamples = all.flatMap((command) => {
   printed = "";
   command.outputHelp();
