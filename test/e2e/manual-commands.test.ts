@@ -17,6 +17,8 @@ const NEVER_RUN = {
 
 /** So do these, but for `npm run test:long`. */
 const SLOW = {
+  "benchgate worker --temporal localhost:7233 --store /mnt/bench": "bundles the workflows",
+  "benchgate run -p tasks -a claude-code --temporal localhost:7233 --store /mnt/bench": "needs that worker",
   "benchgate run -c examples/jobs/programbench.yaml --override datasets.0.n_tasks=2":
     "runs Claude Code and two builds on the engine",
   "benchgate parity programbench --run my-run": "runs upstream's evaluator on the engine",
