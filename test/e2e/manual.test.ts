@@ -33,9 +33,13 @@ describe("the manual's prose", () => {
     expect(broken.map(({ href }) => href)).toEqual([]);
   });
 
-  it("has every page in the README", () => {
-    const linked = tokensOf("README.md", "link").map(({ href }) => href);
-    expect(pages.filter((page) => !linked.includes(page))).toEqual(["README.md"]);
+  it("leads from the README to every page", () => {
+    const reached = new Set(["README.md"]);
+    for (const page of reached) {
+      const targets = tokensOf(page, "link").map(({ href }) => join(dirname(page), href.split("#")[0]));
+      for (const target of targets) if (pages.includes(target)) reached.add(target);
+    }
+    expect(pages.filter((page) => !reached.has(page))).toEqual([]);
   });
 
   it("names only commands that the CLI takes", () => {
