@@ -58,3 +58,11 @@ describe("a hostile task", () => {
     expect(findings.at(-1).message).toBe("10 more like these are not shown.");
   });
 });
+
+it("gives one warning for all the tasks that are like this one", async () => {
+  const instruction = `Write /app/answer.txt. ${Array.from({ length: 30 }, (_, n) => `word${n}`).join(" ")}`;
+  const others = ["a", "b", "c"].map((path) => ({ path, instruction }));
+  expect(await lint(taskWith({ "instruction.md": instruction }), { others })).toMatchObject([
+    { rule: "near-duplicate", message: expect.stringContaining("that of a. It is also like b, c.") },
+  ]);
+});

@@ -34,7 +34,7 @@ export interface Definition {
 }
 
 /** Functions and methods. */
-export function definitionsIn({ file, statements }: Module): Definition[] {
+function definitionsIn({ file, statements }: Module): Definition[] {
   const definitions: Definition[] = [];
   let open: { indent: number; body: Statement[] } | null = null;
   for (const statement of statements) {
@@ -76,6 +76,6 @@ export function idleTestsIn(modules: readonly Module[]): Definition[] {
   );
 }
 
-export function isCollected(file: string): boolean {
+function isCollected(file: string): boolean {
   return /^test.*\.py$|_test\.py$/.test(posix.basename(file));
 }

@@ -1,7 +1,7 @@
 import { defineCheck, type CheckContext, type OtherTask } from "@benchgate/registry";
 import { z } from "zod";
 import { instructionOf } from "../files.js";
-import { checkOf } from "../problems.js";
+import { checkOf, listed } from "../problems.js";
 import { similarity, sketchOf, type Sketch } from "../similarity.js";
 
 /** An instruction that more tasks than this share is a benchmark's template. */
@@ -40,11 +40,11 @@ export const nearDuplicate = defineCheck({
         for (const each of await alikeTo(sketchOf(text), context))
           if (!alike.has(each.path)) alike.set(each.path, { file, ...each });
       }
-      return [...alike.values()].map(({ file, path, share }) => ({
-        file,
-        line: 1,
-        message: `About ${Math.round(share * 100)}% of the wording is that of ${path}. Change that task instead, or make this one ask for something else.`,
-      }));
+      const [nearest, ...others] = [...alike.values()].sort((a, b) => b.share - a.share);
+      if (!nearest) return [];
+      const also = others.length > 0 ? ` It is also like ${listed(others.map(({ path }) => path))}.` : "";
+      const message = `About ${Math.round(nearest.share * 100)}% of the wording is that of ${nearest.path}.${also} Change that task instead, or make this one ask for something else.`;
+      return [{ file: nearest.file, line: 1, message }];
     });
   },
 });
