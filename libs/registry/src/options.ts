@@ -1,11 +1,16 @@
-import { respellRefused, usageError } from "@benchgate/task";
+import { respellRefused, usageError, type TypedAt } from "@benchgate/task";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+
+/** An adapter's option is a number only if it prints as it was typed, so it can stand for text. */
+export const adapterTyping: TypedAt = (path, value) =>
+  path.length === 1 && (typeof value === "number" || typeof value === "boolean") ? String(value) : undefined;
 
 /** Checks the options given for `subject` against its definition's schema, and fills in the defaults. */
 export async function parseOptions(
   schema: StandardSchemaV1 | undefined,
   options: unknown,
   subject: string,
+  typedAt?: TypedAt,
 ): Promise<unknown> {
   if (!schema) {
     const keys = Object.keys(options ?? {});
@@ -17,7 +22,7 @@ export async function parseOptions(
   }
   const given = options ?? {};
   const first = await schema["~standard"].validate(given);
-  const respelled = first.issues ? respellRefused(given, first.issues) : given;
+  const respelled = first.issues ? respellRefused(given, first.issues, typedAt) : given;
   const result = respelled === given ? first : await schema["~standard"].validate(respelled);
   if (!result.issues) return result.value;
   throw usageError(

@@ -1,5 +1,5 @@
 import { isBenchgateError, messageOf, nearMatches, usageError, infrastructureError } from "@benchgate/task";
-import { parseOptions } from "./options.js";
+import { adapterTyping, parseOptions } from "./options.js";
 import {
   PLUGIN_API_VERSION,
   type Definition,
@@ -23,6 +23,11 @@ interface Entry {
   plugin: string;
   version: string | null;
   definition: Definition<unknown>;
+}
+
+function optionsOf({ kind, definition }: Entry, options: unknown): Promise<unknown> {
+  const subject = `the ${nouns[kind]} "${definition.name}"`;
+  return parseOptions(definition.options, options, subject, kind === "adapters" ? adapterTyping : undefined);
 }
 
 export interface Listing {
@@ -87,8 +92,7 @@ export class Registry {
 
   /** Rejects as `get` would for these options, but creates nothing. */
   async checkOptions(kind: Kind, name: string, options: unknown): Promise<void> {
-    const { definition } = this.#find(kind, name);
-    await parseOptions(definition.options, options, `the ${nouns[kind]} "${definition.name}"`);
+    await optionsOf(this.#find(kind, name), options);
   }
 
   /** Creates on first use. The same name and options give the same instance. */
@@ -106,9 +110,10 @@ export class Registry {
     }
   }
 
-  async #create({ kind, plugin, definition }: Entry, options: unknown): Promise<unknown> {
+  async #create(entry: Entry, options: unknown): Promise<unknown> {
+    const { kind, plugin, definition } = entry;
     const subject = `the ${nouns[kind]} "${definition.name}"`;
-    const parsed = await parseOptions(definition.options, options, subject);
+    const parsed = await optionsOf(entry, options);
     try {
       return await definition.create(this.services, parsed);
     } catch (error) {

@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { ALIAS_BOMB, anySaving, anyText, damaged } from "#test/savings";
 import { parseJobFile } from "./job-edits.js";
-import { settle } from "./load.js";
+import { parseSettings, settle } from "./load.js";
 import { parseConfig } from "./parse.js";
 
 const config = (text) => parseConfig(Buffer.from(text), "f", "/repo");
@@ -179,6 +179,21 @@ describe("plugins", () => {
     expect(registry.canonicalName("agents", "Twin")).toBe("Twin");
     expect(() => registry.canonicalName("agents", "TWIN")).toThrow("Did you mean twin or Twin?");
   });
+
+  it.each(["2024", "1.5", "1.10", "007", "true", "True"])(
+    "get the text %s as it was typed, if they are adapters",
+    async (tag) => {
+      const adapter = { ...named("a"), options: z.object({ tag: z.string(), share: z.number() }) };
+      const own = new Registry([{ name: "p", apiVersion: PLUGIN_API_VERSION, adapters: [adapter] }], {});
+      const table = `{ tag: ${tag}, share: 0.50 }`;
+      for (const given of [
+        await parseSettings([`tag=${tag}`, "share=0.50"]),
+        config(`options: { adapters: { a: ${table} } }`).options.adapters.a,
+        job(`datasets: [{ adapter: a, options: ${table} }]`).datasets[0].options,
+      ])
+        expect(await own.get("adapters", "a", given)).toEqual({ tag, share: 0.5 });
+    },
+  );
 
   it("get their options in their schema's spelling", async () => {
     const given = Object.freeze({ memoryMb: "4 GiB", fast: "no", effort: "High" });

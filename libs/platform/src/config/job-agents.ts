@@ -1,14 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Registry, Services } from "@benchgate/registry";
-import { chooseAgent, type AgentChoice, type Config } from "@benchgate/runner";
+import { chooseAgent, SET_UP_SEC, type AgentChoice, type Config } from "@benchgate/runner";
 import { FREE_AGENTS, usageError, type McpServer, type Variables } from "@benchgate/task";
 import type { AgentEntry, JobFile } from "./job-file.js";
 import { refuseSecretOptions, type JobSecrets } from "./job-secrets.js";
 import { hostsOf, whatIsSet } from "./job-settings.js";
 import { variantsOf } from "./variants.js";
 
-/** What a trial gives an agent's set-up if the job says nothing. */
-const SET_UP_SEC = 900;
 const ENDPOINTS = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OPENAI_BASE_URL"];
 
 interface Surroundings {

@@ -1,7 +1,7 @@
-import { isBenchgateError, usageError } from "@benchgate/task";
+import { isBenchgateError, usageError, valueAt } from "@benchgate/task";
 import { problemsOf } from "./job-checks.js";
 import { jobFileSchema, type JobFile } from "./job-file.js";
-import { parseSetting, parseYaml, type Edit } from "./yaml.js";
+import { keysOf, parseYaml, splitSetting, type Edit } from "./yaml.js";
 
 type Mapping = Record<string, unknown>;
 
@@ -28,11 +28,15 @@ export function parseJobFile(bytes: Uint8Array, file: string | undefined, edits:
     return made;
   };
   try {
-    return parseYaml(bytes, file ?? "", { schema: jobFileSchema, edit, check: problemsOf });
+    return parseYaml(bytes, file ?? "", { schema: jobFileSchema, edit, adapterOptions, check: problemsOf });
   } catch (error) {
     if (file !== undefined || !isBenchgateError(error)) throw error;
     throw usageError("bad-argument", error.message);
   }
+}
+
+function adapterOptions(job: unknown): string[][] {
+  return keysOf(valueAt(job, ["datasets"])).map((index) => ["datasets", index, "options"]);
 }
 
 function isMapping(value: unknown): value is Mapping {
@@ -82,7 +86,7 @@ function choose(job: Mapping, { agent, models = [], path }: JobEdits): Edit[] {
 /** In the key, a number is an entry of a list, `*` is each entry, and `+` a new one at the end. */
 function override(job: Mapping, setting: string): Edit[] {
   const made: Edit[] = [];
-  const [written, value] = parseSetting(setting);
+  const [written, value, text] = splitSetting(setting);
   const key = written.replace(/^orchestrator\.(?=n_concurrent_trials|quiet|retry)/, "");
   const path =
     key === "environment" && typeof value === "string"
@@ -99,7 +103,7 @@ function override(job: Mapping, setting: string): Edit[] {
     const depth = at.length;
     const part = path[depth];
     if (part === undefined) {
-      made.push({ path: at, text: setting.slice(setting.indexOf("=") + 1).trim() });
+      made.push({ path: at, text });
       return structuredClone(value);
     }
     if (!/^(\d+|[*+])$/.test(part)) {

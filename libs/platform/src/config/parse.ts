@@ -1,11 +1,15 @@
 import { isAbsolute, posix, resolve } from "node:path";
 import { configSchema, type Config } from "@benchgate/runner";
-import { parseYaml, type Problem } from "./yaml.js";
+import { valueAt } from "@benchgate/task";
+import { keysOf, parseYaml, type Problem } from "./yaml.js";
+
+const ADAPTERS = ["options", "adapters"];
 
 /** Reads `benchgate.yaml`. `folder` is where it lies, or null if it comes from a commit. */
 export function parseConfig(bytes: Uint8Array, name: string, folder: string | null): Config {
   const config = parseYaml(bytes, name, {
     schema: configSchema,
+    adapterOptions: (read) => keysOf(valueAt(read, ADAPTERS)).map((adapter) => [...ADAPTERS, adapter]),
     check: (read) => pathProblems(read, folder),
   });
   for (const base of Object.values(config.images)) {

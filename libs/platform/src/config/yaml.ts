@@ -41,12 +41,18 @@ export interface YamlFormat<T> {
   schema: z.ZodType<T>;
   /** Changes the content before it is checked, and says which of the changes are the caller's. */
   edit?: (content: unknown) => Edit[];
+  /** Where adapters' options are. A number there that would print otherwise, as 1.10 does, stays text. */
+  adapterOptions?: (content: unknown) => string[][];
   /** What is wrong that the schema cannot see. */
   check?: (value: T) => Problem[];
 }
 
 /** Reads YAML or JSON by a schema. Every problem is reported with its line. `name` is what messages call the file. */
-export function parseYaml<T>(bytes: Uint8Array, name: string, { schema, edit, check }: YamlFormat<T>): T {
+export function parseYaml<T>(
+  bytes: Uint8Array,
+  name: string,
+  { schema, edit, adapterOptions, check }: YamlFormat<T>,
+): T {
   const { yaml, content: written } = read(bytes, name);
   const edits = edit?.(written) ?? [];
   const find = finder(yaml);
@@ -61,6 +67,15 @@ export function parseYaml<T>(bytes: Uint8Array, name: string, { schema, edit, ch
     const { node } = find(path);
     return isScalar(node) && node.value === value ? node.source : undefined;
   };
+
+  for (const path of adapterOptions?.(written) ?? []) {
+    const options = valueAt(written, path);
+    for (const key of keysOf(options)) {
+      const value = valueAt(options, [key]);
+      if (typeof value === "number" || typeof value === "boolean")
+        Reflect.set(options as object, key, asTyped(value, typedAt([...path, key], value)));
+    }
+  }
 
   const first = schema.safeParse(written);
   const content = first.success ? written : respellRefused(written, first.error.issues, typedAt);
@@ -86,19 +101,33 @@ function read(bytes: Uint8Array, name: string): { yaml: Yaml; content: unknown }
   }
 }
 
+export function keysOf(value: unknown): string[] {
+  return typeof value === "object" && value !== null ? Object.keys(value) : [];
+}
+
+function asTyped(value: number | boolean, text = String(value)): unknown {
+  return text === String(value) ? value : text;
+}
+
 function startsWith(path: readonly string[], start: readonly string[]): boolean {
   return start.every((key, index) => key === path[index]);
 }
 
-/** Reads `KEY=VALUE` from a command line. The value is YAML, so that numbers, booleans and lists keep their type. */
+/** An adapter's option. Its schema says later whether `1.10` is a number or text. */
 export function parseSetting(setting: string): [key: string, value: unknown] {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
-  if (key === undefined || value === undefined)
+  const [key, value, text] = splitSetting(setting);
+  return [key, typeof value === "number" || typeof value === "boolean" ? asTyped(value, text) : value];
+}
+
+/** Reads `KEY=VALUE` from a command line. The value is YAML, so that numbers, booleans and lists keep their type. */
+export function splitSetting(setting: string): [key: string, value: unknown, text: string] {
+  const [, key, text] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
+  if (key === undefined || text === undefined)
     throw usageError("bad-argument", `${JSON.stringify(setting)} is not KEY=VALUE.`);
   try {
-    return [key.trim(), value === "" ? value : plainOf(readYaml(value, LIMITS))];
+    return [key.trim(), text === "" ? text : plainOf(readYaml(text, LIMITS)), text.trim()];
   } catch {
-    return [key.trim(), value];
+    return [key.trim(), text, text];
   }
 }
 
