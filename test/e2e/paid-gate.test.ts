@@ -101,6 +101,10 @@ describeWith([namespaces, engine, downloads], "a gate's paid stages", () => {
       verdict: "error",
       tasks: [{ error }],
     });
+    expect(await gate(task("t"), { yaml: "gate: { tooEasy: error }" })).toMatchObject({
+      verdict: "error",
+      tasks: [{ error }],
+    });
   });
 
   it("takes no failure of the provider as evidence that a task is hard", async () => {

@@ -25,8 +25,8 @@ export interface PaidRequest {
 export interface PaidPlan {
   agents: readonly AgentChoice[];
   attempts: number;
-  /** False for the default agents, which may be left unscored without harm to the verdict. */
-  askedFor: boolean;
+  /** False for a default agent that may be left unscored without harm to the verdict. */
+  askedFor(agent: string): boolean;
   /** Why that agent is not to run on that task, if it is not. */
   skip(agent: AgentChoice, taskPath: string): Note | undefined;
 }
@@ -71,12 +71,15 @@ export async function planPaidStages(
     ? new Set(request.tasks.flatMap((name) => pathsNamed(name, tasks)))
     : null;
   const tooMany = !chosen && !request.confirm && tasks.length > maxPaidTasks;
+  // A rule that fails tasks must not lapse with a secret that is unset.
+  const askedFor = (agent: string): boolean =>
+    named !== undefined || (config.gate.tooEasy === "error" && agent === config.gate.baseline);
   return {
     agents: choices.filter(({ agent }) => !FREE_AGENTS.includes(agent)),
     attempts,
-    askedFor: named !== undefined,
+    askedFor,
     skip(choice, taskPath) {
-      const keyless = named ? undefined : keylessNote(choice, context);
+      const keyless = askedFor(choice.agent) ? undefined : keylessNote(choice, context);
       if (keyless) return keyless;
       if (chosen && !chosen.has(taskPath))
         return { kind: "not-named", message: "Paid agents ran only on the tasks that were named." };

@@ -180,7 +180,8 @@ export class Stages {
   }
 
   #finish(stage: Stage): void {
-    const mustScore = (agent: string): boolean => this.plan.paid.askedFor && !FREE_AGENTS.includes(agent);
+    const mustScore = (agent: string): boolean =>
+      this.plan.paid.askedFor(agent) && !FREE_AGENTS.includes(agent);
     for (const task of this.results.tasks) {
       Object.assign(task, judgeTask(task, mustScore));
       if (task.verdict !== "pass") this.#passing.delete(task);
