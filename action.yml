@@ -15,7 +15,7 @@ inputs:
     description: "Who may give the command. write: those with write access. association: also every owner, member and collaborator."
     default: write
   require-sha:
-    description: With true, the command must name the commit by its whole SHA.
+    description: With true, the command must name the commit by its whole SHA. Set it on the step authorise.
     default: "false"
   agents:
     description: The paid agents, each name or name:model, separated by commas. The default is from benchgate.yaml.
@@ -47,6 +47,9 @@ outputs:
   verdict:
     description: pass, fail or error. Empty if no gate ran.
     value: ${{ steps.run.outputs.verdict || steps.finish.outputs.verdict }}
+  difficulty-measured:
+    description: true if every paid agent was scored on every task that reached them.
+    value: ${{ steps.run.outputs.difficulty-measured || steps.finish.outputs.difficulty-measured }}
   result-file:
     description: The result, as benchgate gate --json prints it.
     value: ${{ steps.run.outputs.result-file || steps.finish.outputs.result-file }}

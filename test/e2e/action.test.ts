@@ -147,6 +147,17 @@ describeWith([namespaces, githubDescription], "the Action on the runner", () => 
     ]);
   });
 
+  it("leaves the check unsatisfied while paid agents wait to be confirmed", async () => {
+    const base = {
+      "benchgate.yaml":
+        "gate: { audit: false, maxPaidTasks: 1, agents: [finance-zero] }\nrules: { base-image-unknown: 'off' }",
+    };
+    const { hub, event } = await commanded({ ...task(), ...task({}, "u") }, "/test-deploy", base);
+    const { outputs } = await runAction(hub, event);
+    expect(outputs).toMatchObject({ verdict: "pass", "difficulty-measured": "false" });
+    expect(hub.checks).toMatchObject([{ name: "benchgate", conclusion: "action_required" }]);
+  });
+
   it("says what a token may not write, and keeps the summary and the verdict", async () => {
     const { hub, event } = await commanded();
     hub.readOnly = ["issues", "pull-requests", "checks"];
@@ -212,6 +223,7 @@ describeWith([githubDescription], "the Action", () => {
 
   it.each([
     [{ step: "gate" }, {}, "the input request must be"],
+    [{ step: "gate", "require-sha": "true" }, {}, "Move it to the job with step: authorise"],
     [{ permission: "read" }, {}, "Give one of: write, association"],
     [{}, { GITHUB_EVENT_NAME: "pull_request_target" }, 'not on "pull_request_target"'],
   ])("names the mistake in a workflow with %j %j", async (inputs, env, message) => {

@@ -35,16 +35,24 @@ export async function startCheckRun(
 }
 
 export async function completeCheckRun({ api, repo }: GitHub, id: number, result: GateOutput): Promise<void> {
-  const title = `${result.verdict}: ${result.error ? result.error.kind : tally(result)}`;
+  const waits = result.verdict === "pass" && awaitsConfirmation(result);
+  const title = waits
+    ? "Paid agents wait for tasks=A,B or tasks=all"
+    : `${result.verdict}: ${result.error ? result.error.kind : tally(result)}`;
   const summary = gateToMarkdown(result, { maxBytes: SUMMARY_BYTES });
   const annotations = annotationsOf(result);
   // Neutral would satisfy a required check.
   const unpassed = ["interrupted", "replaced"].includes(result.error?.kind ?? "") ? "cancelled" : "failure";
-  const conclusion = result.verdict === "pass" ? "success" : unpassed;
+  const conclusion = waits ? "action_required" : result.verdict === "pass" ? "success" : unpassed;
   do {
     const output = { title, summary, annotations: annotations.splice(0, ANNOTATIONS_A_REQUEST) };
     await api.checks.update({ ...repo, check_run_id: id, status: "completed", conclusion, output });
   } while (annotations.length > 0);
+}
+
+function awaitsConfirmation({ tasks }: GateOutput): boolean {
+  const marks = tasks.flatMap(({ trials }) => trials).flatMap((trial) => trial.marks);
+  return marks.some(({ kind }) => kind === "not-confirmed");
 }
 
 /** Errors first. GitHub shows an annotation as plain text. */

@@ -132,7 +132,10 @@ export class Feedback {
       await write();
       this.#problems.delete(channel);
     } catch (error) {
-      const { message } = apiError(error, ...CHANNELS[channel]);
+      const message =
+        !this.request.thread && isForbidden(error)
+          ? 'The token may not write the check run, so the result is in the job summary. That is usual for a fork. Otherwise give the job the permission "checks: write".'
+          : apiError(error, ...CHANNELS[channel]).message;
       this.#problems.set(channel, { message, forbidden: isForbidden(error) });
       this.github.warn(message);
     }

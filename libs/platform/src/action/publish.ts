@@ -55,6 +55,7 @@ export function withoutSecrets({ env, upstream }: Job, result: GateOutput): Gate
 
 async function setOutputs({ env, setOutput }: Job, result: GateOutput): Promise<void> {
   setOutput("verdict", result.verdict);
+  setOutput("difficulty-measured", String(result.difficultyMeasured));
   setOutput("cost", result.costUsd === null ? "" : String(Number(result.costUsd.toFixed(6))));
   setOutput("run-dir", result.runDir ?? "");
   // A new folder, so that no step can mistake an earlier run's files for these.

@@ -10,10 +10,15 @@ import { addToSummary, jobOf, required, type Job } from "./job.js";
 
 export async function run(host: ActionHost): Promise<number> {
   try {
-    const step = choice(host.env, "step", ["both", "authorise", "gate", "finish"]);
+    const step = choice(host.env, "step", ["both", "authorise", "authorize", "gate", "finish"]);
     const job = jobOf(host);
     if (step === "finish") return await finishStep(job);
     if (step !== "gate") return await authoriseStep(job, step === "both");
+    if (job.policy.requireSha)
+      throw usageError(
+        "bad-input",
+        "The input require-sha does nothing with step: gate. Move it to the job with step: authorise.",
+      );
     const request = handedOver(job);
     if (!(await hasClosed(job.github, request.pr))) return await gateStep(job, request);
     job.log("Nothing to do. The pull request has been closed.\n");

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { SCHEMA_VERSION, usageError, writeFileAtomic } from "@benchgate/task";
 import { configForPath } from "../config/load.js";
 import { CONFIG, TASK } from "./templates.js";
@@ -28,7 +28,10 @@ export async function initRepository(options: InitOptions & { action?: string })
   const text = await readFile(workflow, "utf8");
   const unnamed = text.includes(PLACEHOLDER_ACTION);
   const fills = unnamed && action !== PLACEHOLDER_ACTION;
-  if (fills) await writeFileAtomic(workflow, text.replaceAll(PLACEHOLDER_ACTION, action));
+  if (fills) {
+    await writeFileAtomic(workflow, text.replaceAll(PLACEHOLDER_ACTION, action));
+    for (const file of files) if (resolve(cwd, file.path) === workflow) file.status = "written";
+  }
   const notices = [
     root === undefined && "This folder is in no git repository. The files belong at the root of yours.",
     files.some(({ status }) => status === "kept") && "Files that exist were kept. --force overwrites them.",

@@ -29,6 +29,8 @@ jobs:
         uses: ${action}
         with:
           step: authorise
+          # With true, a command must name its commit by the whole SHA.
+          require-sha: false
 
   gate:
     needs: authorise
@@ -59,6 +61,7 @@ jobs:
           GEMINI_API_KEY: ${secret("GEMINI_API_KEY")}
           ANTHROPIC_API_KEY: ${secret("ANTHROPIC_API_KEY")}
           CLAUDE_CODE_OAUTH_TOKEN: ${secret("CLAUDE_CODE_OAUTH_TOKEN")}
+          OPENAI_API_KEY: ${secret("OPENAI_API_KEY")}
 
   # Lint, the oracle and nop on every push, with no secrets.
   free-stages:
@@ -86,4 +89,5 @@ export const SECRETS = [
   { name: "GEMINI_API_KEY", purpose: "runner: for finance-zero" },
   { name: "ANTHROPIC_API_KEY", purpose: "runner: for claude-code" },
   { name: "CLAUDE_CODE_OAUTH_TOKEN", purpose: "runner: for claude-code, in place of the key" },
+  { name: "OPENAI_API_KEY", purpose: "runner, optional: for codex" },
 ];
