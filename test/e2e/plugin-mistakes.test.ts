@@ -88,6 +88,15 @@ describeWith([namespaces], "a trial", () => {
     });
   });
 
+  it("needs no test.sh if its task names a verifier", async () => {
+    const files = {
+      "task/task.toml": '[metadata.benchgate]\nverifier = "mine"\n',
+      "task/tests/test.sh": null,
+    };
+    const benchgate = withPart("verifiers", "{ verify: async () => ({ reward: 1 }) }", files);
+    expect((await benchgate.run(job)).trials).toMatchObject([{ reward: 1 }]);
+  });
+
   it.each(["{ reward: 0 / 0 }", "{ reward: true }", "{ reward: 0, rewards: { reward: 1 } }", "undefined"])(
     "whose verifier gives %s is our error, and has no score",
     async (score) => {

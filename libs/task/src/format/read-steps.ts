@@ -4,7 +4,7 @@ import type { Layout } from "./layout.js";
 import { COMPOSE } from "./read-compose.js";
 import type { Findings } from "./rules.js";
 import type { Config, StepConfig } from "./schema.js";
-import { stepIsSeparate, stepSettingsOf } from "./settings.js";
+import { hasOwnVerifier, stepIsSeparate, stepSettingsOf } from "./settings.js";
 import { stepKey } from "./step-names.js";
 import { UNSUPPORTED_FILES } from "./unsupported.js";
 
@@ -57,7 +57,11 @@ async function readStep(
     separate &&
     ((await layout.text(at("tests/Dockerfile"))) !== null || (await layout.has(at(`tests/${COMPOSE}`))));
   const settings = stepSettingsOf(config, step, { ofStep, ofTask: shared.hasTestsDockerfile });
-  if (!settings.verifier.separate?.bundlesTests && !(await layout.has("tests/test.sh")))
+  if (
+    !settings.verifier.separate?.bundlesTests &&
+    !hasOwnVerifier(config) &&
+    !(await layout.has("tests/test.sh"))
+  )
     await layout.require(at("tests/test.sh"), "Add it, or a tests/test.sh for all steps.");
   const tests: string[] = [];
   for (const folder of ["tests", at("tests")]) if (await exists(folder)) tests.push(folder);

@@ -7,7 +7,7 @@ import { Layout } from "./layout.js";
 import { COMPOSE, readComposeFiles } from "./read-compose.js";
 import { readSteps } from "./read-steps.js";
 import { Findings } from "./rules.js";
-import { isSeparate, settingsOf, stepIsSeparate } from "./settings.js";
+import { hasOwnVerifier, isSeparate, settingsOf, stepIsSeparate } from "./settings.js";
 
 export async function readFolder(path: string): Promise<TaskReading> {
   const dir = resolve(path);
@@ -33,7 +33,11 @@ export async function readFolder(path: string): Promise<TaskReading> {
   const forWindows = config?.environment.os === "windows";
   if (!hasSteps && !forWindows) {
     await requireParts(layout, found, hasSolution || Boolean(config?.metadata.benchgate?.no_oracle));
-    if (!hasTestsDockerfile && !config?.verifier.environment?.docker_image) {
+    if (
+      !hasTestsDockerfile &&
+      !config?.verifier.environment?.docker_image &&
+      !(config && hasOwnVerifier(config))
+    ) {
       await layout.require("tests/test.sh", "Add it. It writes the reward to /logs/verifier/reward.txt.");
     }
   }

@@ -121,6 +121,11 @@ export function stepIsSeparate(config: Config, { verifier }: StepConfig): boolea
   return isSeparate(verifier) || (verifier.environment_mode === undefined && isSeparate(config.verifier));
 }
 
+/** Whether the task names a verifier that does not run `tests/test.sh`. */
+export function hasOwnVerifier({ metadata }: Config): boolean {
+  return (metadata.benchgate?.verifier ?? "test-script") !== "test-script";
+}
+
 export function isSeparate(verifier: Config["verifier"]): boolean {
   return verifier.environment_mode === "separate" || verifier.environment !== undefined;
 }
