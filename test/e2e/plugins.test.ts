@@ -209,6 +209,13 @@ describeWith([namespaces], "plugins in a job or a gate", () => {
     });
   });
 
+  it("must be given to resume again if the caller gave them", async () => {
+    const cwd = tempFolder({ ...taskFiles({}, "task"), ...agent });
+    const job = { path: "task", agent: "mine", sandbox: "local" };
+    const { jobDir } = await library(cwd, { plugins: ["./plugins/agent.ts"] }).run(job);
+    await expect(library(cwd).resume({ jobDir })).rejects.toThrow('"mine" is not loaded. Give the --plugin');
+  });
+
   it("are loaded again by resume, from any folder", async () => {
     const cwd = tempFolder({ ...taskFiles({}, "task"), ...listing("./plugins/agent.ts"), ...agent });
     const stop = new AbortController();

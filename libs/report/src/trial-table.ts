@@ -7,7 +7,10 @@ export function trialTable(trials: readonly Trial[]): string[][] {
   if (trials.length === 0) return [];
   const columns = trials.some((trial) => trial.usage) ? undefined : -2;
   const rows = trials.map((trial) => [
-    trial.taskPath,
+    // A data set from git or an adapter lies in the cache, whose path says nothing.
+    trial.dataset !== undefined && trial.taskPath.startsWith("/")
+      ? `${trial.dataset}/${trial.task}`
+      : trial.taskPath,
     agentLabel(trial),
     String(trial.attempt),
     outcomeOf(trial),

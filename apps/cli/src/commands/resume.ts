@@ -1,27 +1,43 @@
-import type { Command } from "commander";
-import { examples, wholeNumber } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
+import { Option, type Command } from "commander";
+import { examples, single, wholeNumber } from "../arguments.js";
+import { loadEnvFile } from "../job-flags.js";
+import { perform, type CommonFlags, type Invocation } from "../perform.js";
 import { jobEnding } from "./run.js";
 
 interface ResumeFlags extends CommonFlags {
+  jobPath?: string;
   nConcurrent?: number;
   taskErrors?: boolean;
   config?: string;
+  envFile?: string;
+  quiet?: boolean;
 }
 
 export function addResume(program: Command): Command {
   return program
     .command("resume")
     .description("run the trials of a job that have no result, or that failed on our side")
-    .argument("<job-folder>")
+    .usage("[options] <job-folder>")
+    .argument("[job-folder]")
+    .addOption(new Option("-p, --job-path <job-folder>", "as Harbor names it").argParser(single).hideHelp())
     .option("-n, --n-concurrent <n>", "trials at a time (default: the job's)", wholeNumber)
     .option("--task-errors", "also run the trials that ended in an error of the task's")
     .option("--config <file>", "take the budget, prices and capacity from this benchgate.yaml")
+    .option("--env-file <file>", "read variables from this file", single)
+    .option("-q, --quiet", "show no progress")
     .addHelpText("after", examples("benchgate resume jobs/2027-01-31__09-05-00"))
-    .action((jobDir: string, flags: ResumeFlags) =>
-      perform(flags, async (invocation) => {
-        const options = { ...flags, jobDir, concurrency: flags.nConcurrent, ...invocation.control };
+    .action((folder: string | undefined, flags: ResumeFlags, command: Command) => {
+      const [jobDir, another] = [folder, flags.jobPath].filter((path) => path !== undefined);
+      if (jobDir === undefined || another !== undefined)
+        command.error("error: Name one job folder, as in: benchgate resume jobs/NAME");
+      if (flags.envFile !== undefined) loadEnvFile(flags.envFile, command);
+      return perform(flags, async (invocation) => {
+        const { signal, onEvent: show } = invocation.control;
+        const onEvent: Invocation["control"]["onEvent"] = (event) => {
+          if (!flags.quiet || event.type === "notice") show(event);
+        };
+        const options = { ...flags, jobDir, concurrency: flags.nConcurrent, signal, onEvent };
         return jobEnding(await invocation.benchgate.resume(options), invocation);
-      }),
-    );
+      });
+    });
 }

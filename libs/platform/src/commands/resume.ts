@@ -20,6 +20,11 @@ export async function resume(platform: Platform, options: ResumeOptions): Promis
   const earlier = await readManifest(jobDir);
   if (!earlier) throw noJob(jobDir, options.jobDir);
   const stored = earlier.request;
+  for (const { agent } of stored.agents) {
+    if (registry.list("agents").some(({ name }) => name === agent)) continue;
+    const message = `The job's agent ${JSON.stringify(agent)} is not loaded. Give the --plugin that the job was started with.`;
+    throw usageError("unknown-name", message);
+  }
   // A file that is gone must not lift the budget that it set.
   const lost =
     options.config === undefined && stored.configFile !== undefined && !existsSync(stored.configFile);

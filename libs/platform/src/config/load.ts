@@ -3,10 +3,11 @@ import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { Change, Registry } from "@benchgate/registry";
 import { configSchema, requireKnownRules, type Config } from "@benchgate/runner";
-import { codeOf, messageOf, usageError } from "@benchgate/task";
+import { codeOf, decodeText, messageOf, usageError } from "@benchgate/task";
 
 const CONFIG_FILE = "benchgate.yaml";
 const MISSPELT = "benchgate.yml";
+const JOB_KEY = /^(\s*"|)(datasets|job_name|jobs_dir|n_attempts|n_concurrent_trials)"?\s*:/m;
 
 export async function configFromFile(file: string, cwd: string): Promise<Config> {
   const path = resolve(cwd, file);
@@ -17,7 +18,15 @@ export async function configFromFile(file: string, cwd: string): Promise<Config>
       `The configuration file ${JSON.stringify(file)} ${cause}. Check --config.`,
     );
   });
-  return parse(bytes, file, dirname(path));
+  return parse(bytes, file, dirname(path)).catch((error: unknown) => {
+    // Harbor's --config takes a job file.
+    if (!JOB_KEY.test(decodeText(bytes))) throw error;
+    throw usageError(
+      "bad-config",
+      `${file} looks like a job file. Give it with -c. --config takes a ${CONFIG_FILE}.`,
+      error,
+    );
+  });
 }
 
 /** A gate is configured by the base branch, so that a pull request cannot change how it is judged. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Results } from "@benchgate/report";
 import {
@@ -7,6 +8,7 @@ import {
   messageOf,
   parityOutputSchema,
   parseJson,
+  someOf,
   trialSchema,
   usageError,
   type GateOutput,
@@ -44,6 +46,7 @@ export async function readFolder(dir: string, signal?: AbortSignal): Promise<Fol
 
   const file = join(dir, "result.json");
   const document = readJson(file, RESTORE);
+  if (!document) refuseFolderOfJobs(dir);
   if (!document || "trial_name" in document) {
     throw usageError(
       "bad-path",
@@ -71,6 +74,16 @@ export async function readGate(output: GateOutput, dir: string, signal?: AbortSi
       ? await readTrials(trialDirs, signal)
       : output.tasks.flatMap((task) => task.trials);
   return { results: { kind: "gate", name: basename(dir), output, trials, unfinished: null }, trialDirs };
+}
+
+function refuseFolderOfJobs(dir: string): void {
+  const jobs = [...foldersIn(dir)].filter(([, path]) => existsSync(join(path, "result.json")));
+  const names = jobs.map(([name]) => name).filter((name) => !/__\w{7}$/.test(name));
+  if (names.length > 0)
+    throw usageError(
+      "bad-path",
+      `${dir} is a folder of jobs. Give one of its folders: ${someOf(names.sort().reverse(), 10)}.`,
+    );
 }
 
 function notFinished(what: string, done: number, total: number): string {
