@@ -51,6 +51,14 @@ describe("an adapter", () => {
   });
 });
 
+it("warns of a task that misspells its verifier", async () => {
+  const files = { "task/task.toml": '[metadata.benchgate]\nverifier = "mien"\n' };
+  const { tasks } = await withPart("verifiers", "{}", files).check({ paths: ["task"] });
+  expect(tasks[0].findings).toContainEqual(
+    expect.objectContaining({ rule: "verifier-unknown", message: expect.stringContaining('"mien"') }),
+  );
+});
+
 it("refuses a name that --agents could not give", async () => {
   const agents = [{ name: "acme:a", description: "", create: () => ({}) }];
   await expect(loadPlugin({ name: "acme", apiVersion: 1, agents }, ".", {})).rejects.toThrow(

@@ -4,9 +4,11 @@ import type { CheckContext, OtherTask, Registry } from "@benchgate/registry";
 import {
   decodeText,
   findTasks,
+  messageOf,
   readTask,
   readTaskFile,
   type Finding,
+  type Task,
   type TaskReading,
   type Waived,
 } from "@benchgate/task";
@@ -38,11 +40,25 @@ export async function lintTask(
   const fatal = reading.findings.filter(({ severity }) => severity === "error");
   const others = reading.findings.filter(({ severity }) => severity !== "error");
   const { findings, waived } = applyRules(
-    [...others, ...idleWaivers(reading.task, registry), ...(await Promise.all(byCheck)).flat()],
+    [
+      ...others,
+      ...idleWaivers(reading.task, registry),
+      ...unknownVerifier(reading.task, registry),
+      ...(await Promise.all(byCheck)).flat(),
+    ],
     reading.task,
     config,
   );
   return { ...reading, findings: [...fatal, ...findings], waived };
+}
+
+function unknownVerifier(task: Task | null, registry: Registry): Finding[] {
+  try {
+    if (task?.verifier.name) registry.canonicalName("verifiers", task.verifier.name);
+    return [];
+  } catch (error) {
+    return [{ rule: "verifier-unknown", severity: "warning", message: messageOf(error), file: "task.toml" }];
+  }
 }
 
 /** Those of all its steps, if it has any. Their order hardly changes what a task is like, so it is not looked up. */

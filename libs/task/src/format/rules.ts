@@ -17,6 +17,7 @@ export const FORMAT_RULES = {
   unsupported: "error",
   "unknown-key": "warning",
   "misplaced-key": "warning",
+  "verifier-unknown": "warning",
   "no-effect": "warning",
   "harbor-differs": "warning",
   "instruction-empty": "warning",
