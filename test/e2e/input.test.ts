@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { user } from "#test/cli";
 import { taskFiles, writeFiles } from "#test/files";
@@ -18,6 +19,20 @@ describeWith([namespaces], "ordinary input", () => {
     });
     const { document } = await me.json("run", "-c", "job.yaml", "-e", "LOCAL");
     expect(document.trials).toMatchObject([{ task: "café", agent: "oracle", sandbox: "local", reward: 1 }]);
+  });
+
+  it("takes an env file from Windows, and a size in a flag", async () => {
+    const me = user();
+    writeFiles(me.cwd, {
+      ...taskFiles({ "task.toml": '[solution]\nenv = { A = "${A}" }\n' }, "t"),
+      "t/solution/solve.sh": '#!/bin/sh\necho "$A" > /app/answer.txt\n',
+      ".env": SAVINGS.utf16le("A=42\r\n"),
+    });
+    const flags = ["-e", "local", "--env-file", ".env", "--override-memory-mb", "1 GiB"];
+    const { document } = await me.json("run", "-p", "t", ...flags);
+    expect(document.trials).toMatchObject([{ reward: 1 }]);
+    const { environment } = JSON.parse(readFileSync(join(document.jobDir, "config.json"), "utf8"));
+    expect(environment.override_memory_mb).toBe(1024);
   });
 
   it("scores no submission that leads out of its folder", async () => {

@@ -59,8 +59,8 @@ const JOB_FLAGS: readonly JobFlag[] = [
   ["--retry-include <exception>", "retry.include_exceptions", "list"],
   ["--retry-exclude <exception>", "retry.exclude_exceptions", "list"],
   ["--override-cpus <n>", "environment.override_cpus", "number"],
-  ["--override-memory-mb <n>", "environment.override_memory_mb", "count"],
-  ["--override-storage-mb <n>", "environment.override_storage_mb", "count"],
+  ["--override-memory-mb <size>", "environment.override_memory_mb", "text"],
+  ["--override-storage-mb <size>", "environment.override_storage_mb", "text"],
   ["--override-gpus <n>", "environment.override_gpus", "count"],
   ["--cpus <policy>", "environment.cpu_enforcement_policy", "text"],
   ["--memory <policy>", "environment.memory_enforcement_policy", "text"],
@@ -156,9 +156,10 @@ function sourcesOf({
 }
 
 /** As in Harbor, the file wins over the shell. */
-export function loadEnvFile(file: string, command: Command): void {
+export async function loadEnvFile(file: string, command: Command): Promise<void> {
+  const { decodeText } = await import("@benchgate/platform");
   try {
-    Object.assign(process.env, parseEnv(readFileSync(file, "utf8")));
+    Object.assign(process.env, parseEnv(decodeText(readFileSync(file))));
   } catch {
     command.error(`error: The file ${file} of --env-file cannot be read. Check the path.`);
   }

@@ -8,4 +8,11 @@ export { createInstance, startPlatform } from "./instance.js";
 export * from "./library.js";
 export * from "./remote/index.js";
 export * from "@benchgate/report";
-export { infrastructureError, messageOf, SCHEMA_VERSION, toFailure, usageError } from "@benchgate/task";
+export {
+  decodeText,
+  infrastructureError,
+  messageOf,
+  SCHEMA_VERSION,
+  toFailure,
+  usageError,
+} from "@benchgate/task";

@@ -26,11 +26,11 @@ export function addResume(program: Command): Command {
     .option("--env-file <file>", "read variables from this file", single)
     .option("-q, --quiet", "show no progress")
     .addHelpText("after", examples("benchgate resume jobs/2027-01-31__09-05-00"))
-    .action((folder: string | undefined, flags: ResumeFlags, command: Command) => {
+    .action(async (folder: string | undefined, flags: ResumeFlags, command: Command) => {
       const [jobDir, another] = [folder, flags.jobPath].filter((path) => path !== undefined);
       if (jobDir === undefined || another !== undefined)
         command.error("error: Name one job folder, as in: benchgate resume jobs/NAME");
-      if (flags.envFile !== undefined) loadEnvFile(flags.envFile, command);
+      if (flags.envFile !== undefined) await loadEnvFile(flags.envFile, command);
       return perform(flags, async (invocation) => {
         const { signal, onEvent: show } = invocation.control;
         const onEvent: Invocation["control"]["onEvent"] = (event) => {

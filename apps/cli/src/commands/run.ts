@@ -46,8 +46,8 @@ export function addRun(program: Command): Command {
         "benchgate run -c job.yaml --override n_attempts=5",
       ),
     )
-    .action((flags: RunFlags) => {
-      if (flags.envFile !== undefined) loadEnvFile(flags.envFile, command);
+    .action(async (flags: RunFlags) => {
+      if (flags.envFile !== undefined) await loadEnvFile(flags.envFile, command);
       return perform(flags, async (invocation) => {
         const { benchgate, control } = invocation;
         const {

@@ -4,6 +4,7 @@ import { openCheckout, type Checkout } from "@benchgate/git-runner";
 import type { Config, RunContext } from "@benchgate/runner";
 import {
   BenchgateError,
+  decodeText,
   digestOf,
   findTasks,
   infrastructureError,
@@ -104,7 +105,7 @@ export class JobTasks {
     const file = (await stat(path)).isDirectory()
       ? await existingPath(path, REGISTRY_FILE, "The registry", "file")
       : path;
-    return [name ?? "", this.#lookUp(await readFile(file, "utf8"), file, dataset)];
+    return [name ?? "", this.#lookUp(decodeText(await readFile(file)), file, dataset)];
   }
 
   #lookUp(text: string, file: string, { name, version }: Dataset): Listed[] {
