@@ -1,2 +1,2 @@
-export { humaneval } from "./humaneval/index.js";
-export { programbench } from "./programbench/index.js";
+export * as humaneval from "./humaneval/index.js";
+export * as programbench from "./programbench/index.js";

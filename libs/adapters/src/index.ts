@@ -1,12 +1,20 @@
 import { definePlugin, PLUGIN_API_VERSION } from "@benchgate/registry";
+import type { Adapter, Check, Definition, Verifier } from "@benchgate/registry";
 import * as all from "./all.js";
-import { programbenchCheck } from "./programbench/check.js";
-import { programbenchVerifier } from "./programbench/scoring/index.js";
+
+/** What the `index.ts` of each adapter's folder exports. */
+interface Folder {
+  adapter: Definition<Adapter>;
+  check?: Definition<Check>;
+  verifier?: Definition<Verifier>;
+}
+
+const folders: Folder[] = Object.values(all);
 
 export const adaptersPlugin = definePlugin({
   name: "benchgate/adapters",
   apiVersion: PLUGIN_API_VERSION,
-  adapters: Object.values(all),
-  checks: [programbenchCheck],
-  verifiers: [programbenchVerifier],
+  adapters: folders.map(({ adapter }) => adapter),
+  checks: folders.flatMap(({ check }) => check ?? []),
+  verifiers: folders.flatMap(({ verifier }) => verifier ?? []),
 });

@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { describeWith, service } from "#test/needs";
-import { humaneval } from "./index.js";
+import { adapter as humaneval } from "./index.js";
 import { humanevalOptions } from "./options.js";
 
 const signal = new AbortController().signal;

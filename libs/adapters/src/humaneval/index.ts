@@ -1,7 +1,7 @@
 import { defineAdapter } from "@benchgate/registry";
 import { humanevalOptions } from "./options.js";
 
-export const humaneval = defineAdapter({
+export const adapter = defineAdapter({
   name: "humaneval",
   description: "OpenAI's HumanEval: 164 Python functions to complete",
   options: humanevalOptions,
