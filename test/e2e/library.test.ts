@@ -13,9 +13,8 @@ it.each([
   ["convert", { adapter: "humaneval", list: true }],
   ["doctor", {}],
 ])("%s, aborted beforehand, rejects with an error that has a kind", async (method, options) => {
-  const error = await instance()
-    [method]({ ...options, signal: AbortSignal.abort() })
-    .catch((thrown) => thrown);
+  const call = instance()[method];
+  const error = await call({ ...options, signal: AbortSignal.abort() }).catch((thrown) => thrown);
 
   expect(isBenchgateError(error)).toBe(true);
   expect(JSON.parse(JSON.stringify(error))).toEqual({

@@ -14,7 +14,7 @@ const scoreSchema = z
     details: details.optional(),
   })
   .refine(({ reward, rewards }) => !rewards || Object.values(rewards).includes(reward), {
-    message: "The reward must be one of rewards, which Harbor's files hold",
+    error: "The reward must be one of rewards, which Harbor's files hold",
     path: ["reward"],
   });
 
