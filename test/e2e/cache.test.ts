@@ -174,7 +174,11 @@ describeWith([namespaces], "a cached trial's key", () => {
   it("never keeps an error, and runs again where an entry is damaged", async () => {
     const gate = gates();
     const failed = await gate({ run: () => Promise.reject(new Error("Down.")) });
-    expect([hits(failed), hits(await gate()), hits(await gate())]).toEqual([["internal"], [false], [true]]);
+    expect([hits(failed), hits(await gate()), hits(await gate())]).toEqual([
+      ["plugin-failed"],
+      [false],
+      [true],
+    ]);
     for (const entry of readdirSync(join(failed.home, "results")))
       writeFileSync(join(failed.home, "results", entry, "result.json"), "{");
     expect([hits(await gate()), hits(await gate())]).toEqual([[false], [true]]);

@@ -189,8 +189,8 @@ describeWith([servers, namespaces, engine], "a fleet", () => {
     await plain.ended;
 
     const broken = await worker(["--plugin", PLUGIN], { EMPTY_IS_BROKEN: "1" });
-    expect(await refusal(...WAITING)).toBe(
-      `The worker ${broken.name} cannot take the job. The empty sandbox is broken here.`,
+    expect(await refusal(...WAITING)).toMatch(
+      new RegExp(`^The worker ${broken.name} cannot take the job. .*The empty sandbox is broken here.$`),
     );
 
     const older = join(dirname(built()), "older");

@@ -8,7 +8,7 @@ export function overriding<T extends object>(target: T, changes: Partial<T>): T 
     const value: unknown = Reflect.get(key in changes ? changes : target, key);
     return typeof value === "function" ? value.bind(target) : value;
   };
-  return new Proxy({}, { get }) as T;
+  return new Proxy({}, { get, has: (_empty, key) => key in changes || key in target }) as T;
 }
 
 /** A sandbox as it is once its engine has died. */
