@@ -37,6 +37,16 @@ describeWith([engine], "a docker sandbox", () => {
     ]);
   });
 
+  it.each(["", "USER root"])("gives root its groups and its home, in a snapshot too (%j)", async (user) => {
+    const { build, start } = using();
+    const accounts =
+      "echo root:x:0:0::/own:/bin/sh >/etc/passwd; printf 'root:x:0:\\nextra:x:77:root\\n' >/etc/group";
+    const sandbox = await start({ image: await build(`${FROM}RUN ${accounts}\n${user}\n`) });
+    const again = await start({ image: await sandbox.snapshot() });
+    for (const each of [sandbox, again])
+      expect((await each.exec(sh("echo $(id -u) $(id -G) $HOME"))).stdout).toBe("0 0 77 /own\n");
+  });
+
   it("needs only sh, reaps orphans, runs no HEALTHCHECK and outlives signals to its first process", async () => {
     const { build, start, runId } = using();
     const sandbox = await start({

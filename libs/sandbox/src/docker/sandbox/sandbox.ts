@@ -22,6 +22,8 @@ export interface Started {
   spec: SandboxSpec;
   image: ImageFacts;
   token: string;
+  /** Whom commands run as unless they name a user. Null leaves that to the container. */
+  defaultUser: string | null;
   warnings: readonly Note[];
   limitsMemory: boolean;
 }
@@ -60,7 +62,8 @@ export class DockerSandbox implements Sandbox {
     await this.makeFolders(request.signal);
     const env = { ...this.started.spec.env, ...request.env };
     const cwd = posix.resolve(this.workdir, request.cwd ?? ".");
-    return this.use(request.signal, () => new Command(this.target, { ...request, env, cwd }).run());
+    const user = request.user ?? this.started.defaultUser;
+    return this.use(request.signal, () => new Command(this.target, { ...request, env, cwd, user }).run());
   }
 
   async upload(items: readonly Upload[], signal?: AbortSignal): Promise<void> {
@@ -75,7 +78,8 @@ export class DockerSandbox implements Sandbox {
 
   async snapshot(): Promise<Image> {
     await this.makeFolders();
-    return this.use(undefined, () => takeSnapshot(this.container, this.started.image.volumes));
+    const { image, defaultUser } = this.started;
+    return this.use(undefined, () => takeSnapshot(this.container, image.volumes, defaultUser));
   }
 
   dispose(): Promise<void> {

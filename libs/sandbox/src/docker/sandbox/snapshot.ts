@@ -7,11 +7,15 @@ const committedSchema = z.object({ Id: z.string() });
 /** A commit shows no progress, however much it has to write. */
 const STALLS = 6;
 
-/** The image takes the container's labels, the run's among them. */
-export async function takeSnapshot(container: Container, volumes: readonly string[]): Promise<Image> {
-  const id = await commit(container, true).catch((error: unknown) => {
+/** The image takes the container's labels, the run's among them, and its user unless `user` is given. */
+export async function takeSnapshot(
+  container: Container,
+  volumes: readonly string[],
+  user: string | null,
+): Promise<Image> {
+  const id = await commit(container, user, true).catch((error: unknown) => {
     // Without cgroups, an engine cannot pause.
-    if (error instanceof Refusal && /paus|cgroup/i.test(error.said)) return commit(container, false);
+    if (error instanceof Refusal && /paus|cgroup/i.test(error.said)) return commit(container, user, false);
     throw error;
   });
   const warnings = volumes.map((path) => ({
@@ -21,9 +25,12 @@ export async function takeSnapshot(container: Container, volumes: readonly strin
   return { id, warnings };
 }
 
-async function commit({ engine, api, id }: Container, pause: boolean): Promise<string> {
+async function commit({ engine, api, id }: Container, user: string | null, pause: boolean): Promise<string> {
   // Podman needs a body, and dockerode sends none for an empty object.
-  const request = { _query: { container: id, pause }, _body: { Labels: {} } };
+  const request = {
+    _query: { container: id, pause, ...(user && { changes: `USER ${user}` }) },
+    _body: { Labels: {} },
+  };
   const reply = await engine.call<unknown>(
     "take a snapshot",
     ({ abortSignal }) => api.commit({ ...request, abortSignal }),

@@ -26,12 +26,13 @@ export async function startSandbox(
 ): Promise<Sandbox> {
   await checkSpec(engine, spec);
   const token = newSandboxToken();
+  const defaultUser = rootOnPodman(engine, image);
   for (;;) {
     spec.signal.throwIfAborted();
     const sent = limiter.accepted(spec.limits);
     let container: Container | undefined;
     try {
-      container = await creator(createRequest(spec, sent, token));
+      container = await creator({ ...createRequest(spec, sent, token), ...(defaultUser && { User: "0:0" }) });
       await launch(container);
       const unenforced = await limiter.unenforced(container, spec.limits, sent);
       spec.signal.throwIfAborted();
@@ -40,6 +41,7 @@ export async function startSandbox(
         spec,
         image,
         token,
+        defaultUser,
         warnings,
         limitsMemory: !("memoryMb" in unenforced),
       });
@@ -50,6 +52,14 @@ export async function startSandbox(
       if (!limiter.learnRefusal(sent, error.said)) throw startFailure(error, image);
     }
   }
+}
+
+/**
+ * For each download Podman starts itself three times to look the container's user up, and only once if that is
+ * `0:0`. So root's containers are made that way, and their commands name the image's user, which has its groups.
+ */
+function rootOnPodman({ podman }: Engine, { user }: ImageFacts): string | null {
+  return podman !== null && ["", "0", "root"].includes(user) ? user || "0" : null;
 }
 
 export async function checkSpec({ endpoint }: Engine, { network, mounts }: SandboxSpec): Promise<void> {
