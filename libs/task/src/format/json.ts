@@ -7,18 +7,16 @@ const MOST_DEPTH = 200;
 /** Like `JSON.parse`, but the error names the line, and nothing is so deep that a later walk overflows the stack. */
 export function parseJson(text: string): unknown {
   const value = parseOrExplain(text.trimEnd());
-  let level = isHolder(value) ? [value] : [];
-  for (let depth = 1; level.length > 0; depth++) {
-    if (depth > MOST_DEPTH) throw new Error(`it is nested deeper than the limit of ${MOST_DEPTH}`);
-    level = level.flatMap((holder) =>
-      (Array.isArray(holder) ? holder : Object.values(holder)).filter(isHolder),
-    );
-  }
+  if (isDeeper(value, MOST_DEPTH)) throw new Error(`it is nested deeper than the limit of ${MOST_DEPTH}`);
   return value;
 }
 
-function isHolder(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
+function isDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeper(item, levels - 1));
+  for (const key in value) if (isDeeper((value as Record<string, unknown>)[key], levels - 1)) return true;
+  return false;
 }
 
 function parseOrExplain(text: string): unknown {
