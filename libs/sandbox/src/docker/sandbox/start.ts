@@ -55,7 +55,7 @@ export async function startSandbox(
 }
 
 /**
- * For each download Podman starts itself three times to look the container's user up, and only once if that is
+ * Podman looks the container's user up for each download, which takes a quarter of the time if that is
  * `0:0`. So root's containers are made that way, and their commands name the image's user, which has its groups.
  */
 function rootOnPodman({ podman }: Engine, { user }: ImageFacts): string | null {
