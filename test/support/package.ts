@@ -174,7 +174,7 @@ export const journeys = {
     expect(await it.sh("node out/job.js; node out/job.js orcale", folder)).toMatch(
       /^t: 1\nusage: .*Did you mean oracle/,
     );
-    await it.sh("node --test guess.test.mjs ask.test.mjs", folder);
+    await it.sh("node --test guess.test.mjs ask.test.mjs forty-two.test.mjs", folder);
   },
 
   async "runs the commands and the plugins of the manual"(it: Installation) {

@@ -1,5 +1,7 @@
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** How long an agent or a verifier has, once its signal aborts, to save its logs and return. */
+const WIND_DOWN_MS = 60_000;
 
 /** Runs `work` with a signal that also aborts, with `reason`, once `seconds` have passed. Null means never. */
 export async function withDeadline<T>(
@@ -14,6 +16,22 @@ export async function withDeadline<T>(
   try {
     return await work(AbortSignal.any([signal, clock.signal]));
   } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Gives up, with the signal's reason, on work that has not ended a while after the signal aborts. */
+export async function untilWoundDown<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  let giveUp = (): void => undefined;
+  const abandoned = new Promise<never>((_resolve, reject) => {
+    giveUp = () => (timer = setTimeout(reject, WIND_DOWN_MS, signal.reason));
+  });
+  signal.addEventListener("abort", giveUp);
+  try {
+    return await Promise.race([work, abandoned]);
+  } finally {
+    signal.removeEventListener("abort", giveUp);
     clearTimeout(timer);
   }
 }

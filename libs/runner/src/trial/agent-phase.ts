@@ -1,9 +1,7 @@
 import type { Agent, AgentContext, AgentOutcome, ExecResult, Sandbox } from "@benchgate/registry";
 import { infrastructureError, type Note, type Variables } from "@benchgate/task";
-import { withDeadline } from "../deadline.js";
-
-/** How long an agent has, once its signal aborts, to save its logs and return. */
-const WIND_DOWN_MS = 60_000;
+import { untilWoundDown, withDeadline } from "../deadline.js";
+import { requireCommandList } from "./command-list.js";
 
 /** A first trial downloads the agent's program in this time. */
 export const SET_UP_SEC = 900;
@@ -69,12 +67,7 @@ function confine(
     warnings: sandbox.warnings,
     async exec(request) {
       signal.throwIfAborted();
-      if (!Array.isArray(request.command)) {
-        throw infrastructureError(
-          "plugin-failed",
-          'exec takes its command as a list, such as ["sh", "-c", "echo hello"].',
-        );
-      }
+      requireCommandList(request);
       const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
       const command = sandbox.exec({
         ...request,
@@ -95,19 +88,4 @@ function confine(
     dispose: () =>
       Promise.reject(infrastructureError("plugin-failed", "An agent may not dispose of its sandbox.")),
   };
-}
-
-async function untilWoundDown<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  let giveUp = (): void => undefined;
-  const abandoned = new Promise<never>((_resolve, reject) => {
-    giveUp = () => (timer = setTimeout(reject, WIND_DOWN_MS, signal.reason));
-  });
-  signal.addEventListener("abort", giveUp);
-  try {
-    return await Promise.race([work, abandoned]);
-  } finally {
-    signal.removeEventListener("abort", giveUp);
-    clearTimeout(timer);
-  }
 }

@@ -6,6 +6,7 @@ import { toFailure, type SeparateVerifier } from "@benchgate/task";
 import { defaultRetry, waitBeforeRetry } from "../job/retry.js";
 import type { AgentSite } from "./agent-site.js";
 import type { Artifacts } from "./artifacts.js";
+import { askVerifier } from "./ask-verifier.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
 import { verifierPlace } from "./place.js";
@@ -14,7 +15,6 @@ import { prepareSandbox } from "./prepare.js";
 import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
 import type { TurnPlan } from "./turn.js";
-import { wholeScore } from "./whole-score.js";
 
 /** The phase `verify`. Work that was paid for is verified again, in a new sandbox, after a failure of ours. */
 export class Verification {
@@ -132,10 +132,7 @@ export class Verification {
       signal,
     };
     return record.phase("verify", async () => {
-      const score = wholeScore(
-        await parts.verifier.verify(context),
-        verifierNameOf(task, spec.settings.config),
-      );
+      const score = await askVerifier(verifierNameOf(task, spec.settings.config), parts.verifier, context);
       // Tests may stop a service on purpose. One that the engine has lost is an error here.
       const failure = await site.services.failure();
       if (failure) record.warn({ kind: failure.kind, message: failure.message });
