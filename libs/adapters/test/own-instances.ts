@@ -125,7 +125,17 @@ def test_passes(): pass`),
     branches: {
       recovers: pytest(CRASHING, "-n auto --reruns=0"),
       // Each rerun of a crash leaves a nameless case, which makes the first report look the fuller one.
-      padded: pytest(CRASHING, "-n auto"),
+      // The report is written out, since on a busy machine pytest's own differs from run to run.
+      padded: {
+        tests: ["crash"],
+        files: {
+          "eval/run.sh": `#!/bin/bash
+cat >eval/results.xml <<END
+<testsuite><testcase time="0.000"/><testcase time="0.000"/>${CRASH}</testsuite>
+END
+[ $PYTEST_XDIST_AUTO_NUM_WORKERS != 1 ] || echo '<testsuite>${passing("crash")}</testsuite>' >eval/results.xml`,
+        },
+      },
       tie: {
         tests: ["crash", "first"],
         files: {
