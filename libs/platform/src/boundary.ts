@@ -1,4 +1,4 @@
-import { BenchgateError, infrastructureError, isBenchgateError, messageOf, toFailure } from "@benchgate/task";
+import { BenchgateError, interruptedError, isBenchgateError, messageOf, toFailure } from "@benchgate/task";
 import type { BenchgateEvent } from "@benchgate/task";
 import type { CallOptions } from "./commands/call.js";
 
@@ -12,7 +12,7 @@ export async function atBoundary<T>(
     return await call(onEvent ? { ...options, onEvent: harmless(onEvent) } : options);
   } catch (error) {
     if (isBenchgateError(error)) throw error;
-    if (signal?.aborted) throw infrastructureError("interrupted", "Interrupted before it finished.", error);
+    if (signal?.aborted) throw interruptedError(error);
     const { owner, kind, message } = toFailure(error);
     throw new BenchgateError(owner, kind, message, { cause: error });
   }

@@ -41,6 +41,11 @@ export function infrastructureError(kind: string, message: string, cause?: unkno
   return new BenchgateError("infrastructure", kind, message, { cause });
 }
 
+/** A signal stopped the work. */
+export function interruptedError(cause?: unknown): BenchgateError {
+  return infrastructureError("interrupted", "Interrupted before it finished.", cause);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -20,7 +20,7 @@ import {
 } from "@benchgate/runner";
 import {
   BenchgateError,
-  infrastructureError,
+  interruptedError,
   isBenchgateError,
   toFailure,
   usageError,
@@ -186,7 +186,7 @@ export class TemporalFleet implements Fleet {
 
   /** Cancels whatever a call that failed has left running. */
   async close(): Promise<void> {
-    this.#closing.abort(infrastructureError("interrupted", "Interrupted before it finished."));
+    this.#closing.abort(interruptedError());
     await Promise.allSettled(this.#dispatches);
     await this.#opened?.then(
       ({ link }) => link.close(),

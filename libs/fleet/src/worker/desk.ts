@@ -1,5 +1,5 @@
 import type { RunContext } from "@benchgate/runner";
-import { infrastructureError, messageOf } from "@benchgate/task";
+import { interruptedError, messageOf } from "@benchgate/task";
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Link } from "../link.js";
 import { Round, type Batch, type Plan, type Work } from "../protocol.js";
@@ -36,8 +36,7 @@ export class Desk {
     const remember = (): void => activity.heartbeat(tries);
     const heart = setInterval(remember, heartbeatTimeoutMs / HEARTBEATS_PER_TIMEOUT);
     const stop = new AbortController();
-    const interrupt = (): void =>
-      stop.abort(infrastructureError("interrupted", "Interrupted before it finished."));
+    const interrupt = (): void => stop.abort(interruptedError());
     for (const signal of [activity.cancellationSignal, this.context.signal]) {
       if (signal.aborted) interrupt();
       signal.addEventListener("abort", interrupt);

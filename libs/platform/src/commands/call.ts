@@ -5,7 +5,7 @@ import type { FleetOptions } from "@benchgate/fleet";
 import { requireHome, type Fleet, type RunContext } from "@benchgate/runner";
 import {
   ifExists,
-  infrastructureError,
+  interruptedError,
   isBenchgateError,
   messageOf,
   usageError,
@@ -44,11 +44,7 @@ export async function withContext<T>(
   setMaxListeners(100_000, controller.signal);
   const interrupt = (): void => {
     const reason: unknown = callers?.reason;
-    controller.abort(
-      isBenchgateError(reason)
-        ? reason
-        : infrastructureError("interrupted", "Interrupted before it finished."),
-    );
+    controller.abort(isBenchgateError(reason) ? reason : interruptedError());
   };
   if (callers?.aborted) interrupt();
   callers?.addEventListener("abort", interrupt);

@@ -159,7 +159,7 @@ export class JobTasks {
       options,
     ]);
     const dir = join(context.services.home, "tasks", `${conversion.adapter}-${variant.slice(0, 8)}`);
-    const instances = [...new Set(conversion.benchmark.instances)];
+    const { instances } = conversion.benchmark;
     const taken = this.#filters.select(instances, (id) => [id, conversion.nameOf(id)], dataset);
     const { tasks } = await conversion.write(taken, dir, true);
     // A job that quietly lacked an instance would report a mean of something else.

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createRequire, SourceMap, type SourceMapPayload } from "node:module";
 import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { decodeText } from "@benchgate/task";
+import { decodeText, digestOf } from "@benchgate/task";
 import {
   build,
   transform,
@@ -106,7 +106,7 @@ class Compilation {
     const files = [...this.#files].map(
       ([path, bytes]) => `${relative(dirname(this.#entry), path)} ${sha256(bytes)}`,
     );
-    return sha256(JSON.stringify([files.sort(), packageVersions(this.#packages)]));
+    return digestOf([files.sort(), packageVersions(this.#packages)]);
   }
 
   async #findEntry(imports: Imports): Promise<OnResolveResult> {
@@ -150,6 +150,6 @@ async function load(path: string, text: string, shown: string): Promise<OnLoadRe
   }
 }
 
-function sha256(content: string | Buffer): string {
+function sha256(content: Buffer): string {
   return createHash("sha256").update(content).digest("hex");
 }
