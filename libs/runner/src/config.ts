@@ -81,6 +81,14 @@ export const configSchema = z.strictObject({
     .describe(
       "The task's own policy; that, through the egress proxy; that, with the agent offline; or none, for builds too",
     ),
+  networkGuard: z
+    .enum(["auto", "always", "off"])
+    .default("auto")
+    .describe("Keeps tasks from the host and private networks: other people's tasks, all tasks, or none"),
+  privateHosts: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("Private names, addresses and CIDR ranges that guarded tasks may reach, such as a mirror"),
   budget: budgetSchema.default({}).describe("Limits on what a trial and a run spend on models"),
   prices: z.record(z.string(), priceSchema).default({}).describe("By model, over the built-in prices"),
   passCredentials: z

@@ -29,12 +29,20 @@ export type ImageSource =
       parents: Readonly<Record<string, Image>>;
     };
 
+/** Limits an open network to the public internet: no host, private network or link-local address is reached. */
+export interface NetworkGuard {
+  /** Names, addresses and CIDR ranges that may be reached although they are private. */
+  privateHosts: readonly string[];
+}
+
 export interface ImageRequest {
   source: ImageSource;
   /** Labels whatever is temporary, so that `removeRun` finds it. Finished images outlive the run. */
   runId: string;
   /** Whether `RUN` steps reach the network. */
   network: boolean;
+  /** Holds for all that the build fetches. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard;
   /** Aborted on a time-out too. The provider stops the build and rejects with the signal's reason. */
   signal: AbortSignal;
   onLog?: (text: string) => void;
@@ -51,6 +59,8 @@ export interface SandboxSpec {
   runId: string;
   image: Image;
   network: NetworkPolicy;
+  /** Holds for a `public` network. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard;
   limits: Limits;
   /** Set for every command, over the image's own. */
   env: Variables;
@@ -77,6 +87,8 @@ export interface ExecRequest {
   timeoutSec?: number | null;
   /** Kills the command as a time-out does, then rejects with the signal's reason. */
   signal?: AbortSignal;
+  /** A time-out or an abort then spares what the command has detached: new sessions, and orphans. */
+  keepDetached?: boolean;
   /** Receives all output as it comes. */
   onOutput?: (chunk: Buffer, stream: "stdout" | "stderr") => void;
   /** How much of the end of each stream the result keeps. The default is 1 MiB. */
@@ -168,6 +180,8 @@ export interface SandboxCapabilities {
   namedImages: boolean;
   /** False if sandboxes with a `public` network share their ports. */
   ownPorts: boolean;
+  /** True if it holds a request's `guard`, or rejects the request. Others are refused the tasks that need one. */
+  guardsNetwork?: boolean;
 }
 
 /** What a provider's sandboxes share. */

@@ -74,6 +74,7 @@ function confine(
         env: { ...env, ...request.env },
         user: request.user ?? task.agent.user,
         signal: either,
+        keepDetached: request.keepDetached ?? true,
       });
       commands.push(command);
       try {

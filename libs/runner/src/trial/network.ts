@@ -1,6 +1,7 @@
-import type { NetworkRequest } from "@benchgate/registry";
+import type { NetworkGuard, NetworkRequest } from "@benchgate/registry";
 import type { NetworkPolicy, Task } from "@benchgate/task";
 import type { Config } from "../config.js";
+import type { RunSettings } from "./spec.js";
 
 export type Policies = NetworkRequest["policies"];
 
@@ -19,4 +20,10 @@ export function agentPolicies(task: Task, setting: Config["network"]): Policies 
 export function verifierPolicies(task: Task, own: NetworkPolicy, setting: Config["network"]): Policies {
   const [baseline, verifier] = setting === "off" ? [OFFLINE, OFFLINE] : [own, task.verifier.network];
   return { baseline, agent: baseline, verifier };
+}
+
+/** Undefined where tasks may reach whatever the provider's network does. */
+export function guardOf({ config, foreign }: RunSettings): NetworkGuard | undefined {
+  const guarded = config.networkGuard === "always" || (config.networkGuard === "auto" && foreign === true);
+  return guarded ? { privateHosts: config.privateHosts } : undefined;
 }

@@ -15,6 +15,8 @@ export interface RunSettings {
   ledger: string;
   /** The host's variables that templates may read. */
   variables: "all" | readonly string[];
+  /** The tasks are other people's: a pull request's, or from git. A job has separate settings for such tasks. */
+  foreign?: boolean;
   /** Gates keep their scores, and `reuse` takes an earlier gate's in place of running the trial. */
   cache?: "reuse" | "refresh";
 }
