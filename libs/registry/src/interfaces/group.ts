@@ -1,5 +1,5 @@
 import type { ContainerSettings } from "@benchgate/task";
-import type { ExecRequest, Image, Sandbox, SandboxSpec } from "./sandbox.js";
+import type { ExecRequest, Image, NetworkGuard, Sandbox, SandboxSpec } from "./sandbox.js";
 
 export interface GroupMember {
   name: string;
@@ -13,6 +13,8 @@ export interface GroupSpec {
   runId: string;
   /** One that is not `online` leads to its members, and neither to the host nor beyond. */
   networks: readonly { name: string; online: boolean }[];
+  /** Holds for what members reach beyond each other. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard;
   /** With a `source`, it starts as a copy of that host folder. With neither that nor a `mode`, it takes what an image has at its target. */
   volumes: readonly { name: string; source?: string; mode?: number }[];
   members: readonly GroupMember[];

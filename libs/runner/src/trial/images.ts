@@ -13,6 +13,7 @@ import {
   type ServiceImage,
 } from "@benchgate/task";
 import { withDeadline } from "../deadline.js";
+import { guardFor } from "./network.js";
 import type { Place } from "./place.js";
 import { compositionOf, type Composition } from "./services/compose.js";
 import { sourceOfBuild } from "./services/sources.js";
@@ -176,13 +177,15 @@ export class Images {
   #request(source: ImageSource, build: Build, { signal, onLog }: ImageControl): Promise<Image> {
     const { subject, timeoutSec, setting } = build;
     const { runId, config } = this.settings;
+    const guard = guardFor(this.provider, this.settings);
+    const network = config.network !== "off";
     const reason = taskError(
       "build-timeout",
       `Making ${subject} took over ${timeoutSec} s. Speed it up, or raise ${setting}.`,
     );
     return this.#once(JSON.stringify(source), () =>
       withDeadline({ seconds: timeoutSec, reason, signal }, (limited) =>
-        this.ask({ source, runId, network: config.network !== "off", signal: limited, onLog }),
+        this.ask({ source, runId, network, ...(guard && { guard }), signal: limited, onLog }),
       ),
     );
   }

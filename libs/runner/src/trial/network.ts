@@ -1,4 +1,4 @@
-import type { NetworkGuard, NetworkRequest } from "@benchgate/registry";
+import type { NetworkGuard, NetworkRequest, SandboxProvider } from "@benchgate/registry";
 import type { NetworkPolicy, Task } from "@benchgate/task";
 import type { Config } from "../config.js";
 import type { RunSettings } from "./spec.js";
@@ -26,4 +26,9 @@ export function verifierPolicies(task: Task, own: NetworkPolicy, setting: Config
 export function guardOf({ config, foreign }: RunSettings): NetworkGuard | undefined {
   const guarded = config.networkGuard === "always" || (config.networkGuard === "auto" && foreign === true);
   return guarded ? { privateHosts: config.privateHosts } : undefined;
+}
+
+/** The guard to give this provider with each request. */
+export function guardFor(provider: SandboxProvider, settings: RunSettings): NetworkGuard | undefined {
+  return provider.capabilities.guardsNetwork ? guardOf(settings) : undefined;
 }

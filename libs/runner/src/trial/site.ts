@@ -11,7 +11,7 @@ import {
 } from "@benchgate/registry";
 import { taskError, type Variables } from "@benchgate/task";
 import type { Images } from "./images.js";
-import type { Policies } from "./network.js";
+import { guardFor, type Policies } from "./network.js";
 import type { Place } from "./place.js";
 import type { TrialRecord } from "./record.js";
 import { TrialSandboxes } from "./sandboxes.js";
@@ -62,6 +62,7 @@ export async function openSite(request: SiteRequest, context: SiteContext): Prom
   const { runId, scratchDir, config } = spec.settings;
   const { dir, signal } = control;
 
+  const guard = guardFor(provider, spec.settings);
   const composition = await images.compositionOf(place);
   record.warn(...(composition?.warnings ?? []));
 
@@ -98,6 +99,7 @@ export async function openSite(request: SiteRequest, context: SiteContext): Prom
     runId,
     image,
     network: network.spec.network,
+    ...(guard && { guard }),
     limits: {
       ...limits,
       cpus: main?.limits.cpus ?? limits.cpus,

@@ -31,7 +31,8 @@ function canonicalRange(written: string, prefix: string): string | null {
   return length <= bits.length && !bits.includes("1", length) ? `${address}/${length}` : null;
 }
 
-function bitsOf(address: string): string {
+/** Of an address in its canonical spelling, as a string of 0 and 1. */
+export function bitsOf(address: string): string {
   const bits = (parts: string[], radix: number, width: number): string =>
     parts.map((part) => parseInt(part, radix).toString(2).padStart(width, "0")).join("");
   if (isIP(address) === 4) return bits(address.split("."), 10, 8);

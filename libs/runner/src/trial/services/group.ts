@@ -35,7 +35,7 @@ export class TrialGroup {
 
   async open(provider: SandboxProvider, scratchDir: string): Promise<void> {
     const { composition, main } = this;
-    const { runId, image, signal } = main;
+    const { runId, image, guard, signal } = main;
     const hub = composition.sides.some((side) => this.#leadsOut(side)) ? this.network.hub : null;
     const members: GroupMember[] = [composition.main, ...composition.sides];
     if (hub) {
@@ -46,6 +46,7 @@ export class TrialGroup {
     const spec: GroupSpec = {
       runId,
       networks: composition.networks.map(({ name, internal }) => ({ name, online: isPublic && !internal })),
+      ...(guard && { guard }),
       volumes: await this.#storage.prepare(scratchDir),
       members: members.map(({ name, networks, sharesNetworkOf }) => ({ name, networks, sharesNetworkOf })),
       image,
