@@ -118,10 +118,10 @@ describeWith([namespaces], "a run that goes wrong", () => {
     expect(stdout + stderr).not.toMatch(stackFrame);
   });
 
-  it("falls back to local with a notice when no engine answers", async () => {
-    const { code, stderr, document } = await setUp().me.json("run", "-p", "task");
-    expect([code, document.trials[0].sandbox]).toEqual([0, "local"]);
-    expect(stderr).toContain("No container engine answers");
+  it("stops if the engine that DOCKER_HOST names is dead, though local would work", async () => {
+    const { code, stderr } = await setUp().me.run("run", "-p", "task");
+    expect(code).toBe(3);
+    expect(stderr).toMatch(/No container engine answers[^]*-e local/);
   });
 
   it("stores an error as the result of a gate that crashes", async () => {

@@ -15,6 +15,7 @@ export { lintFolders } from "./lint.js";
 export { runParity, type ParitySubject } from "./parity/parity.js";
 export { runPrune } from "./prune/prune.js";
 export { requireKnownRules } from "./rule-settings.js";
+export { namesEngine, NO_LOCAL_FOR_FOREIGN } from "./run/choose-sandbox.js";
 export { requireHome } from "./run/home.js";
 export type { RunContext } from "./run/run.js";
 export { InProcessExecutor } from "./trial/executor.js";

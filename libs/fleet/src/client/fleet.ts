@@ -5,6 +5,7 @@ import {
   defaultRetry,
   groupsOf,
   modelNeedsOf,
+  NO_LOCAL_FOR_FOREIGN,
   providerOf,
   TrialRecord,
   verifierNameOf,
@@ -20,6 +21,7 @@ import {
 } from "@benchgate/runner";
 import {
   BenchgateError,
+  infrastructureError,
   interruptedError,
   isBenchgateError,
   toFailure,
@@ -55,7 +57,7 @@ export class TemporalFleet implements Fleet {
     setMaxListeners(100_000, this.#closing.signal);
   }
 
-  async prepare(config: Config, control: Control): Promise<string> {
+  async prepare(config: Config, control: Control, foreign = false): Promise<string> {
     if (config.passCredentials) {
       const message =
         "passCredentials would show the workers' keys to the job's tasks. Remove it, or leave out --temporal.";
@@ -65,6 +67,8 @@ export class TemporalFleet implements Fleet {
     let sandbox = config.sandbox;
     if (sandbox === "auto")
       sandbox = cards.some((card) => card.sandboxes.docker === null) ? "docker" : "local";
+    if (config.sandbox === "auto" && sandbox === "local" && foreign)
+      throw infrastructureError("no-sandbox", `No worker has a container engine. ${NO_LOCAL_FOR_FOREIGN}`);
     const parts = partOf(this.host, "sandboxes", sandbox);
     requireSuitable(cards, { sandbox, parts, keys: [], variables: [] });
     if (config.sandbox === "auto" && sandbox === "local") {

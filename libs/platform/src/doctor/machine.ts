@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { statfs } from "node:fs/promises";
 import { promisify } from "node:util";
-import { requireHome, type Config } from "@benchgate/runner";
+import { namesEngine, requireHome, type Config } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 
@@ -37,8 +37,11 @@ export async function diagnoseDisk({ services: { home } }: Platform): Promise<Di
   }
 }
 
-/** A provider that does not work is an error only if it leaves the configuration with none. */
-export async function diagnoseSandboxes({ registry }: Platform, config: Config): Promise<Diagnosis[]> {
+/** A provider that does not work is an error if it leaves the configuration with none, or its engine was named. */
+export async function diagnoseSandboxes(
+  { registry, services }: Platform,
+  config: Config,
+): Promise<Diagnosis[]> {
   const names = config.sandbox === "auto" ? ["docker", "local"] : [config.sandbox];
   const problems = await Promise.all(
     names.map(async (name) => {
@@ -46,9 +49,10 @@ export async function diagnoseSandboxes({ registry }: Platform, config: Config):
       return provider.then((made) => made.probe()).then(() => null, messageOf);
     }),
   );
-  const failed = problems.includes(null) ? "warning" : "error";
   return names.map((name, index) => {
     const problem = problems[index];
+    const needed = !problems.includes(null) || (name === "docker" && namesEngine(services.env));
+    const failed = needed ? "error" : "warning";
     return { subject: `sandbox ${name}`, status: problem ? failed : "ok", message: problem ?? "It works." };
   });
 }

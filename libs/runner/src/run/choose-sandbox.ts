@@ -1,13 +1,25 @@
-import type { Registry } from "@benchgate/registry";
+import type { Registry, Services } from "@benchgate/registry";
 import { infrastructureError, messageOf, type EventListener } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { providerOf } from "../trial/parts.js";
 
-/** The name of the provider to use, once it is known to work. `auto` is `docker` if an engine answers, else `local`. */
+/** Why `auto` does not choose `local` for foreign tasks. */
+export const NO_LOCAL_FOR_FOREIGN =
+  "Other people's tasks need a container engine, since the local sandbox isolates them less. If you trust them, run with -e local.";
+
+/** Whether the user has said which container engine to use. `auto` then means `docker`. */
+export function namesEngine(env: Services["env"]): boolean {
+  return Boolean(env.DOCKER_HOST) || Boolean(env.DOCKER_CONTEXT);
+}
+
+/**
+ * The name of the provider to use, once it is known to work. `auto` is `docker` if an engine answers. Else it is
+ * `local`, unless the tasks are `foreign` or the engine was named.
+ */
 export async function chooseSandbox(
   config: Config,
-  registry: Registry,
-  onEvent: EventListener,
+  foreign: boolean,
+  { registry, services, onEvent }: { registry: Registry; services: Services; onEvent: EventListener },
 ): Promise<string> {
   const probed = async (name: string): Promise<string> => {
     await (await providerOf(name, config, registry)).probe();
@@ -15,6 +27,9 @@ export async function chooseSandbox(
   };
   if (config.sandbox !== "auto") return probed(registry.canonicalName("sandboxes", config.sandbox));
   return probed("docker").catch(async (noEngine: unknown) => {
+    if (namesEngine(services.env)) throw noEngine;
+    if (foreign)
+      throw infrastructureError("no-sandbox", `${messageOf(noEngine)}\n${NO_LOCAL_FOR_FOREIGN}`, noEngine);
     const name = await probed("local").catch((noLocal: unknown) => {
       const message = `No sandbox provider works here.\ndocker: ${messageOf(noEngine)}\nlocal: ${messageOf(noLocal)}`;
       throw infrastructureError("no-sandbox", message);

@@ -41,7 +41,11 @@ export interface Fleet {
   /** After `prepare`, it names the namespace too. */
   readonly address: FleetAddress;
   /** Makes sure that the fleet can be used, and gives the name of the sandbox provider that it will use. */
-  prepare(config: Config, control: Pick<FleetControl, "signal" | "onEvent">): Promise<string>;
+  prepare(
+    config: Config,
+    control: Pick<FleetControl, "signal" | "onEvent">,
+    foreign?: boolean,
+  ): Promise<string>;
   /** How many trials the workers run at a time, at most. */
   slots(control: Pick<FleetControl, "signal" | "onEvent">): Promise<number>;
   /** After `prepare`: the names of the workers that have no key for this model. */

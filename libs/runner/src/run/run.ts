@@ -27,8 +27,11 @@ export interface Run {
   id: string;
   /** A folder that is removed with the run. */
   scratchDir: string;
-  /** Makes sure that the verifier and a sandbox provider are usable, and gives the provider's name. */
-  prepare(config: Config): Promise<string>;
+  /**
+   * Makes sure that the verifier and a sandbox provider are usable, and gives the provider's name. With `foreign`,
+   * some task is other people's, and `auto` never means `local`.
+   */
+  prepare(config: Config, foreign?: boolean): Promise<string>;
 }
 
 /** Holds a lease while `work` runs, and removes what this run and dead ones left. */
@@ -44,10 +47,10 @@ export async function withRun<T>(
     .sweep()
     .catch((error: unknown) => [`Earlier runs could not be cleaned up: ${messageOf(error)}`]);
 
-  async function prepare(config: Config): Promise<string> {
+  async function prepare(config: Config, foreign = false): Promise<string> {
     await verifierOf(config.verifier, config, registry);
-    if (context.fleet) return context.fleet.prepare(config, context);
-    const name = await chooseSandbox(config, registry, onEvent);
+    if (context.fleet) return context.fleet.prepare(config, context, foreign);
+    const name = await chooseSandbox(config, foreign, context);
     await leases.recordProvider(id, { name, options: config.options.sandboxes[name] });
     return name;
   }
