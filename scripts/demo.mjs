@@ -1,4 +1,4 @@
-// `npm start`: gates a sample pull request that adds the tasks of examples/. Arguments go to `benchgate gate`.
+// `npm start`: gates a sample branch that adds the tasks of examples/. Arguments go to `benchgate gate`.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -14,14 +14,13 @@ const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOS
 const identity = ["-c", "user.name=benchgate", "-c", "user.email=benchgate@example.invalid"];
 const git = (...args) => execFileSync("git", [...identity, ...args], { cwd: repo, env });
 
-function openSamplePullRequest() {
+function commitSampleBranch() {
   git("init", "--quiet", "--initial-branch=main");
   git("commit", "--quiet", "--allow-empty", "--message=Start a benchmark");
   git("switch", "--quiet", "--create", "two-tasks");
   cpSync(join(root, "examples/tasks"), join(repo, "tasks"), { recursive: true });
   git("add", "tasks");
   git("commit", "--quiet", "--message=Add two tasks");
-  git("update-ref", "refs/pull/1/head", "HEAD");
   git("switch", "--quiet", "main");
 }
 
@@ -47,17 +46,26 @@ open("/app/top-words.txt", "w").writelines(f"{word} {n}\\n" for word, n in words
 
 const model = await scriptedModelIfKeyless();
 try {
-  openSamplePullRequest();
+  commitSampleBranch();
   console.log(
-    "Pull request 1 of a sample repository adds a sound task and a broken one.\n\n$ benchgate gate --pr 1",
+    "A branch of a sample repository adds a sound task and a broken one.\n\n$ benchgate gate --head two-tasks",
   );
   const markdown = join(repo, "result.md");
-  const gate = ["gate", "--repo", repo, "--pr", "1", "--markdown", markdown, ...process.argv.slice(2)];
+  const gate = [
+    "gate",
+    "--repo",
+    repo,
+    "--head",
+    "two-tasks",
+    "--markdown",
+    markdown,
+    ...process.argv.slice(2),
+  ];
   const scripted = model && { GEMINI_API_KEY: model.env.GEMINI_API_KEY, GOOGLE_GEMINI_BASE_URL: model.url };
   const options = { stdio: "inherit", env: { ...process.env, ...scripted } };
   const [status] = await once(spawn(process.execPath, [join(root, "dist/cli.js"), ...gate], options), "exit");
   if (status === 1 && existsSync(markdown) && /word-count.*✅/.test(readFileSync(markdown, "utf8"))) {
-    console.log("\nThe gate failed this pull request, as it should: the solution of sales-total is wrong.");
+    console.log("\nThe gate failed this branch, as it should: the solution of sales-total is wrong.");
   } else {
     console.error(
       "\nThe sample should pass word-count and fail sales-total. To try without an engine: npm start -- -e local",

@@ -25,6 +25,7 @@ export class GitChange implements Change {
     readonly headSha: string,
     readonly baseSha: string,
     private readonly mergeBase: string,
+    readonly ownCommits: boolean,
     /** The repository that `--head` names a commit of. */
     private readonly local?: Repository,
   ) {}

@@ -1,10 +1,12 @@
 import type { Change, ChangeRequest, Services } from "@benchgate/registry";
 import { GitChange } from "./change.js";
 import { findMergeBase } from "./commits/merge-base.js";
+import { areOwnCommits } from "./commits/own.js";
 import { pinCommit } from "./commits/pin.js";
 import { findSource, findSuppliers } from "./commits/source.js";
 import { findTips } from "./commits/tips.js";
 import { Git } from "./git/git.js";
+import { isUrl } from "./git/url.js";
 import { fetchCommits } from "./mirror/fetch.js";
 import { Mirror } from "./mirror/mirror.js";
 import { Objects } from "./mirror/objects.js";
@@ -25,5 +27,6 @@ export async function openChange(services: Services, request: ChangeRequest): Pr
   const headSha = await pinCommit(objects, holder, { tipSha, baseSha }, request);
   const mergeBase = await findMergeBase(objects, holder, [headSha, baseSha]);
   const local = "head" in request.target && holder.kind === "repository" ? holder : undefined;
-  return new GitChange(objects, headSha, baseSha, mergeBase, local);
+  const own = local !== undefined && !isUrl(request.repo) && (await areOwnCommits(local, head, baseSha));
+  return new GitChange(objects, headSha, baseSha, mergeBase, own, local);
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 const fraction = z.number().min(0).max(1);
 const optionsByName = z.record(z.string(), z.record(z.string(), z.unknown())).default({});
 
-/** Dollars limit the models that have a price, and tokens those that have none. Null lifts a limit. */
+/** Dollars limit hosted models, and tokens the models that have no known price. Null lifts a limit. */
 const limit = z.number().positive().nullable().optional();
 const budgetSchema = z.strictObject({ trialUsd: limit, runUsd: limit, trialTokens: limit, runTokens: limit });
 
@@ -89,6 +89,10 @@ export const configSchema = z.strictObject({
     .array(z.string().min(1))
     .default([])
     .describe("Private names, addresses and CIDR ranges that guarded tasks may reach, such as a mirror"),
+  allowVariables: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("The host's variables that other people's tasks may read outside a gate"),
   budget: budgetSchema.default({}).describe("Limits on what a trial and a run spend on models"),
   prices: z.record(z.string(), priceSchema).default({}).describe("By model, over the built-in prices"),
   passCredentials: z

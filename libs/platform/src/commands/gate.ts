@@ -32,8 +32,8 @@ export interface GateOptions extends CallOptions, FleetCallOptions, PaidRequest 
   remote?: string;
   sandbox?: string;
   /**
-   * Whether `auto` may choose `local` when no engine answers. The default is true. With false, `auto` means
-   * `docker`. The Action passes false, because `local` is only for tasks that you trust.
+   * Whether `auto` may choose `local` for your own commits when no engine answers. The default is true.
+   * For other people's commits it never does.
    */
   fallBackToLocal?: boolean;
   concurrency?: number;
@@ -58,8 +58,12 @@ export async function gateWithReport(platform: Platform, options: GateOptions): 
   return output;
 }
 
-/** `sentConfig` is what `config` held on the client, if this is the server. */
-export function gate(platform: Platform, options: GateOptions, sentConfig?: Config): Promise<GateOutput> {
+/** `server` is set if this is a deploy server. Its `config` is what the client's `--config` held. */
+export function gate(
+  platform: Platform,
+  options: GateOptions,
+  server?: { config: Config | undefined },
+): Promise<GateOutput> {
   const { ssh } = options;
   if (ssh) {
     return withContext(platform, options, async (context) =>
@@ -86,7 +90,7 @@ export function gate(platform: Platform, options: GateOptions, sentConfig?: Conf
   }
 
   async function readConfig(change: Change, notice: (message: string) => void): Promise<Config> {
-    if (sentConfig) return sentConfig;
+    if (server?.config) return server.config;
     if (options.config !== undefined) {
       const config = await configFromFile(options.config, cwd);
       await addPlugins(own, config.plugins, dirname(resolve(cwd, options.config)));
@@ -103,6 +107,7 @@ export function gate(platform: Platform, options: GateOptions, sentConfig?: Conf
         ...options,
         pr: options.pr !== undefined && Number.isSafeInteger(options.pr) ? options.pr : null,
         dryRun: options.dryRun ?? false,
+        onServer: server !== undefined,
         open,
         async configure(change, { onEvent }) {
           const notice = (message: string): void => onEvent({ type: "notice", message });

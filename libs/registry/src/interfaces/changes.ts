@@ -28,6 +28,8 @@ export interface Change {
   readonly headSha: string;
   /** The tip of the base branch. The diff starts at its merge base with the head. */
   readonly baseSha: string;
+  /** Whether the head's commits are known to have been written in the user's own clone. */
+  readonly ownCommits: boolean;
   readBaseFile(path: string): Promise<Buffer | null>;
   /** The head's file, if the pull request adds or changes it. */
   readChangedFile(path: string): Promise<Buffer | null>;

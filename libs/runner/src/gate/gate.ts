@@ -30,10 +30,15 @@ const UNFINISHED: Failure = {
   message: "This gate has not finished. If it is no longer running, it was killed: run it again.",
 };
 
+const NOT_OWN =
+  "Not all of these commits were written in your clone, so they are gated as a stranger's pull request is.";
+
 export interface GateRequest extends PaidRequest {
   pr: number | null;
   dryRun: boolean;
   fresh?: boolean;
+  /** Set on a deploy server, where no commit is the user's own. */
+  onServer?: boolean;
   /** Pins the commits. It is called inside the run, so that its failure is this run's result. */
   open(context: RunContext): Promise<Change>;
   configure(change: Change, context: RunContext): Promise<Config>;
@@ -106,13 +111,16 @@ async function gateChange(
   const paid = await planPaidStages(request, present, config, context);
   if (present.length === 0)
     notice(`No task under ${config.tasksDir} is added or modified, so there was nothing to test.`);
-  else if (!request.dryRun)
+  else if (!request.dryRun) {
+    const foreign = request.onServer === true || !change.ownCommits;
+    if (foreign && request.pr === null) notice(NOT_OWN);
     await new Stages(
       { tasks: present, findings: output.findings },
-      { change, config, paid, runDir, fresh: request.fresh ?? false },
+      { change, config, paid, runDir, fresh: request.fresh ?? false, foreign },
       run,
       context,
     ).runAll();
+  }
 }
 
 export function totalsOf(

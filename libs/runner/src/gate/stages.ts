@@ -34,6 +34,8 @@ export interface StagePlan {
   runDir: string;
   /** Whether every trial runs, even if an earlier gate has its result. */
   fresh: boolean;
+  /** Whether the commits are other people's. */
+  foreign: boolean;
 }
 
 /** Takes changed tasks through the stages, cheapest first, and fills in their results. A task that fails goes no further. */
@@ -49,7 +51,7 @@ export class Stages {
     private readonly run: Run,
     private readonly context: RunContext,
   ) {
-    const { config, change, runDir, fresh } = plan;
+    const { config, change, runDir, fresh, foreign } = plan;
     const { id: runId, scratchDir } = run;
     const [ledger, repositoryRoot] = [join(runDir, "job", LEDGER_FILE), join(scratchDir, "checkout")];
     this.#settings = {
@@ -59,6 +61,7 @@ export class Stages {
       config,
       repositoryRoot,
       variables: config.gate.variables,
+      foreign,
       cache: fresh ? "refresh" : "reuse",
     };
     this.#base = new BaseBranch(
@@ -104,7 +107,7 @@ export class Stages {
   async #runTrialStages(): Promise<void> {
     const { config, runDir, paid } = this.plan;
     const settings = this.#settings;
-    const sandbox = await this.run.prepare(config);
+    const sandbox = await this.run.prepare(config, this.plan.foreign);
     const store = new JobFolder({
       dir: join(runDir, "job"),
       settings,

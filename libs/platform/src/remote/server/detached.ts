@@ -78,7 +78,7 @@ async function queueAndGate(
         onEvent({ type: "notice", message: `Queued on the server, waiting for ${holder}.` }),
     });
   }
-  const output = await gate(platform, { ...sent.options, signal, onEvent }, config);
+  const output = await gate(platform, { ...sent.options, signal, onEvent }, { config });
   for (const message of adviceOn(output, env, await readEnvironmentFile())) {
     output.notices.push(message);
     onEvent({ type: "notice", message });
