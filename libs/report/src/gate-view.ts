@@ -1,4 +1,11 @@
-import { FREE_AGENTS, summarize, type GatedTask, type GateOutput, type Trial } from "@benchgate/task";
+import {
+  FREE_AGENTS,
+  measuresDifficulty,
+  summarize,
+  type GatedTask,
+  type GateOutput,
+  type Trial,
+} from "@benchgate/task";
 import { agentLabel, cachedOf, formatReward, outcomeOf, testsOf } from "./words.js";
 
 // What every view of a gate says, whatever its format.
@@ -37,6 +44,11 @@ export function changeOf({ change, renamedFrom, changedBaseImages }: GatedTask):
   return changedBaseImages.length > 0 ? `${change} (base image ${changedBaseImages.join(", ")})` : change;
 }
 
+/** Whether a gate only listed its tasks, and met nothing that would stop or fail it. */
+export function isPlainDryRun({ dryRun, verdict }: GateOutput): boolean {
+  return dryRun && verdict === "pass";
+}
+
 /** "2 passed, 1 failed; difficulty not measured". */
 export function tally(output: GateOutput): string {
   const { tasks, difficultyMeasured } = output;
@@ -45,7 +57,14 @@ export function tally(output: GateOutput): string {
     const n = tasks.filter((task) => task.verdict === verdict).length;
     return n > 0 ? [`${n} ${word}`] : [];
   });
-  const unmeasured = !difficultyMeasured && tasks.some(({ verdict }) => verdict === "pass");
-  const partly = paidTrials(output).some(({ status }) => status === "scored");
-  return `${parts.join(", ") || "no task changed"}${unmeasured ? `; difficulty not measured${partly ? " by every agent" : ""}` : ""}`;
+  const unmeasured =
+    !difficultyMeasured &&
+    tasks.some(({ verdict, error }) => verdict === "pass" || error?.kind === "difficulty-not-measured");
+  const partly = paidTrials(output).some(measuresDifficulty);
+  const broken = new Set(output.findings.flatMap(({ severity, rule }) => (severity === "error" ? rule : [])));
+  return [
+    parts.join(", ") || (broken.size > 0 ? "none tested" : "no task changed"),
+    ...(unmeasured ? [`difficulty not measured${partly ? " by every agent" : ""}`] : []),
+    ...(broken.size > 0 ? [`the change fails with ${[...broken].join(", ")}`] : []),
+  ].join("; ");
 }

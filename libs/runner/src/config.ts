@@ -1,4 +1,4 @@
-import { baseImageSchema, priceSchema, severitySchema } from "@benchgate/task";
+import { baseImageSchema, priceSchema, privateHostProblem, severitySchema } from "@benchgate/task";
 import { z } from "zod";
 
 const fraction = z.number().min(0).max(1);
@@ -7,6 +7,11 @@ const optionsByName = z.record(z.string(), z.record(z.string(), z.unknown())).de
 /** Dollars limit hosted models, and tokens the models that have no known price. Null lifts a limit. */
 const limit = z.number().positive().nullable().optional();
 const budgetSchema = z.strictObject({ trialUsd: limit, runUsd: limit, trialTokens: limit, runTokens: limit });
+
+const privateHostSchema = z.string().superRefine((entry, context) => {
+  const message = privateHostProblem(entry);
+  if (message !== null) context.addIssue({ code: "custom", message });
+});
 
 const gateSchema = z.strictObject({
   oracleMin: fraction.default(1).describe("The oracle fails a task under this reward"),
@@ -86,7 +91,7 @@ export const configSchema = z.strictObject({
     .default("auto")
     .describe("Keeps tasks from the host and private networks: other people's tasks, all tasks, or none"),
   privateHosts: z
-    .array(z.string().min(1))
+    .array(privateHostSchema)
     .default([])
     .describe("Private names, addresses and CIDR ranges that guarded tasks may reach, such as a mirror"),
   allowVariables: z

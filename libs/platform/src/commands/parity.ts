@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { runParity, type ParitySubject } from "@benchgate/runner";
-import { usageError, type BenchgateEvent, type ParityOutput } from "@benchgate/task";
+import { configurationOf, usageError, type BenchgateEvent, type ParityOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
 import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
@@ -27,7 +27,7 @@ export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkO
 export async function parity(platform: Platform, options: ParityOptions): Promise<ParityOutput> {
   const { cwd, registry } = platform;
   const subject = await subjectOf(options, cwd);
-  const { config: read, repositoryRoot } = await configForPath(cwd, options.config, cwd);
+  const { config: read, repositoryRoot, file } = await configForPath(cwd, options.config, cwd);
   const config = settle(read, options, registry);
   return withContext(platform, options, async (context) => {
     const conversion = await openBenchmark(options, config, cwd, context);
@@ -47,6 +47,7 @@ export async function parity(platform: Platform, options: ParityOptions): Promis
         selection: options,
         dir: resolvePath(cwd, options.output ?? join("parity", conversion.adapter), "The output folder"),
         concurrency,
+        configuration: configurationOf(file),
         settings: [options.source, options.options, config.options, sandbox, images, network],
         score: (request) =>
           scoreSubmission({ ...request, config, repositoryRoot, cwd }, { ...context, onEvent }),

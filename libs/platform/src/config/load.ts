@@ -61,6 +61,7 @@ function misspelt(file: string): Error {
 /**
  * The configuration for tasks on disk: the given file, else the one at their repository's root. That
  * root is the nearest folder above them with a `benchgate.yaml` or a `.git`, else the current folder.
+ * The `file` that it gives is absolute.
  */
 export async function configForPath(
   path: string,
@@ -75,7 +76,7 @@ export async function configForPath(
   return {
     config: chosen === undefined ? configSchema.parse({}) : await configFromFile(chosen, cwd),
     repositoryRoot,
-    file: chosen,
+    file: chosen && resolve(cwd, chosen),
   };
 }
 

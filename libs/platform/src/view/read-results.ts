@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Results } from "@benchgate/report";
+import { readManifest } from "@benchgate/runner";
 import {
   auditOutputSchema,
   codeOf,
+  configurationOf,
   gateOutputSchema,
   messageOf,
   parityOutputSchema,
@@ -11,6 +13,7 @@ import {
   someOf,
   trialSchema,
   usageError,
+  type Configuration,
   type GateOutput,
   type Trial,
 } from "@benchgate/task";
@@ -63,7 +66,14 @@ export async function readFolder(dir: string, signal?: AbortSignal): Promise<Fol
   const trials = await readTrials(trialDirs, signal);
   const complete = Boolean(job.finished_at) && trials.length >= job.n_total_trials;
   const unfinished = complete ? null : notFinished("job", trials.length, job.n_total_trials);
-  return { results: { kind: "job", name, trials, unfinished }, trialDirs };
+  const configuration = await configurationOfJob(dir);
+  return { results: { kind: "job", name, trials, unfinished, configuration }, trialDirs };
+}
+
+/** Harbor's jobs do not say. Only `resume` needs the manifest, so a damaged one stops no report. */
+async function configurationOfJob(dir: string): Promise<Configuration | undefined> {
+  const manifest = await readManifest(dir).catch(() => null);
+  return manifest ? configurationOf(manifest.request.configFile) : undefined;
 }
 
 export async function readGate(output: GateOutput, dir: string, signal?: AbortSignal): Promise<Folder> {

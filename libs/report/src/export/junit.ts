@@ -29,6 +29,12 @@ export function toJunit(results: Results): string {
       ending: { tag: "error", message: stopped },
       lines: [],
     });
+  // Nor must a gate that fails for what is no one task's.
+  for (const finding of results.kind === "gate" ? results.output.findings : []) {
+    if (finding.severity !== "error") continue;
+    const ending = { tag: "failure" as const, message: finding.rule };
+    cases.push({ suite: "gate", name: finding.file ?? finding.rule, ending, lines: [finding.message] });
+  }
   const suites = [...groupBy(cases, ({ suite }) => suite)].map(
     ([name, own]) => `  <testsuite${totals(name, own)}>\n${own.map(caseXml).join("")}  </testsuite>\n`,
   );

@@ -1,4 +1,4 @@
-import type { AuditOutput, GateOutput, ParityOutput, Trial } from "@benchgate/task";
+import type { AuditOutput, Configuration, GateOutput, ParityOutput, Trial } from "@benchgate/task";
 
 /** What a folder holds, and so what a report or an export is made of. */
 export type Results = {
@@ -8,7 +8,7 @@ export type Results = {
   /** How far the work got, if it did not end. */
   unfinished: string | null;
 } & (
-  | { kind: "job" }
+  | { kind: "job"; configuration?: Configuration }
   | { kind: "gate"; output: GateOutput }
   | { kind: "audit"; output: AuditOutput }
   | { kind: "parity"; output: ParityOutput }

@@ -1,7 +1,9 @@
-import { summarize, type GatedTask, type GateOutput } from "@benchgate/task";
-import { agentsOf, paidTrials, tally } from "../gate-view.js";
+import { summarize, type GatedTask, type GateOutput, type Severity } from "@benchgate/task";
+import { configurationName } from "../configuration.js";
+import { agentsOf, isPlainDryRun, paidTrials, tally } from "../gate-view.js";
+import { meanLines } from "../ranking.js";
 import { findingRemark } from "../remarks.js";
-import { summaryLines, totalLines } from "../summaries.js";
+import { totalLines } from "../summaries.js";
 import { count, distinctWarnings } from "../words.js";
 import { folded, taskDetails } from "./details.js";
 import { clip, codeBlock, codeSpan } from "./escape.js";
@@ -33,8 +35,13 @@ function render(output: GateOutput, shape: Shape, progress: string | undefined):
     lines.length > 0 ? codeBlock(clip(lines.join("\n"), shape === WHOLE ? Infinity : BLOCK_LENGTH)) : "";
   const paid = paidTrials(output);
   const warnings = distinctWarnings(output.tasks.flatMap((task) => task.trials));
+  const ownFindings = (wanted: Severity): string[] =>
+    output.findings
+      .filter(({ severity }) => severity === wanted)
+      .map(findingRemark)
+      .map(({ label, text }) => `${label}: ${text}`);
   const notes = textBlock([
-    ...output.findings.map(findingRemark).map(({ label, text }) => `${label}: ${text}`),
+    ...ownFindings("warning"),
     ...output.notices,
     ...warnings.map(({ message }) => message),
   ]);
@@ -47,12 +54,13 @@ function render(output: GateOutput, shape: Shape, progress: string | undefined):
     `## benchgate: ${progress === undefined ? verdictOf(output) : "⏳ running"}`,
     progress ?? textBlock(output.error ? [output.error.message] : []),
     progress === undefined && (!output.error || output.tasks.length > 0) && `Tasks: ${tally(output)}.`,
+    textBlock(ownFindings("error")),
     shown.length > 0 &&
       (shape.failureDetail > 0
         ? taskTable(shown, agentsOf(output), progress !== undefined)
         : shown.map(({ verdict, path }) => `- ${badges[verdict]} ${codeSpan(path)}`).join("\n")),
     shape !== WHOLE && omissions(output.tasks.length - shown.length),
-    paid.length > 0 && textBlock([...summaryLines(summarize(paid)), ...totalLines(output.summaries)]),
+    paid.length > 0 && textBlock([...meanLines(summarize(paid)), ...totalLines(output.summaries)]),
     easy.length > 0 &&
       `**${count(easy.length, "task")} may be too easy:**\n\n${textBlock(easy.map(({ path }) => path))}`,
     ...failures.flatMap((task) => taskDetails(task, output, shape.failureDetail)),
@@ -68,8 +76,8 @@ function isFailure({ verdict }: GatedTask): boolean {
   return verdict === "fail" || verdict === "error";
 }
 
-function verdictOf({ dryRun, error, verdict }: GateOutput): string {
-  return dryRun && !error ? "dry run" : badges[verdict];
+function verdictOf(output: GateOutput): string {
+  return isPlainDryRun(output) ? "dry run" : badges[output.verdict];
 }
 
 function omissions(tasks: number): string {
@@ -77,12 +85,13 @@ function omissions(tasks: number): string {
   return `_Shortened to fit${unlisted}. The result file has everything._`;
 }
 
-function factsOf({ pr, headSha, baseSha, tasks, runId }: GateOutput): string {
+function factsOf({ pr, headSha, baseSha, configuration, tasks, runId }: GateOutput): string {
   const [trial] = tasks.flatMap((task) => task.trials);
   const facts = [
     pr !== null && `Pull request ${pr}`,
     headSha !== null && `head ${codeSpan(headSha)}`,
     baseSha !== null && `base ${codeSpan(baseSha.slice(0, 12))}`,
+    configuration && `configuration ${codeSpan(clip(configurationName(configuration), 200))}`,
     trial && `sandbox ${codeSpan(clip(trial.sandbox, 100))}`,
     runId && `run ${codeSpan(runId)}`,
   ];

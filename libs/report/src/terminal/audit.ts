@@ -1,10 +1,12 @@
 import type { AuditOutput } from "@benchgate/task";
+import { configurationLines } from "../configuration.js";
 import { oneLine } from "../printable.js";
 import { auditRemarks, failureRemark, findingRemark, waivedRemark } from "../remarks.js";
 import { count } from "../words.js";
 import { page, section, table, type TerminalOptions } from "./style.js";
 
-export function auditToText({ tasks, findings, runDir }: AuditOutput, options: TerminalOptions): string {
+export function auditToText(output: AuditOutput, options: TerminalOptions): string {
+  const { tasks, findings, runDir, configuration } = output;
   const rows = tasks.map(({ path, ok, error, oracleRewards, nopReward, probes, mutants }) => {
     const tried = probes.filter(({ outcome }) => outcome !== "not-applicable");
     return [
@@ -31,6 +33,7 @@ export function auditToText({ tasks, findings, runDir }: AuditOutput, options: T
     ...details,
     section("All tasks", findings.map(findingRemark), options),
     [
+      ...configurationLines(configuration),
       `${count(tasks.length, "task")} audited: ${tasks.filter(({ ok }) => !ok).length} not ok. Logs: ${oneLine(runDir)}`,
     ],
   );

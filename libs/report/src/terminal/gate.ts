@@ -1,8 +1,10 @@
 import { summarize, type GateOutput } from "@benchgate/task";
-import { agentsOf, cellOf, changeOf, paidTrials, tally } from "../gate-view.js";
+import { configurationLines } from "../configuration.js";
+import { agentsOf, cellOf, changeOf, isPlainDryRun, paidTrials, tally } from "../gate-view.js";
 import { oneLine } from "../printable.js";
+import { meanLines } from "../ranking.js";
 import { findingRemark, taskRemarks } from "../remarks.js";
-import { summaryLines, totalLines } from "../summaries.js";
+import { totalLines } from "../summaries.js";
 import { trialTable } from "../trial-table.js";
 import { count } from "../words.js";
 import { headedTable, page, paint, section, warningLines, type TerminalOptions } from "./style.js";
@@ -22,17 +24,19 @@ export function gateToText(output: GateOutput, options: TerminalOptions): string
   ]);
   const subject = pr === null ? "Head" : `Pull request ${pr} at`;
   const sandbox = trials[0] ? `, on the ${trials[0].sandbox} sandbox` : "";
-  const ending =
-    output.dryRun && !output.error
-      ? `Dry run: ${count(tasks.length, "task")} changed, and nothing was run.`
-      : `Verdict: ${paint(output.verdict, options)}${output.error && tasks.length === 0 ? "" : ` (${tally(output)})`}`;
+  const ending = isPlainDryRun(output)
+    ? `Dry run: ${count(tasks.length, "task")} changed, and nothing was run.`
+    : `Verdict: ${paint(output.verdict, options)}${output.error && tasks.length === 0 ? "" : ` (${tally(output)})`}`;
   return page(
-    [`${subject} ${headSha.slice(0, 12)}, against ${baseSha.slice(0, 12)}${sandbox}`],
+    [
+      `${subject} ${headSha.slice(0, 12)}, against ${baseSha.slice(0, 12)}${sandbox}`,
+      ...configurationLines(output.configuration),
+    ],
     headedTable([["task", "change", ...agents, "verdict"], ...rows], options),
     headedTable(trialTable(paid), options),
-    [...summaryLines(summarize(paid)), ...totalLines(output.summaries)].map(oneLine),
+    [...meanLines(summarize(paid)), ...totalLines(output.summaries)].map(oneLine),
     ...tasks.map((task) => section(task.path, taskRemarks(task, output), options)),
-    section("All tasks", output.findings.map(findingRemark), options),
+    section("The change as a whole", output.findings.map(findingRemark), options),
     warningLines(trials, options),
     [ending, ...(runDir === null ? [] : [`Results: ${oneLine(runDir)}`])],
   );

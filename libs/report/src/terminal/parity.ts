@@ -1,4 +1,5 @@
 import type { Comparison, ParityOutput } from "@benchgate/task";
+import { configurationLines } from "../configuration.js";
 import { oneLine } from "../printable.js";
 import { failureRemark, type Remark } from "../remarks.js";
 import { formatReward } from "../words.js";
@@ -6,7 +7,8 @@ import { page, section, table, type TerminalOptions } from "./style.js";
 
 const MOST_DIFFERENCES = 10;
 
-export function parityToText({ comparisons, total, record }: ParityOutput, options: TerminalOptions): string {
+export function parityToText(output: ParityOutput, options: TerminalOptions): string {
+  const { comparisons, total, record, configuration } = output;
   const side = (result: Comparison["ours"]): string[] =>
     result ? [String(result.total), String(result.passed), formatReward(result.reward)] : ["-", "-", "-"];
   const rows = comparisons.map(({ instance, ours, upstream, differences, outcome }) => [
@@ -35,6 +37,7 @@ export function parityToText({ comparisons, total, record }: ParityOutput, optio
     table([header, ...rows], options),
     ...comparisons.map((comparison) => section(comparison.instance, remarksOf(comparison), options)),
     [
+      ...configurationLines(configuration),
       `${tally}${left > 0 ? `, and ${left} are left: run the same command to go on` : ""}.`,
       `Record: ${oneLine(record)}`,
     ],

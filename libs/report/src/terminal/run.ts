@@ -1,7 +1,9 @@
 import { summarize, type RunOutput, type Trial } from "@benchgate/task";
+import { configurationLines } from "../configuration.js";
 import { oneLine } from "../printable.js";
+import { meanLines } from "../ranking.js";
 import { failureRemark, trialRemarks } from "../remarks.js";
-import { summaryLines, totalLines } from "../summaries.js";
+import { totalLines } from "../summaries.js";
 import { trialTable } from "../trial-table.js";
 import { agentLabel } from "../words.js";
 import { page, section, table, warningLines, type TerminalOptions } from "./style.js";
@@ -10,7 +12,7 @@ import { page, section, table, warningLines, type TerminalOptions } from "./styl
 const MOST_ROWS = 100;
 
 export function runToText(
-  { jobDir, trials, summaries, headlines }: RunOutput,
+  { jobDir, configuration, trials, summaries, headlines }: RunOutput,
   options: TerminalOptions,
 ): string {
   const shown =
@@ -21,10 +23,11 @@ export function runToText(
     ...details(shown, options),
     warningLines(trials, options),
     [
-      ...summaryLines(summaries),
+      ...meanLines(summaries),
       ...datasetLines(trials),
       ...headlines.filter(({ figures }) => figures.scored !== 0).map(headlineLine),
       ...totalLines(summaries),
+      ...configurationLines(configuration),
       where,
     ].map(oneLine),
   );
@@ -35,7 +38,7 @@ function datasetLines(trials: readonly Trial[]): string[] {
   const names = [...new Set(trials.map((trial) => trial.dataset))];
   if (names.length < 2) return [];
   return names.flatMap((name) =>
-    summaryLines(summarize(trials.filter((trial) => trial.dataset === name))).map(
+    meanLines(summarize(trials.filter((trial) => trial.dataset === name))).map(
       (line) => `${name === undefined ? "In no data set" : `In ${name}`}, ${line}`,
     ),
   );

@@ -13,6 +13,7 @@ import {
   type Comparison,
   type ConvertOutput,
   type Failure,
+  type Configuration,
   type ParityOutput,
   type RunOutput,
 } from "@benchgate/task";
@@ -36,6 +37,7 @@ export interface ParityRequest {
   concurrency: number;
   /** Whatever else a score depends on. A stored comparison is used again only while this is the same. */
   settings: unknown;
+  configuration: Configuration;
   /** Our side: scores a submission, as the job `jobName` in `jobsDir`. */
   score(request: { task: string; submission: string; jobsDir: string; jobName: string }): Promise<RunOutput>;
 }
@@ -65,6 +67,7 @@ export async function runParity(request: ParityRequest, context: RunContext): Pr
     adapter: conversion.adapter,
     version,
     record,
+    configuration: request.configuration,
     ok,
     total,
     comparisons,

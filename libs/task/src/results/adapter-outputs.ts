@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { failureSchema } from "./failure.js";
-import { SCHEMA_VERSION } from "./outputs.js";
+import { configurationSchema, SCHEMA_VERSION } from "./outputs.js";
 
 const origin = { schemaVersion: z.literal(SCHEMA_VERSION), adapter: z.string(), version: z.string() };
 
@@ -36,6 +36,7 @@ export type Comparison = z.infer<typeof comparisonSchema>;
 export const parityOutputSchema = z.object({
   ...origin,
   record: z.string().describe("The file that holds this document"),
+  configuration: configurationSchema.optional(),
   ok: z.boolean().describe("True if something was compared, all of it agrees, and nothing is left to do"),
   total: z.int().describe("The comparisons asked for. Fewer are listed after an interrupt"),
   comparisons: z.array(comparisonSchema),

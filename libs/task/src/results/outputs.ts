@@ -9,6 +9,22 @@ import { trialSchema } from "./trial.js";
 export const SCHEMA_VERSION = 1;
 const schemaVersion = z.literal(SCHEMA_VERSION);
 
+export const configurationSchema = z.object({
+  source: z
+    .enum(["file", "base", "head", "defaults"])
+    .describe("A file on disk; the base branch's; the layout of a pull request that mends that one; or none"),
+  file: z.string().nullable().describe("Its path on disk, or in the commit. Null for the defaults"),
+  commit: z.string().nullable().describe("The commit in which a gate looked for it"),
+});
+/** The `benchgate.yaml` that a result was made with. Results of release 0.1.0 do not say. */
+export type Configuration = z.infer<typeof configurationSchema>;
+const configuration = configurationSchema.optional();
+
+/** Names a file on disk, or the defaults where there is none. */
+export function configurationOf(file: string | undefined): Configuration {
+  return { source: file === undefined ? "defaults" : "file", file: file ?? null, commit: null };
+}
+
 const checkedTaskSchema = z.object({
   name: z.string(),
   path: z.string(),
@@ -18,7 +34,11 @@ const checkedTaskSchema = z.object({
 });
 export type CheckedTask = z.infer<typeof checkedTaskSchema>;
 
-export const checkOutputSchema = z.object({ schemaVersion, tasks: z.array(checkedTaskSchema) });
+export const checkOutputSchema = z.object({
+  schemaVersion,
+  configurations: z.array(configurationSchema).optional().describe("Those of the paths, each once"),
+  tasks: z.array(checkedTaskSchema),
+});
 export type CheckOutput = z.infer<typeof checkOutputSchema>;
 
 const auditedTaskSchema = checkedTaskSchema.extend({
@@ -30,6 +50,7 @@ export type AuditedTask = z.infer<typeof auditedTaskSchema>;
 export const auditOutputSchema = z.object({
   schemaVersion,
   runDir: z.string().describe("The folder that holds this result and the logs of the audit's trials"),
+  configuration,
   findings: z.array(findingSchema).describe("What holds for the tasks together, and is said once"),
   tasks: z.array(auditedTaskSchema),
 });
@@ -47,6 +68,7 @@ export type Headline = z.infer<typeof headlineSchema>;
 export const runOutputSchema = z.object({
   schemaVersion,
   jobDir: z.string(),
+  configuration,
   trials: z.array(trialSchema),
   summaries: z.array(summarySchema),
   headlines: z.array(headlineSchema).describe("A benchmark's own figures, where its verifier has any"),
@@ -75,15 +97,18 @@ export const gateOutputSchema = z.object({
   pr: z.int().nullable(),
   headSha: z.string().nullable(),
   baseSha: z.string().nullable(),
+  configuration: configuration.describe("Absent if the gate ended before it had one"),
   dryRun: z.boolean(),
   verdict: z.enum(["pass", "fail", "error"]),
   error: failureSchema.nullable(),
   notices: z.array(z.string()).describe("Remarks on the run as a whole"),
-  findings: z.array(findingSchema).describe("What holds for the tasks together, and is said once"),
+  findings: z
+    .array(findingSchema)
+    .describe("What is no one task's. An error fails the gate, and a file is relative to the repository"),
   tasks: z.array(gatedTaskSchema),
   difficultyMeasured: z
     .boolean()
-    .describe("Whether every paid agent was scored on every task that reached them"),
+    .describe("Whether every paid agent answered, and was scored, on every task that reached them"),
   summaries: z.array(summarySchema),
   costUsd: z.number().nullable().describe("Null if a model's price is unknown"),
   startedAt: z.iso.datetime(),

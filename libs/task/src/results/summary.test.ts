@@ -4,7 +4,8 @@ import { aTrial } from "#test/results";
 import { spendingOf, summarize } from "./summary.js";
 
 const scored = (rewards, taskPath = "t") => rewards.map((reward) => aTrial({ reward, taskPath }));
-const failed = (owner) => aTrial({ status: "error", reward: null, error: { kind: "k", owner, message: "" } });
+const failed = (owner) =>
+  aTrial({ taskPath: "t", status: "error", reward: null, error: { kind: "k", owner, message: "" } });
 
 describe("a summary", () => {
   it("leaves our errors out of every mean, and shows the task's as 0 apart", () => {
@@ -13,6 +14,27 @@ describe("a summary", () => {
     ]);
     expect(summarize([failed("infrastructure")])).toMatchObject([
       { mean: null, meanWithTaskErrors: null, interval: null, passAtK: {} },
+    ]);
+  });
+
+  it("weighs each task the same, however many of its attempts were scored", () => {
+    const lost = aTrial({ ...failed("task"), taskPath: "b" });
+    const [summary] = summarize([...scored([1, 1, 1, 1], "a"), ...scored([0], "b"), lost]);
+    expect(summary).toMatchObject({ scored: 5, tasks: 2, mean: 0.5, meanWithTaskErrors: 0.5 });
+    // As 3.2 trials, not 5.
+    expect(summary.interval.map((end) => end.toFixed(3))).toEqual(["0.131", "0.869"]);
+  });
+
+  it("compares agents on the tasks that all have scored, leaving out an agent with no score", () => {
+    const of = (agent, rewards) =>
+      rewards.map((reward, n) =>
+        aTrial({ ...(reward === null ? failed("infrastructure") : { reward }), agent, taskPath: `t${n}` }),
+      );
+    const trials = [...of("a", [1, 0, null, null]), ...of("b", [1, 0.5, 0, 0]), ...of("c", [null])];
+    expect(summarize(trials).map(({ mean, common }) => [mean, common?.tasks, common?.mean])).toEqual([
+      [0.5, 2, 0.5],
+      [0.375, 2, 0.75],
+      [null, undefined, undefined],
     ]);
   });
 

@@ -1,5 +1,6 @@
 import { spendingOf, type GateOutput, type Trial } from "@benchgate/task";
-import { tally } from "../../gate-view.js";
+import { configurationName } from "../../configuration.js";
+import { isPlainDryRun, tally } from "../../gate-view.js";
 import { formatCost, formatTokens } from "../../summaries.js";
 import { count, formatDuration } from "../../words.js";
 import type { PageData } from "../page-data.js";
@@ -20,6 +21,13 @@ const figure = (label: string, value: number | string, note = ""): Figure => ({
 
 /** What the top of the page says. */
 export function headingOf(results: Results): Heading {
+  const heading = headingByKind(results);
+  const { configuration } = results.kind === "job" ? results : results.output;
+  if (configuration) heading.facts.push(`configuration ${configurationName(configuration)}`);
+  return heading;
+}
+
+function headingByKind(results: Results): Heading {
   const { name, trials } = results;
   switch (results.kind) {
     case "job": {
@@ -68,7 +76,7 @@ function gateHeading(gate: GateOutput, trials: readonly Trial[], audits: Figure[
   const commits = Object.entries({ head: headSha, base: baseSha });
   return {
     title: pr === null ? "Gate" : `Gate of pull request ${pr}`,
-    verdict: gate.dryRun && !error ? { tone: "plain", label: "dry run" } : verdictBadges[gate.verdict],
+    verdict: isPlainDryRun(gate) ? { tone: "plain", label: "dry run" } : verdictBadges[gate.verdict],
     facts: [
       formatTime(gate.startedAt),
       ...commits.flatMap(([name, sha]) => (sha ? [`${name} ${sha.slice(0, 12)}`] : [])),

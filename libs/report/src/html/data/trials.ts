@@ -1,6 +1,7 @@
-import { summarize, type Trial } from "@benchgate/task";
+import { FREE_AGENTS, summarize, type Summary, type Trial } from "@benchgate/task";
+import { scoredOtherTasks } from "../../ranking.js";
 import { formatCost } from "../../summaries.js";
-import { agentLabel, formatReward, testsOf } from "../../words.js";
+import { agentLabel, count, formatReward, testsOf } from "../../words.js";
 import type { AgentRow, Evidence, HeatRow, JudgedTask, TrialRow } from "../page-data.js";
 import { groupBy, statusOf, toCell } from "./cells.js";
 import { failureMessages, message, shown } from "./messages.js";
@@ -54,28 +55,44 @@ export function trialRow(trial: Trial, evidence: Evidence | null): TrialRow {
   };
 }
 
-/** The oracle and nop first. An agent that was skipped everywhere has no row. */
+/** The oracle and nop first. They are compared with each other, and take no task from the others' comparison. */
 export function agentRows(trials: readonly Trial[]): AgentRow[] {
+  const rank = ({ agent }: AgentRow): number => ["nop", "oracle"].indexOf(agent);
+  return [...groupBy(trials, ({ agent }) => String(FREE_AGENTS.includes(agent))).values()]
+    .flatMap(comparedRows)
+    .sort((a, b) => rank(b) - rank(a) || a.label.localeCompare(b.label, "en"));
+}
+
+/** Rows whose means are over the same tasks. An agent that was skipped everywhere has none. */
+function comparedRows(trials: readonly Trial[]): AgentRow[] {
   const ran = groupBy(
     trials.filter(({ status }) => status !== "skipped"),
     agentLabel,
   );
-  const rank = ({ agent }: AgentRow): number => ["nop", "oracle"].indexOf(agent);
-  return summarize(trials)
-    .flatMap((summary): AgentRow[] => {
-      const { agent, model, mean, interval, scored, total, meanWithTaskErrors, usage, costUsd } = summary;
-      const label = agentLabel(summary);
-      const runs = ran.get(label)?.length;
-      if (!runs) return [];
-      const passes = Object.entries(summary.passAtK).map(([k, p]) => `pass@${k}: ${formatReward(p)}`);
-      const remarks = passes.length > 1 ? passes : [];
-      if (meanWithTaskErrors !== null)
-        remarks.push(`${formatReward(meanWithTaskErrors)} with the task's errors as 0`);
-      const usdPerTrial = costUsd === null ? null : costUsd / runs;
-      const cost = formatCost({ usage, costUsd: usdPerTrial });
-      return [{ label, agent, model, mean, interval, scored, total, remarks, usdPerTrial, cost }];
-    })
-    .sort((a, b) => rank(b) - rank(a) || a.label.localeCompare(b.label, "en"));
+  const summaries = summarize(trials);
+  const narrowed = scoredOtherTasks(summaries);
+  return summaries.flatMap((summary): AgentRow[] => {
+    const { agent, model, scored, total, meanWithTaskErrors, usage, costUsd } = summary;
+    const label = agentLabel(summary);
+    const runs = ran.get(label)?.length;
+    if (!runs) return [];
+    const { mean, interval } = summary.common ?? summary;
+    const passes = Object.entries(summary.passAtK).map(([k, p]) => `pass@${k}: ${formatReward(p)}`);
+    const remarks = [...(narrowed ? commonRemarks(summary) : []), ...(passes.length > 1 ? passes : [])];
+    if (meanWithTaskErrors !== null)
+      remarks.push(`${formatReward(meanWithTaskErrors)} with the task's errors as 0`);
+    const usdPerTrial = costUsd === null ? null : costUsd / runs;
+    const cost = formatCost({ usage, costUsd: usdPerTrial });
+    return [{ label, agent, model, mean, interval, scored, total, remarks, usdPerTrial, cost }];
+  });
+}
+
+function commonRemarks({ common, mean, tasks = 0 }: Summary): string[] {
+  if (!common || mean === null) return [];
+  return [
+    `over the ${count(common.tasks, "task")} that every agent scored`,
+    `on its own ${count(tasks, "task")}: ${formatReward(mean)}`,
+  ];
 }
 
 /** A row for each task, also for one that was judged without a trial. */

@@ -33,7 +33,7 @@ export function meansCard({ agents, scale }: PageData): HTMLElement {
     "#Scored",
     "#Per trial",
   ];
-  return card("Means", "Over the scored trials. An error is not a 0.", table(headings, rows));
+  return card("Means", "The mean of the tasks' means. An error is not a 0.", table(headings, rows));
 }
 
 /** Nothing where no model was called. Points carry the numbers that the means have. */
