@@ -166,14 +166,30 @@ describeWith([engine], "a command in a docker sandbox", () => {
     }
   });
 
-  it("takes the sandbox with it when its death cannot be confirmed", async () => {
+  it.each([
+    ["removes the shell", "rm /bin/sh"],
+    ["replaces the shell", "rm /bin/sh; echo '#!/bin/true' >/bin/sh; chmod +x /bin/sh"],
+  ])("is killed though it %s, and its files stay", async (_, harm) => {
     const sandbox = await using().start();
-    await sandbox.exec(sh("cp /bin/busybox /tmp/sleep"));
     const stop = new AbortController();
-    const request = sh("rm /bin/sh; echo; /tmp/sleep 900", {
+    const request = sh(`${harm}; (sleep 900; : >/tmp/late) & : >/tmp/early; echo; wait`, {
       signal: stop.signal,
-      onOutput: () => stop.abort(),
+      onOutput: () => stop.abort(new Error("Enough")),
+      keepDetached: true,
     });
+    await expect(sandbox.exec(request)).rejects.toThrow("Enough");
+    await sandbox.upload([{ kind: "content", content: '#!/bin/ash\nexec ash "$@"', target: "/bin/sh", mode: 0o755 }]);
+    const { stdout } = await sandbox.exec(sh("ls /tmp; ps | grep -c 'sleep 90[0]'"));
+    expect(stdout).toBe("early\n0\n");
+  });
+
+  it("takes the sandbox with it when its death cannot be confirmed", async () => {
+    const stop = new AbortController();
+    const proxy = await startProxy((each) => {
+      if (stop.signal.aborted && /^POST .*\/exec\b/.test(each.line)) each.reply(500, { message: "broken" });
+    });
+    const sandbox = await using(newProvider(proxy.host)).start();
+    const request = sh("echo; sleep 900", { signal: stop.signal, onOutput: () => stop.abort() });
     await expect(sandbox.exec(request)).rejects.toMatchObject({
       kind: "kill-failed",
       owner: "infrastructure",

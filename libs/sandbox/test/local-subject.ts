@@ -20,5 +20,7 @@ export async function localSubject(folder: string, base: ImageSource): Promise<S
     laterProvider: await providerAt(home),
     base,
     otherUser: isRoot() ? otherUser : null,
+    keepsDetached: true,
+    copiesExactly: true,
   };
 }

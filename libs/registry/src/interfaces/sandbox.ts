@@ -82,13 +82,19 @@ export interface ExecRequest {
   stdin?: string | Uint8Array | Readable;
   /**
    * When it passes, every process that the command started is dead before `exec` returns, daemons
-   * included. What earlier commands left running lives on.
+   * included. All are stopped before any is killed, so that none acts on another's death. What earlier
+   * commands left running lives on.
    */
   timeoutSec?: number | null;
   /** Kills the command as a time-out does, then rejects with the signal's reason. */
   signal?: AbortSignal;
   /** A time-out or an abort then spares what the command has detached: new sessions, and orphans. */
   keepDetached?: boolean;
+  /**
+   * The program starts each command of its own in a new session, as agents' CLIs do. Those sessions do not
+   * count as detached, but the ones that they start do.
+   */
+  opensSessions?: boolean;
   /** Receives all output as it comes. */
   onOutput?: (chunk: Buffer, stream: "stdout" | "stderr") => void;
   /** How much of the end of each stream the result keeps. The default is 1 MiB. */
@@ -207,6 +213,8 @@ export interface SandboxProvider {
   removeRun(runId: string): Promise<void>;
   /** Without it, as for a hosted service, what tasks declare does not limit how many run at a time. */
   machine?(): Promise<Machine>;
+  /** What `doctor` says of the network that its sandboxes get on this machine. `limited` makes that a warning. */
+  describeNetwork?(): Promise<{ message: string; limited: boolean }>;
   /** The images that it keeps between runs, for `prune`. */
   stored?(): Promise<Stored[]>;
 }

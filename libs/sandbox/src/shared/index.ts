@@ -1,6 +1,13 @@
 export { type CommandStart, StartReader, announced } from "./command-start.js";
 export { type DownloadEntry, DownloadSink } from "./download-sink.js";
-export { killTreeCommand, newSandboxToken } from "./kill-tree.js";
+export {
+  ALL_KILLED,
+  type KillScope,
+  killTreeCommand,
+  newSandboxToken,
+  sessionsToEnter,
+  signalAllCommand,
+} from "./kill-tree.js";
 export { limitNotes } from "./limits.js";
 export { OutputCollector } from "./output.js";
 export { type ContextEntry, packEntries, packUploads } from "./pack.js";

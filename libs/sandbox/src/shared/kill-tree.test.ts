@@ -18,7 +18,7 @@ wait_for earlier
 setsid sh -c 'cat /proc/$$/stat >stat; eval "$COMMAND"' 3>&- 2>&- &
 wait_for ready
 set -- $(cat stat)
-$KILL_SHELL -c "$KILL" sh "$TOKEN" "$1" "$6" "\${22}"
+$KILL_SHELL -c "$KILL" sh "$TOKEN" "$1" "$6" "\${22}" all
 echo "exit $?" >&3
 eval "$AFTER" >&3
 `;
@@ -64,7 +64,7 @@ for (const KILL_SHELL of ["dash", "bash", "busybox sh"]) {
     });
 
     it("catches a process that keeps moving to a new PID, and lets a busy server run on", () => {
-      // Idle processes slow each sweep, so that the server forks during all of them and the sandbox has to be stopped.
+      // Idle processes slow the script, so that both fork while it runs, unless they are stopped.
       const EARLIER = `for idle in $(seq 150); do sleep 800 & done
         : >earlier; while :; do /bin/true; echo >>served; done`;
       // One process at a time, which ends by itself.

@@ -1,106 +1,126 @@
 import { randomBytes } from "node:crypto";
+import type { ExecRequest } from "@benchgate/registry";
 import type { CommandStart } from "./command-start.js";
+
+/** The last line that `killTreeCommand` prints when it succeeds. */
+export const ALL_KILLED = "all killed";
+
+export type KillScope = Pick<ExecRequest, "keepDetached" | "opensSessions">;
 
 /** Make one for each sandbox, and put it anywhere in the command line of the sandbox's first process. */
 export function newSandboxToken(): string {
   return `benchgate-sandbox-${randomBytes(12).toString("hex")}`;
 }
 
+/** How many new sessions may lie between a command and a descendant that dies with it. Null if detaching saves none. */
+export function sessionsToEnter({ keepDetached, opensSessions }: KillScope): number | null {
+  if (!keepDetached) return null;
+  return opensSessions ? 1 : 0;
+}
+
 /**
  * A command that kills all that began with `start`. Run it as root in the sandbox's PID namespace.
- * It exits with 0 once they are all dead, with 1 if some outlast 10 seconds, and with 2, having
+ * It exits with 0 once none of them can run again, with 1 if it may not signal one, and with 2, having
  * signalled nothing, where the first process lacks the token.
  *
- * It spares what is older than the command, what descends from that by parent or by session, and other
- * commands that entered the namespace from outside. Against processes that fork faster than it can look, it
- * briefly stops the whole sandbox. `nsenter` copies its child's stop, so send every `nsenter` SIGCONT afterwards.
+ * The whole sandbox is stopped meanwhile, so that no process forks, or acts on another's death. It spares what is
+ * older than the command, what descends from that by parent or by session, and other commands that entered
+ * the namespace from outside.
  *
  * Two more arguments may follow: a file that holds the token in place of the first process, and the PIDs,
  * in one word, of processes to spare with their descendants.
  */
-export function killTreeCommand(token: string, start: CommandStart): string[] {
-  return ["/bin/sh", "-c", SCRIPT, "sh", token, ...[start.pid, start.session, start.ticks].map(String)];
+export function killTreeCommand(token: string, start: CommandStart, scope: KillScope = {}): string[] {
+  const args = [start.pid, start.session, start.ticks, sessionsToEnter(scope) ?? "all"];
+  return ["/bin/sh", "-c", KILL, "sh", token, ...args.map(String)];
+}
+
+/** A command that sends a signal to every process of a sandbox but its first. It refuses as `killTreeCommand` does. */
+export function signalAllCommand(token: string, signal: "STOP" | "CONT"): string[] {
+  const script = `token=$1 proof=/proc/1/cmdline\n${REQUIRE_SANDBOX}\nkill -${signal} -1 2>/dev/null; exit 0`;
+  return ["/bin/sh", "-c", script, "sh", token];
 }
 
 // Builtins only, and no subshell: the image may have no other program, and the sandbox no PID to spare.
-const SCRIPT = `
-token=$1 first=$2 first_session=$3 since=$4 proof=\${5:-/proc/1/cmdline} spared=" $6 "
-
+const REQUIRE_SANDBOX = `
 slurp() {
   text=
   { while IFS= read -r line || [ -n "$line" ]; do text=$text$line; line=; done <"$1"; } 2>/dev/null
 }
 
-refuse() { echo "Refusing to kill processes outside a sandbox." >&2; exit 2; }
+refuse() { echo "Refusing to signal processes outside a sandbox." >&2; exit 2; }
 case $token in benchgate-sandbox-????????*) ;; *) refuse ;; esac
 slurp "$proof"
 case $text in *"$token"*) ;; *) refuse ;; esac
 slurp /proc/self/stat
-[ "\${text%% *}" = $$ ] && [ $$ != 1 ] || refuse
+[ "\${text%% *}" = $$ ] && [ $$ != 1 ] || refuse`;
+
+const KILL = `
+token=$1 first=$2 first_session=$3 since=$4 sessions=$5 proof=\${6:-/proc/1/cmdline} spared=" $7 "
+${REQUIRE_SANDBOX}
+
+trap 'kill -CONT -1 2>/dev/null' EXIT
+kill -STOP -1 2>/dev/null
 
 # Fails if the process is gone.
 look() {
   slurp "/proc/$1/stat"
   set -- "$1" \${text##*) }
   [ $# -gt 20 ] || return 1
-  state=$2 parent=$3 session=$5 threads=\${19} ticks=\${21} old=
-  if [ "$ticks" -lt "$since" ] || { [ "$ticks" = "$since" ] && [ "$1" -lt "$first" ]; }; then old=1; fi
+  state=$2 parent=$3 session=$5 threads=\${19} ticks=\${21}
 }
 
-ours=" 1 " at=$$
-while [ "$at" -gt 1 ] && look "$at"; do ours="$ours$at " at=$parent; done
+at=$$
+while [ "$at" -gt 1 ] && look "$at"; do spared="$spared$at " at=$parent; done
 
-old_sessions=" "
+# Each process that is younger than the command is listed under its parent, as PID:SESSION.
+command= old_sessions=" " children_1=
 for dir in /proc/[0-9]*; do
-  look "\${dir#/proc/}" && [ "$old" ] && [ "$session" != 0 ] && [ "$session" != "$first_session" ] &&
-    old_sessions="$old_sessions$session "
+  pid=\${dir#/proc/}
+  look "$pid" || continue
+  if [ "$pid" = "$first" ] && [ "$ticks" = "$since" ]; then command=$pid:$session:0
+  elif [ "$ticks" -lt "$since" ] || { [ "$ticks" = "$since" ] && [ "$pid" -lt "$first" ]; }; then
+    [ "$session" = 0 ] || [ "$session" = "$first_session" ] || old_sessions="$old_sessions$session "
+  else eval "children_$parent=\\"\\$children_$parent $pid:$session\\""; fi
 done
 
-# Walks up from the process that was last looked at. An ancestor that vanishes calls for another sweep.
-belongs() {
-  at=$1
-  while :; do
-    [ "$at" = "$first" ] && [ "$ticks" = "$since" ] && return 0
-    [ "$old" ] && return 1
-    case $spared in *" $at "*) return 1 ;; esac
-    case $old_sessions in *" $session "*) return 1 ;; esac
-    [ "$parent" = 0 ] && return 1
-    [ "$parent" = 1 ] && return 0
-    at=$parent
-    look "$at" || { left="$left $1"; return 1; }
+# Adds to $next the children of process $1, which is in session $2, and $3 new sessions away from the command.
+follow() {
+  eval "children=\\$children_$1"
+  for child in $children; do
+    away=$3
+    [ "\${child#*:}" = "$2" ] || away=$((away + 1))
+    if [ "$sessions" = all ]; then
+      case $spared in *" \${child%:*} "*) continue ;; esac
+      case $old_sessions in *" \${child#*:} "*) continue ;; esac
+    elif [ "$away" -gt "$sessions" ]; then continue; fi
+    next="$next $child:$away"
   done
 }
 
-sweep() {
-  left=
-  for dir in /proc/[0-9]*; do
-    pid=\${dir#/proc/}
-    case $ours in *" $pid "*) continue ;; esac
-    look "$pid" || continue
-    case $state$threads in [ZX][01]) continue ;; esac
-    if belongs "$pid"; then kill -s KILL "$pid" 2>/dev/null; left="$left $pid"; fi
+next=$command doomed=
+[ "$sessions" != all ] || follow 1 0 0
+while [ -n "$next" ]; do
+  generation=$next next=
+  for each in $generation; do
+    rest=\${each#*:} doomed="\${each%%:*} $doomed"
+    follow "\${each%%:*}" "\${rest%:*}" "\${rest#*:}"
   done
-}
+done
 
-newest() { slurp /proc/loadavg; newest=\${text##* }; }
+# Children first: the kernel wakes a stopped process group that loses its parent.
+for pid in $doomed; do
+  kill -s KILL "$pid" 2>/dev/null || [ ! -d "/proc/$pid" ] || { echo "Process $pid cannot be killed." >&2; exit 1; }
+done
+
+# One that the kernel holds for longer dies before it runs again.
 clock() { slurp /proc/uptime; now=\${text%%.*}; }
-
-# A sweep proves that nothing is left only if no process was born during it.
-for attempt in 1 2 3 4 5 6 7 8; do
-  newest; before=$newest
-  sweep
-  newest
-  [ -z "$left" ] && [ "$newest" = "$before" ] && [ "\${newest:-0}" -ge $$ ] && exit 0
-done
-
-trap 'kill -CONT -1 2>/dev/null' EXIT
 clock; deadline=$((now + 10))
-while [ "$now" -le "$deadline" ]; do
-  kill -STOP -1 2>/dev/null
-  sweep
-  [ -z "$left" ] && exit 0
-  clock
+for pid in $doomed; do
+  while [ "$now" -le "$deadline" ] && look "$pid"; do
+    case $state$threads in [ZX][01]) break ;; esac
+    clock
+  done
 done
-echo "These processes did not die:$left" >&2
-exit 1
+echo "${ALL_KILLED}"
 `;

@@ -21,6 +21,10 @@ export interface SandboxSubject {
   laterProvider?: SandboxProvider;
   /** Its sandboxes and builds run on other machines. A read-only mount is then a copy, and no other can be had. */
   remote?: boolean;
+  /** It stops a command's processes before it kills them, and heeds `keepDetached`. Without this, those cases are left out. */
+  keepsDetached?: boolean;
+  /** Its downloads make the `exactCopy` that is asked for. Without this, those cases are left out. */
+  copiesExactly?: boolean;
 }
 
 export interface SandboxCase {

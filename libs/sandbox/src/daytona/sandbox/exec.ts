@@ -174,7 +174,8 @@ export class Command {
   /** Resolves to false if the command turns out to have ended by itself, and may be spared. */
   private async kill(spareEnded: boolean): Promise<boolean> {
     while (!this.reader.start) await this.pollForDue();
-    const args = [this.dir, String(spareEnded), ...killTreeCommand(this.token, this.reader.start)];
+    const command = killTreeCommand(this.token, this.reader.start, this.request);
+    const args = [this.dir, String(spareEnded), ...command];
     const { exitCode, result } = await this.toolbox.run({ task: "end a command", text: KILL, args });
     if (exitCode === 0) return !result.endsWith("ended\n");
     await this.toolbox.checkAlive();

@@ -1,5 +1,5 @@
 import type { Container } from "./container.js";
-import { runAsRoot } from "./session.js";
+import { runAsRoot, unlessHelperFails } from "./session.js";
 
 export interface CgroupFacts {
   memoryBytes: number;
@@ -40,7 +40,8 @@ export class MemoryWatch {
     // Docker flags the first kill as it happens, which spares most commands a look inside. Podman does not.
     const flagged = this.container.engine.podman === null && exitCode !== 137;
     if (flagged && !(await this.container.inspect()).State.OOMKilled) return false;
-    const { kills } = await readCgroup(this.container);
+    // The command may have removed the shell.
+    const kills = (await unlessHelperFails(readCgroup(this.container)))?.kills ?? NaN;
     if (!(kills > this.kills)) return false;
     this.kills = kills;
     return true;

@@ -1,11 +1,12 @@
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
-import { infrastructureError, tailOf } from "@benchgate/task";
+import { tailOf } from "@benchgate/task";
 import { OutputCollector, StartReader, killTreeCommand } from "../../shared/index.js";
 import { Refusal } from "../engine/errors.js";
 import type { MemoryWatch } from "./cgroup.js";
 import { type Container, UNKNOWN_USER, unknownUser } from "./container.js";
-import { type OnOutput, Session, pause, runAsRoot } from "./session.js";
+import { killCommand } from "./kill.js";
+import { HelperFailure, type OnOutput, Session, pause, runAsRoot } from "./session.js";
 import { wrapped } from "./wrapper.js";
 
 export interface ExecTarget {
@@ -23,6 +24,7 @@ const TIMED_OUT = Symbol("timed out");
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const CANNOT_START = /no such file|not found|permission denied|not a directory|exec format|list too long/i;
+const NO_SHELL = /\/bin\/sh/;
 
 /** One run of one command. */
 export class Command {
@@ -127,14 +129,7 @@ export class Command {
       if (exitCode !== null) return session.drain().then(() => exitCode);
       if (Date.now() > deadline) throw new Refusal(TASK, "it never reported that the command began");
     }
-    try {
-      await runAsRoot(container, "end a command", killTreeCommand(token, this.reader.start));
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      await container.inspect();
-      const why = `Cannot confirm that a stopped command's processes are dead (${error.said.trim()}).`;
-      throw infrastructureError("kill-failed", `${why} The sandbox is given up. Run again.`, error);
-    }
+    await killCommand(container, session, killTreeCommand(token, this.reader.start, this.request));
     await session.drain();
     return null;
   }
@@ -151,7 +146,12 @@ export class Command {
     }
     if (exitCode === 0) return;
     // A dying sandbox kills its commands before the engine reports it as stopped, but it starts no new one.
-    if (exitCode === 137) await runAsRoot(container, TASK, ["/bin/sh", "-c", ":"]);
+    if (exitCode === 137) {
+      await runAsRoot(container, TASK, ["/bin/sh", "-c", ":"]).catch((error: unknown) => {
+        // The command may have removed the shell.
+        if (!(error instanceof HelperFailure && NO_SHELL.test(error.said))) throw error;
+      });
+    }
     await container.inspect();
   }
 

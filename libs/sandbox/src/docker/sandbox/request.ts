@@ -5,11 +5,15 @@ import { RUN_LABEL } from "../remove.js";
 
 const CPU_PERIOD_US = 100_000;
 
+/** Tells the first process to kill all others. No program sends it by habit. */
+export const KILL_ALL_SIGNAL = "VTALRM";
+
 /**
  * The first process. `wait` reaps every orphan, and the loop outlives a command that kills all it can.
  * The engine holds stdin open, so `read` blocks without any program of the image.
  */
-const MAIN = "trap : INT TERM HUP; exec 3<&0; while :; do { read -r _ <&3 || sleep 86400; } & wait; done";
+const MAIN = `trap : INT TERM HUP; trap 'kill -STOP -1; kill -KILL -1; wait' ${KILL_ALL_SIGNAL}
+exec 3<&0; while :; do { read -r _ <&3 || sleep 86400; } & wait; done`;
 
 /** A quota, because Docker refuses `NanoCpus` above the machine's count. The kernel takes none under 1 ms. */
 export const cpuQuota = (cpus: number): number => Math.max(1000, Math.round(cpus * CPU_PERIOD_US));

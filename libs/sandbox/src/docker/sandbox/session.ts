@@ -113,20 +113,48 @@ export async function pause(ms: number, ...signals: AbortSignal[]): Promise<void
   await sleep(ms, undefined, { signal: AbortSignal.any(signals) }).catch(() => undefined);
 }
 
-/** Runs a short command of our own, and returns its stdout. Any exit code but 0 is a `Refusal`. */
-export async function runAsRoot(container: Container, task: string, command: string[]): Promise<string> {
+/** The engine did its part, but a command of our own failed in the sandbox, whose programs an agent may have changed. */
+export class HelperFailure extends Refusal {
+  constructor(
+    task: string,
+    said: string,
+    /** Null if it did not end. */
+    readonly exitCode: number | null,
+  ) {
+    super(task, said);
+  }
+}
+
+/** Runs a short command of our own, and returns the end of its stdout. Any exit code but 0 is a `HelperFailure`. */
+export async function runAsRoot(
+  container: Container,
+  task: string,
+  command: string[],
+  onStdout?: (chunk: Buffer) => void,
+): Promise<string> {
   const output = { stdout: "", stderr: "" };
   const options = { Cmd: command, User: "0:0", WorkingDir: "/" };
   const session = await Session.open(container, task, options, (chunk, stream) => {
     output[stream] = (output[stream] + chunk.toString()).slice(-4096);
+    if (stream === "stdout") onStdout?.(chunk);
   });
   try {
     const code = await session.finish(AbortSignal.timeout(2 * container.engine.patience.silenceMs));
     if (code === 0) return output.stdout;
     const ending = code === null ? "it did not end" : `exit code ${code}`;
-    throw new Refusal(task, `${ending} ${output.stderr}${output.stdout}`);
+    throw new HelperFailure(task, `${ending} ${output.stderr}${output.stdout}`, code);
   } finally {
     session.close();
+  }
+}
+
+/** Resolves to null after a `HelperFailure`. */
+export async function unlessHelperFails<T>(work: Promise<T>): Promise<T | null> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof HelperFailure) return null;
+    throw error;
   }
 }
 

@@ -108,9 +108,10 @@ function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: 
 async function waitOrKill(
   { host, init }: ExecTarget,
   child: ChildProcess,
-  timeoutSec: ExecRequest["timeoutSec"],
+  request: ExecRequest,
   signals: AbortSignal[],
 ): Promise<boolean> {
+  const { timeoutSec } = request;
   let interrupt = (): void => undefined;
   const interrupted = new Promise<true>((resolve) => (interrupt = () => resolve(true)));
   const timer =
@@ -118,7 +119,7 @@ async function waitOrKill(
   for (const signal of signals) signal.addEventListener("abort", interrupt);
   try {
     const ended = once(child, "exit").then(() => false);
-    return (await Promise.race([ended, interrupted])) && (await killTree(host, init, child));
+    return (await Promise.race([ended, interrupted])) && (await killTree(host, init, child, request));
   } finally {
     clearTimeout(timer);
     for (const signal of signals) signal.removeEventListener("abort", interrupt);
@@ -163,7 +164,7 @@ export async function execute(
     readPipe(pipes.stdout.read, receive("stdout")),
     readPipe(pipes.stderr.read, receive("stderr")),
   ];
-  const timedOut = await waitOrKill(target, child, request.timeoutSec, signals).finally(() => {
+  const timedOut = await waitOrKill(target, child, request, signals).finally(() => {
     for (const finish of finishers) finish();
   });
 

@@ -3,9 +3,11 @@ import { once } from "node:events";
 import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { infrastructureError } from "@benchgate/task";
+import { type KillScope, sessionsToEnter } from "../../shared/index.js";
 import type { Host } from "../host.js";
 import { SANDBOX_ROOT } from "./frame.js";
 import { type Init, namespaceOf } from "./init.js";
+import { descendants, stopThenKill } from "./stop-then-kill.js";
 
 /** Only a sandbox's mount namespace has this /proc, and only from its PID namespace are we `$$` in it. */
 const ENTERED = `cd ${SANDBOX_ROOT}/proc && read -r pid rest < self/stat && [ "$pid" = $$ ] || exit 1\n`;
@@ -61,7 +63,10 @@ async function runInside(host: Host, init: Init, script: string, mark: number | 
     stdio: ["ignore", "ignore", "ignore", mark],
     detached: true,
   });
-  const [code, signal] = (await once(killer, "exit")) as [number | null, string | null];
+  // A process of the sandbox may stop it.
+  const waking = setInterval(() => killer.kill("SIGCONT"), 100);
+  const ending = await once(killer, "exit").finally(() => clearInterval(waking));
+  const [code, signal] = ending as [number | null, string | null];
   // Only a process in the sandbox would signal it.
   if (signal) return runInside(host, init, script, mark);
   if (code !== 0 && init.isAlive()) {
@@ -75,20 +80,36 @@ export async function killAll(host: Host, init: Init): Promise<void> {
   if (pids.length > 1) await runInside(host, init, "kill -9 -1; exit 0", "ignore");
 }
 
+/** Kills every process in the UTS namespace on the descriptor `mark`, but the command's `nsenter`. */
+async function killMarked(host: Host, init: Init, nsenter: number, mark: number): Promise<void> {
+  const namespace = readlinkSync(`/proc/self/fd/${mark}`);
+  await stopThenKill((all) => all.filter(({ pid }) => pid !== nsenter && namespaceOf(pid, "uts") === namespace));
+  // Only from inside can we tell that no process slipped through by forking.
+  await runInside(host, init, KILL_MARKED, mark);
+}
+
 /**
  * Every command gets a UTS namespace of its own as a mark: all that it starts inherit it, and none has
  * the capability to leave it. Resolves to false if the command ended by itself first.
  */
-export async function killTree(host: Host, init: Init, command: ChildProcess): Promise<boolean> {
+export async function killTree(
+  host: Host,
+  init: Init,
+  command: ChildProcess,
+  scope: KillScope,
+): Promise<boolean> {
+  const { pid } = command;
   const isRunning = (): boolean => command.exitCode === null && command.signalCode === null;
   let mark: number | null = null;
   while (isRunning() && (mark = openMark(command)) === null) await sleep(1);
-  if (mark === null) return false;
+  if (mark === null || pid === undefined) return false;
+  const sessions = sessionsToEnter(scope);
   try {
     // The last pass starts after `nsenter` has ended, as until then it may not have started the command.
     for (let again = true; again;) {
       again = isRunning();
-      await runInside(host, init, KILL_MARKED, mark);
+      if (sessions === null) await killMarked(host, init, pid, mark);
+      else await stopThenKill((all) => (isRunning() ? descendants(all, pid, sessions) : []));
       // `nsenter` stops when the command does.
       command.kill("SIGCONT");
       if (isRunning()) await sleep(2);
