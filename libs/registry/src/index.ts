@@ -20,3 +20,4 @@ export * from "./kit/shell.js";
 export * from "./load-plugin.js";
 export * from "./registry.js";
 export * from "./tokens.js";
+export * from "./kit/upload-to-logs.js";
