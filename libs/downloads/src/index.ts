@@ -1,4 +1,4 @@
-export { archiveFormat } from "./archive-entries.js";
+export { archiveFormat, visitArchive } from "./archive-entries.js";
 export { downloadsFolder, shortHash } from "./cache.js";
 export { download, type Download } from "./download.js";
 export { nodeMount, ownRuntime, withNode } from "./node.js";
