@@ -1,20 +1,8 @@
+import { KEY_SHAPES, maskSecrets } from "@benchgate/task";
 import { lineCounter } from "./text.js";
 
 /** Every repeat has a bound, so a search takes linear time. */
-const TOKENS: Readonly<Record<string, RegExp>> = {
-  "an Anthropic key": /sk-ant-[a-z]{3,5}\d\d-[\w-]{32,200}/,
-  "an OpenAI key": /sk-(?:proj|svcacct|admin)-[\w-]{40,200}|sk-[A-Za-z\d]{20}T3BlbkFJ[A-Za-z\d]{20}/,
-  "a Google API key": /AIza[\w-]{35}/,
-  "a GitHub token": /gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{82}/,
-  "a GitLab token": /glpat-[\w-]{20,100}/,
-  "an AWS access key": /A[KS]IA[A-Z\d]{16}/,
-  "a Hugging Face token": /hf_[A-Za-z\d]{34}/,
-  "a Slack token": /xox[abprs]-\d{8,14}-[A-Za-z\d-]{20,100}/,
-  "a Stripe key": /[sr]k_live_[A-Za-z\d]{24,100}/,
-  "an npm token": /npm_[A-Za-z\d]{36}/,
-  "a PyPI token": /pypi-AgE[\w-]{50,300}/,
-};
-const ANY_TOKEN = `(?<![\\w+-])(?:${Object.values(TOKENS)
+const ANY_TOKEN = `(?<![\\w+-])(?:${Object.values(KEY_SHAPES)
   .map(({ source }) => `(${source})`)
   .join("|")})(?![\\w+-])`;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----(?:\s|\\[rn]){1,40}([A-Za-z\d+/]{60,80})/g;
@@ -39,7 +27,7 @@ function looksRandom(value: string): boolean {
 export function secretsIn(text: string): Secret[] {
   const found: (Omit<Secret, "line"> & { at: number })[] = [];
   for (const match of text.matchAll(new RegExp(ANY_TOKEN, "g"))) {
-    const what = Object.keys(TOKENS)[match.indexOf(match[0], 1) - 1] ?? "";
+    const what = Object.keys(KEY_SHAPES)[match.indexOf(match[0], 1) - 1] ?? "";
     if (looksRandom(match[0])) found.push({ what, form: "token", at: match.index });
   }
   for (const { 1: body = "", index: at } of text.matchAll(PRIVATE_KEY)) {
@@ -60,5 +48,5 @@ export function secretsIn(text: string): Secret[] {
 }
 
 export function withoutSecrets(text: string): string {
-  return text.replace(IN_URL, "://…@").replace(new RegExp(ANY_TOKEN, "g"), "…");
+  return maskSecrets(text, "", () => "…");
 }

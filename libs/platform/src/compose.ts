@@ -33,7 +33,7 @@ export interface Platform {
   changes: ChangeSource;
   /** The same again, for a call that adds plugins of its own. */
   fork: () => Platform;
-  /** The same with more variables, for a job whose file spells out secrets. It shares the registry. */
+  /** The same with more variables, for a job whose file spells out secrets. It has the same plugins. */
   withVariables: (added: Record<"ofTrials" | "ofGateway", Services["env"]>) => Platform;
 }
 
@@ -63,9 +63,9 @@ export function compose(
     fork: () => compose(host, plugins),
     withVariables({ ofTrials, ofGateway }) {
       const child = new Container({ parent: container, defaultScope: "Singleton" });
-      child
-        .bind(tokens.services)
-        .toConstantValue({ ...platform.services, env: { ...host.env, ...ofTrials } });
+      const services = { ...platform.services, env: { ...host.env, ...ofTrials } };
+      child.bind(tokens.services).toConstantValue(services);
+      child.bind(tokens.registry).toConstantValue(platform.registry.withServices(services));
       return { ...platform, ...trialParts(child, { ...host.env, ...ofGateway }) };
     },
   };

@@ -1,4 +1,11 @@
-import { isBenchgateError, messageOf, nearMatches, usageError, infrastructureError } from "@benchgate/task";
+import {
+  fillStandIns,
+  isBenchgateError,
+  messageOf,
+  nearMatches,
+  usageError,
+  infrastructureError,
+} from "@benchgate/task";
 import { adapterTyping, parseOptions } from "./options.js";
 import {
   PLUGIN_API_VERSION,
@@ -66,6 +73,14 @@ export class Registry {
     }
   }
 
+  /** The same plugins for a job that has more variables. */
+  withServices(services: Services): Registry {
+    const registry = new Registry([], services);
+    for (const [key, entry] of this.#entries) registry.#entries.set(key, entry);
+    for (const source of this.#sources) registry.#sources.add(source);
+    return registry;
+  }
+
   hasSource(source: string): boolean {
     return this.#sources.has(source);
   }
@@ -92,7 +107,7 @@ export class Registry {
 
   /** Rejects as `get` would for these options, but creates nothing. */
   async checkOptions(kind: Kind, name: string, options: unknown): Promise<void> {
-    await optionsOf(this.#find(kind, name), options);
+    await optionsOf(this.#find(kind, name), fillStandIns(options, this.services.env));
   }
 
   /** Creates on first use. The same name and options give the same instance. */
@@ -113,7 +128,7 @@ export class Registry {
   async #create(entry: Entry, options: unknown): Promise<unknown> {
     const { kind, plugin, definition } = entry;
     const subject = `the ${nouns[kind]} "${definition.name}"`;
-    const parsed = await optionsOf(entry, options);
+    const parsed = await optionsOf(entry, fillStandIns(options, this.services.env));
     try {
       return await definition.create(this.services, parsed);
     } catch (error) {

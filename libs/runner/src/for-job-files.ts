@@ -3,4 +3,3 @@ export type { AgentChoice } from "./job/agents.js";
 export { readException } from "./job/harbor/exceptions.js";
 export { defaultRetry, type RetryPolicy } from "./job/retry.js";
 export { SET_UP_SEC } from "./trial/agent-phase.js";
-export { isSecret } from "./trial/redact.js";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { ModelApi } from "@benchgate/registry";
-import { messageOf } from "@benchgate/task";
+import { isSecret, messageOf } from "@benchgate/task";
 import pLimit from "p-limit";
 import { VERSION } from "../address.js";
 import type { Host } from "../host.js";
@@ -11,7 +11,6 @@ import { putJson } from "../store/store.js";
 import type { Room } from "./room.js";
 
 const APIS: readonly ModelApi[] = ["anthropic", "gemini", "openai"];
-const KEY_NAME = /KEY|TOKEN|CREDENTIAL/i;
 
 export async function cardOf(
   { registry, services, gateway }: Host,
@@ -35,7 +34,7 @@ export async function cardOf(
       registry.list().map(({ kind, name }) => [`${kind}/${name}`, registry.versionOf(kind, name)]),
     ),
     sandboxes: Object.fromEntries((await Promise.all(probes)).flat()),
-    keys: Object.keys(services.env).filter((name) => KEY_NAME.test(name) && services.env[name]?.trim()),
+    keys: Object.keys(services.env).filter((name) => isSecret(name, services.env[name] ?? "")),
     keyless: APIS.filter(
       (api) => gateway.credential({ api, model: "", backgroundModels: [], credentials: [] })?.value === "",
     ),

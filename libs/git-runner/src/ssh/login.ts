@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Services } from "@benchgate/registry";
-import { usageError } from "@benchgate/task";
+import { isSecret, usageError } from "@benchgate/task";
 import { repairKey, withLineBreaks } from "./key.js";
 
 export interface SshOptions {
@@ -29,8 +29,6 @@ export interface Login {
 }
 
 const TIMEOUT_SEC = 30;
-/** So that no `SendEnv` of the user's can pass one on. */
-const SECRET_VARIABLE = /API_KEY|OAUTH_TOKEN|SSH_KEY|SSH-KEY|GITHUB.TOKEN/;
 
 const FIXED_SETTINGS = [
   "BatchMode=yes",
@@ -88,7 +86,8 @@ export async function prepareLogin(
       ...(port === undefined ? [] : ["-p", String(port)]),
       ...["-T", "-l", user, "--", host],
     ],
-    env: Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET_VARIABLE.test(name))),
+    // So that no `SendEnv` of the user's can pass a secret on.
+    env: Object.fromEntries(Object.entries(env).filter(([name, value]) => !isSecret(name, value))),
     timeoutSec,
     pinned: knownHosts !== undefined,
   };

@@ -3,7 +3,7 @@ import type { Registry, Services } from "@benchgate/registry";
 import { chooseAgent, SET_UP_SEC, type AgentChoice, type Config } from "@benchgate/runner";
 import { FREE_AGENTS, usageError, type McpServer, type Variables } from "@benchgate/task";
 import type { AgentEntry, JobFile } from "./job-file.js";
-import { refuseSecretOptions, type JobSecrets } from "./job-secrets.js";
+import type { JobSecrets } from "./job-secrets.js";
 import { hostsOf, whatIsSet } from "./job-settings.js";
 import { variantsOf } from "./variants.js";
 
@@ -71,19 +71,23 @@ async function readEntry(
     around.warn(`${where}.model_name has no effect: ${name} calls no model.`);
     model = null;
   }
-  refuseSecretOptions(`${where}.kwargs`, entry.kwargs);
-  const kwargs = await withoutIdleNulls(name, entry.kwargs ?? {}, registry);
-  const options = { ...config.options.agents[name], ...kwargs };
-  const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, options);
+  const written = await withoutIdleNulls(name, entry.kwargs ?? {}, registry);
+  const configured = config.options.agents[name];
+  const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, {
+    ...configured,
+    ...written,
+  });
+  const kwargs = secrets.hideIn(`${where}.kwargs`, written);
+  const options = { ...secrets.hideIn(`options.agents.${name}`, configured, [name]), ...kwargs };
 
   const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, around);
   const env = secrets.hide(`${where}.env`, given);
   const mcpServers = entry.mcp_servers?.map(
-    ({ transport, url, command, headers, ...rest }, place): McpServer => ({
+    ({ transport, url, command, args, headers, ...rest }, place): McpServer => ({
       ...rest,
       transport: transport === "http" ? "streamable-http" : transport,
-      url: url ?? null,
       command: command ?? null,
+      ...secrets.hideIn(`${where}.mcp_servers.${place}`, { url: url ?? null, args }, [rest.name]),
       headers: secrets.hideHeaders(`${where}.mcp_servers.${place}.headers`, headers),
     }),
   );

@@ -1,8 +1,20 @@
 import type { Services } from "@benchgate/registry";
-import { isSecret } from "@benchgate/runner";
-import { resolveVariables, templateNames, usageError, type Variables } from "@benchgate/task";
+import type { Config } from "@benchgate/runner";
+import {
+  isSecret,
+  maskSecrets,
+  maskSecretsIn,
+  resolveVariables,
+  secretsOf,
+  SECRET_MASK,
+  STAND_IN_PREFIX,
+  templateNames,
+  usageError,
+  type Variables,
+} from "@benchgate/task";
+import type { Platform } from "../compose.js";
 
-const SWITCH = /^(true|false|yes|no|0|1)$/i;
+/** As we and Harbor mask a secret in a saved job. */
 const MASKED = /^(.{4}\*{4}.{3}|\*{4})$/s;
 const EMBEDDED = /\$\{\w+(:-[^}]*)?\}/g;
 
@@ -23,7 +35,7 @@ export class JobSecrets {
         "variable-missing",
         `${where}.${key} reads \${${template.name}}, which is not set. Export it.`,
       );
-    if (isSecret(key, value) && MASKED.test(value))
+    if (secretsOf(key, value).some((secret) => MASKED.test(secret)))
       throw usageError(
         "bad-config",
         `${where}.${key} was masked when the job was saved. Make it \${${key}}, and export that.`,
@@ -37,7 +49,7 @@ export class JobSecrets {
       // It is read where the trial runs, which may be a worker.
       if (templateNames({ written }).some(({ hasDefault }) => !hasDefault)) return written;
       const value = this.resolve(where, key, written);
-      if (!holdsSecret(key, written) || SWITCH.test(written)) return written;
+      if (!holdsSecret(key, written)) return written;
       return this.#hostTemplate(key, written) ?? this.#keep(key, value);
     });
   }
@@ -49,23 +61,42 @@ export class JobSecrets {
       const value = this.resolve(where, key, written).replace(EMBEDDED, (part) =>
         this.resolve(where, key, part),
       );
-      return value !== written || holdsSecret(key, written) || /cookie/i.test(key)
-        ? this.#keep(key, value)
-        : written;
+      return value !== written || holdsSecret(key, written) ? this.#keep(key, value) : written;
     });
   }
 
-  /** For Harbor's files, in Harbor's form. */
+  /** The same for plain data, such as options. Only a value's secret part is replaced. `owner` starts the variables' names. */
+  hideIn<T>(where: string, data: T, owner: readonly string[] = []): T {
+    return maskSecretsIn(data, (secret, path) => {
+      if (!MASKED.test(secret)) return this.#keep([...owner, ...path].join("_"), secret);
+      const message = `${[where, ...path].join(".")} was masked when the job was saved. Give its value again.`;
+      throw usageError("bad-config", message);
+    });
+  }
+
+  /** A variable is named after its plugin and its option, so that `resume` can find it in the file again. */
+  hideOptions(config: Config): Config {
+    const kinds = Object.entries(config.options).map(([kind, byName]) => [
+      kind,
+      this.hideIn(`options.${kind}`, byName),
+    ]);
+    return { ...config, options: Object.fromEntries(kinds) as Config["options"] };
+  }
+
+  /** For Harbor's files. */
   mask(env: Variables = {}): Variables {
     return mapValues(env, (key, written) => {
       if (!holdsSecret(key, written)) return written;
       const [template] = templateNames({ written });
       if (template) return `\${${template.name}}`;
-      return (
-        this.#hostTemplate(key, written) ??
-        (written.length <= 8 ? "****" : `${written.slice(0, 4)}****${written.slice(-3)}`)
-      );
+      return this.#hostTemplate(key, written) ?? maskSecrets(written, key, harborMask);
     });
+  }
+
+  /** The platform with the variables that stand in for these secrets. One that the host has set wins. */
+  givenTo(platform: Platform): Platform {
+    if (Object.keys(this.variables).length === 0) return platform;
+    return platform.withVariables({ ofTrials: { ...this.variables, ...this.host }, ofGateway: {} });
   }
 
   #hostTemplate(key: string, written: string): string | undefined {
@@ -75,12 +106,17 @@ export class JobSecrets {
   }
 
   #keep(key: string, value: string): string {
-    const stem = `BENCHGATE_SECRET_${key.toUpperCase().replace(/\W/g, "_")}`;
+    const stem = `${STAND_IN_PREFIX}${key.toUpperCase().replace(/\W/g, "_")}`;
     let name = stem;
     for (let next = 2; (this.variables[name] ?? value) !== value; next++) name = `${stem}_${next}`;
     this.variables[name] = value;
     return `\${${name}}`;
   }
+}
+
+/** Harbor shows seven characters of a secret. That names a long key, but would give most of a password away. */
+function harborMask(secret: string): string {
+  return secret.length < 24 ? SECRET_MASK : `${secret.slice(0, 4)}${SECRET_MASK}${secret.slice(-3)}`;
 }
 
 /** A template's default is spelt out too. */
@@ -91,6 +127,13 @@ function holdsSecret(key: string, written: string): boolean {
 
 function mapValues(env: Variables, change: (key: string, value: string) => string): Variables {
   return Object.fromEntries(Object.entries(env).map(([key, value]) => [key, change(key, value)]));
+}
+
+/** For `resume`: the secrets that a configuration's options spell out need no export. */
+export function withConfiguredSecrets(platform: Platform, config: Config | undefined): Platform {
+  const secrets = new JobSecrets(platform.services.env);
+  if (config) secrets.hideOptions(config);
+  return secrets.givenTo(platform);
 }
 
 /** Options are stored as they are, so none may be a secret. */

@@ -6,7 +6,7 @@ import {
   type Config,
   type RetryPolicy,
 } from "@benchgate/runner";
-import { canonicalHost, decodeText, type Limits, type Variables } from "@benchgate/task";
+import { canonicalHost, decodeText, maskSecretsIn, type Limits, type Variables } from "@benchgate/task";
 import { existingPath } from "../commands/call.js";
 import { expandHome } from "../commands/sources.js";
 import type { JobFile } from "./job-file.js";
@@ -69,7 +69,13 @@ export async function adjustmentsOf(job: JobFile, cwd: string, secrets: JobSecre
         verifier_timeout_multiplier: job.verifier_timeout_multiplier,
         agent_setup_timeout_multiplier: job.agent_setup_timeout_multiplier,
         environment_build_timeout_multiplier: job.environment_build_timeout_multiplier,
-        environment: whatIsSet({ ...environment, type: null, import_path: null, env: secrets.mask(env) }),
+        environment: whatIsSet({
+          ...environment,
+          type: null,
+          import_path: null,
+          kwargs: maskSecretsIn(environment.kwargs),
+          env: secrets.mask(env),
+        }),
         verifier: whatIsSet({ ...verifier, env: secrets.mask(verifier.env) }),
         artifacts: job.artifacts,
         extra_instructions: instructions,

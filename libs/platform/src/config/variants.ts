@@ -7,7 +7,7 @@ const LONGEST = 48;
 interface Entry {
   agent: string;
   model: string | null;
-  /** The entry in Harbor's keys, with its secrets masked. */
+  /** The entry in Harbor's keys, with templates in place of its secrets. */
   keys: Readonly<Record<string, unknown>>;
 }
 
@@ -27,7 +27,7 @@ export function variantsOf(entries: readonly Entry[]): (string | undefined)[] {
         rivals.some((other) => !isDeepStrictEqual(other.get(key), value)),
       );
       return (
-        differing.map(([key, value]) => `${key.replace(/^kwargs\./, "")}=${textOf(key, value)}`).join(",") ||
+        differing.map(([key, value]) => `${key.replace(/^kwargs\./, "")}=${textOf(value)}`).join(",") ||
         "default"
       );
     });
@@ -37,8 +37,7 @@ export function variantsOf(entries: readonly Entry[]): (string | undefined)[] {
   });
 }
 
-function textOf(key: string, value: unknown): string {
-  if (key.startsWith("env.") && String(value).includes("****")) return "****";
+function textOf(value: unknown): string {
   return typeof value === "string" ? value.replace(/\s+/g, " ") : JSON.stringify(value);
 }
 

@@ -1,11 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Services } from "@benchgate/registry";
 import { someOf, usageError } from "@benchgate/task";
 import { z } from "zod";
 import type { Manifest } from "./manifest.js";
 import type { JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
+import { spelledAsStored } from "./stand-ins.js";
 
 /** The settings that a score depends on. The rest may change between two starts of a job. */
 const SCORE_SETTINGS = ["network", "images", "verifier", "separateVerifier", "rewardKey", "options"] as const;
@@ -20,10 +22,11 @@ export async function requireUnchanged(
   earlier: Manifest,
   request: JobRequest,
   tasks: readonly JobTask[],
+  env: Services["env"] = {},
 ): Promise<void> {
   refuseChanges(jobDir, [
     ...taskChanges(earlier, tasks),
-    ...requestChanges(earlier, request),
+    ...requestChanges(earlier, spelledAsStored(request, earlier, env)),
     ...(await editsOfConfig(jobDir, earlier.request)),
   ]);
 }
@@ -66,8 +69,8 @@ function requestChanges({ request: before, sandbox }: Manifest, now: JobRequest)
     ...(now.config.sandbox === "auto" ? [] : was("The sandbox provider", sandbox, now.config.sandbox)),
     ...differs(
       "The job's time-outs, resources or variables",
-      before.adjustments ?? {},
-      now.adjustments ?? {},
+      { ...before.adjustments, record: undefined },
+      { ...now.adjustments, record: undefined },
     ),
     ...SCORE_SETTINGS.flatMap((key) => differs(`The setting ${key}`, before.config[key], now.config[key])),
   ];
@@ -90,11 +93,14 @@ function agentNames(agents: readonly { agent: string; model: string | null }[]):
   return [...new Set(names)].sort().join(", ");
 }
 
-/** What the gateway needs and how many run at once are no part of what an agent does. */
+/** What the gateway needs and how many run at once are no part of what an agent does, and `record` repeats the rest. */
 function agentSettings({ agents }: JobRequest): string[] {
   const omit = (key: string, value: unknown): unknown =>
     key === "needs" || key === "concurrency" ? undefined : value;
-  return agents.map((choice) => JSON.stringify(sorted(choice), omit)).sort();
+  return agents
+    .map((choice) => ({ ...choice, adjustments: { ...choice.adjustments, record: undefined } }))
+    .map((choice) => JSON.stringify(sorted(choice), omit))
+    .sort();
 }
 
 function sorted(value: unknown): unknown {

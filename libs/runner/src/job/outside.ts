@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
-import { digestOf, readBuildContext, type Trial } from "@benchgate/task";
+import { digestOf, isSecret, maskSecrets, readBuildContext, SECRET_MASK, type Trial } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
-import { isSecret } from "../trial/redact.js";
 import type { JobRequest } from "./request.js";
 
 /** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
@@ -9,12 +8,19 @@ export type Outside = Readonly<
   Record<"images" | "variables" | "endpoints", Readonly<Record<string, string>>>
 >;
 
-/** `read` names the job's variables. Keys may be replaced, so they do not count. Nor does the environment of a fleet's client. */
+/** Starts the digest of a value less its secrets. Release 0.1.0 stored the whole value's digest, or the word `secret`. */
+const MASKED = "masked:";
+
+/**
+ * `read` names the job's variables. Secrets may be replaced, so they do not count. Nor does the environment of a
+ * fleet's client. `earlier` is what the job's last start stored.
+ */
 export async function outsideOf(
   runId: string,
   { config, repositoryRoot, agents }: JobRequest,
   read: readonly string[],
   { services, gateway, fleet }: RunContext,
+  earlier?: Outside,
 ): Promise<Outside> {
   const images: Record<string, string> = {};
   for (const [name, { build }] of Object.entries(config.images)) {
@@ -25,13 +31,20 @@ export async function outsideOf(
   if (fleet) return { images, variables: {}, endpoints: {} };
   // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
   const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
-  const variables = read.map((name): [string, string] => {
-    const value = services.env[name];
-    return [name, isSecret(name, value) ? "secret" : salted(value)];
-  });
+  const digest = (name: string, value: string | undefined, stored: string | undefined): string => {
+    const masked = value ? maskSecrets(value, name) : isSecret(name) ? SECRET_MASK : value;
+    const isOlder = stored !== undefined && !stored.startsWith(MASKED);
+    const standsStill =
+      isOlder && (stored === "secret" || stored === salted(value) || masked === SECRET_MASK);
+    return standsStill ? stored : MASKED + salted(masked);
+  };
+  const variables = read.map((name): [string, string] => [
+    name,
+    digest(name, services.env[name], earlier?.variables[name]),
+  ]);
   const endpoints = agents.flatMap(({ needs }): [string, string][] => {
     const url = needs && gateway.credential(needs)?.baseUrl;
-    return url ? [[needs.api, salted(url)]] : [];
+    return url ? [[needs.api, digest("", url, earlier?.endpoints[needs.api])]] : [];
   });
   return {
     images,

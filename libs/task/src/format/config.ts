@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { isSecret, maskSecretsIn } from "../secrets/index.js";
 import { isTable, keyName, quote, type KeyPath, type Report } from "./keys.js";
 import type { Findings } from "./rules.js";
 import { configSchema, type Config } from "./schema.js";
@@ -52,16 +53,17 @@ function whatIsThere(data: unknown, path: KeyPath): string {
   const step = (value: unknown, part: string | number): unknown =>
     isTable(value) || Array.isArray(value) ? (value as Record<string, unknown>)[part] : undefined;
   const value = path.reduce(step, data);
-  return value === undefined ? "" : ` It is ${quote(value)}.`;
+  return value === undefined ? "" : ` It is ${quote(maskSecretsIn(value))}.`;
 }
 
-const SECRET_HEADER = /key|secret|token(?!s)|password|credential|auth|^(set-)?cookie$/i;
+/** The names that Harbor takes for a credential's, which differ from ours. It refuses a task that spells one out. */
+const HARBOR_SENSITIVE = /key|secret|token(?!s)|password|credential|auth|^(set-)?cookie$/i;
 
 function harborRefuses(header: string): boolean {
   const rest = header.replace(
     /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g,
     (whole, name: string, fallback?: string) =>
-      fallback && (fallback.includes("${") || SECRET_HEADER.test(name)) ? whole : " ",
+      fallback && (fallback.includes("${") || HARBOR_SENSITIVE.test(name)) ? whole : " ",
   );
   return rest.includes("${");
 }
@@ -75,8 +77,10 @@ function reportHeaderSecrets({ environment }: Config, report: Report): void {
         report("harbor-differs", path, `has a template that Harbor refuses. ${fix}`);
       }
       const literal = value.replace(/^\s*[a-z]+\s+(?=\$)/i, "").replace(/\$\{\w+(:-)?\}|[\s:-]/g, "");
-      if (!SECRET_HEADER.test(name) || literal === "") continue;
-      report("invalid-value", path, 'must take its credential from a variable, as in "Bearer ${TOKEN}".');
+      if (!HARBOR_SENSITIVE.test(name) || literal === "") continue;
+      if (isSecret(name, value))
+        report("invalid-value", path, 'must take its credential from a variable, as in "Bearer ${TOKEN}".');
+      else report("harbor-differs", path, "is a credential to Harbor, which takes one only as ${NAME}.");
     }
   }
 }

@@ -1,12 +1,12 @@
 // The one rule for what is secret. A value is secret by its name, or holds secrets by their shape.
 import { judgeName } from "./names.js";
 import { ASSIGNMENT_PATTERNS, SECRET_PATTERNS } from "./shapes.js";
+import { STAND_IN_PREFIX } from "./stand-ins.js";
 
 export { KEY_SHAPES } from "./shapes.js";
+export * from "./stand-ins.js";
 
 export const SECRET_MASK = "****";
-/** Starts the name of a variable that stands in for a secret which a job spells out. */
-export const STAND_IN_PREFIX = "BENCHGATE_SECRET_";
 
 const SWITCH = /^(true|false|yes|no|on|off|none|null|0|1)$/i;
 const TEMPLATE = /^([A-Za-z]+ )?\$\{\w+(:-)?\}$/;

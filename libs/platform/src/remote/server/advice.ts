@@ -1,6 +1,6 @@
 // What a message that was written for someone at a shell leaves out, when the shell is a non-interactive login.
 import type { Services } from "@benchgate/registry";
-import type { GateOutput } from "@benchgate/task";
+import { isSecretName, type GateOutput } from "@benchgate/task";
 import { ENVIRONMENT_FILE, type Variables } from "./environment.js";
 
 const UNSEEN = "A non-interactive login may not read ~/.profile or ~/.bashrc";
@@ -9,7 +9,7 @@ export const KEY_ADVICE = `On the server, add model keys to ${ENVIRONMENT_FILE},
 export const TOOL_ADVICE = `On the server, install it in /usr/local/bin, or add its folder to PATH in ${ENVIRONMENT_FILE}. ${UNSEEN}.`;
 const ENGINE_ADVICE = `On the server, the login must be allowed to use the engine. If that needs DOCKER_HOST, add it to ${ENVIRONMENT_FILE}. ${UNSEEN}.`;
 
-const CREDENTIAL = /\b[A-Z][A-Z_]*_(API_KEY|TOKEN)\b/g;
+const VARIABLE = /\b[A-Z][A-Z\d_]+\b/g;
 
 export function adviceOn({ error, tasks }: GateOutput, env: Services["env"], file: Variables): string[] {
   const trials = tasks.flatMap((task) => task.trials);
@@ -39,8 +39,8 @@ export function adviceOn({ error, tasks }: GateOutput, env: Services["env"], fil
 
 /** Where each credential that `text` names was set, since `unset` in some other shell changes nothing here. */
 export function originsOf(text: string, env: Services["env"], file: Variables): string[] {
-  return [...new Set(text.match(CREDENTIAL))]
-    .filter((name) => env[name])
+  return [...new Set(text.match(VARIABLE))]
+    .filter((name) => env[name] && isSecretName(name))
     .map((name) =>
       file[name] === env[name]
         ? `On the server, ${name} is set in ${ENVIRONMENT_FILE}. To unset it, delete its line there.`
