@@ -6,7 +6,7 @@ import { assertExplained, linesOf, shell } from "../../testing/src/sandbox/asser
 import { defineCase, uniqueName, WORK } from "../../testing/src/sandbox/case.js";
 import { isRoot } from "./local-subject.js";
 
-const CAPABILITY = { net_raw: 13n, mknod: 27n };
+const MKNOD = 1n << 27n;
 const CONTAINER_DEFAULT = 0xa80425fbn;
 const caps = { maxFileBytes: 1000, oversize: "skip", maxTotalBytes: 10_000, maxFiles: 10 } as const;
 
@@ -16,8 +16,7 @@ export const localCases = [
     for (const mode of ["no-network", "public"] as const) {
       const sandbox = await fixture.start({ network: { mode } });
       const [held, bound] = await linesOf(sandbox, "grep -E 'Cap(Eff|Bnd)' /proc/self/status | cut -f2");
-      const dropped = [CAPABILITY.mknod, ...(mode === "public" ? [CAPABILITY.net_raw] : [])];
-      const expected = dropped.reduce((set, bit) => set & ~(1n << bit), CONTAINER_DEFAULT);
+      const expected = CONTAINER_DEFAULT & ~MKNOD;
       assert.deepEqual([BigInt(`0x${held}`), BigInt(`0x${bound}`)], [expected, expected]);
     }
   }),

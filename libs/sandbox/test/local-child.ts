@@ -4,6 +4,7 @@ import { Fixture } from "../../testing/src/sandbox/case.js";
 import { sandboxConformance } from "../../testing/src/sandbox/conformance.js";
 import { buildCases } from "./local-build-cases.js";
 import { localCases } from "./local-cases.js";
+import { networkCases } from "./local-network-cases.js";
 import { localSubject } from "./local-subject.js";
 
 const { folder, base, uid, hold, build } = JSON.parse(process.argv[2]!);
@@ -26,7 +27,7 @@ if (hold) {
 if (build) await new Fixture(subject).image(build, { runId: "held", onLog: (text) => process.send!(text) });
 
 process.on("message", async (name) => {
-  const { appliesTo, run } = [...sandboxConformance, ...localCases, ...buildCases].find(
+  const { appliesTo, run } = [...sandboxConformance, ...localCases, ...buildCases, ...networkCases].find(
     (each) => each.name === name,
   )!;
   if (!appliesTo(subject)) return process.send!("skipped");

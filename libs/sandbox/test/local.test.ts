@@ -13,6 +13,7 @@ import { describeWith, namespaces, root, service } from "#test/needs";
 import { Fixture } from "../../testing/src/sandbox/case.js";
 import { buildCases } from "./local-build-cases.js";
 import { localCases } from "./local-cases.js";
+import { networkCases } from "./local-network-cases.js";
 import { HOST, localSubject, providerAt } from "./local-subject.js";
 
 const NOBODY = 65534;
@@ -74,14 +75,15 @@ function describeAsNobody(base: ImageSource, cases = localCases) {
 }
 
 const all = [...localCases, ...buildCases];
+const withPython = [...localCases, ...networkCases];
 describeWith([namespaces], "local, on the host's folders", () => describeHere(HOST, all));
-describeWith([namespaces, roots], "local, on Debian", () => describeHere(rootFolder("debian")));
+describeWith([namespaces, roots], "local, on Debian", () => describeHere(rootFolder("debian"), withPython));
 describeWith([namespaces, roots], "local, on BusyBox", () => describeHere(rootFolder("busybox")));
 describeWith([namespaces, root], "local, without root, on the host's folders", () =>
   describeAsNobody(HOST, all),
 );
 describeWith([namespaces, root, roots], "local, without root, on Debian", () =>
-  describeAsNobody(rootFolder("debian")),
+  describeAsNobody(rootFolder("debian"), withPython),
 );
 
 describeWith([namespaces], "local's spare sandbox", () => {

@@ -47,13 +47,15 @@ export function unavailable(reason: string, cause?: unknown): BenchgateError {
   return infrastructureError("sandbox-unavailable", `The local provider cannot work here: ${reason}`, cause);
 }
 
+export function findProgram(name: string, folders = PROGRAM_FOLDERS): string | undefined {
+  return folders.map((folder) => `${folder}/${name}`).find(existsSync);
+}
+
 export function findHost(platform: string = process.platform, folders = PROGRAM_FOLDERS): Host {
   if (platform !== "linux") {
     throw unavailable(`it needs Linux, and this is ${platform}. Start Docker or Podman and use -e docker.`);
   }
-  const found = PROGRAMS.map(
-    (name) => [name, folders.map((folder) => `${folder}/${name}`).find(existsSync)] as const,
-  );
+  const found = PROGRAMS.map((name) => [name, findProgram(name, folders)] as const);
   const missing = found.filter(([, path]) => !path).map(([name]) => name);
   if (missing.length > 0) {
     throw unavailable(

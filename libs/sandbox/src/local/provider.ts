@@ -16,6 +16,7 @@ import { findHost } from "./host.js";
 import { hostImage, rootImage } from "./images/bases.js";
 import { isSnapshot, readRecipe } from "./images/recipe.js";
 import { storedImages } from "./images/stored.js";
+import { NetworkSource } from "./network/networks.js";
 import { probe } from "./probe.js";
 import { killInit } from "./process/init.js";
 import { PipeSource } from "./process/pipes.js";
@@ -28,7 +29,8 @@ export class LocalProvider implements SandboxProvider {
     networkModes: ["public", "no-network"],
     rootFolders: true,
     namedImages: false,
-    ownPorts: false,
+    ownPorts: true,
+    guardsNetwork: true,
   } as const;
   private readonly live = new Map<LocalSandbox, SandboxSpec>();
   /** Snapshots that were removed while a sandbox still stood on them. */
@@ -42,11 +44,19 @@ export class LocalProvider implements SandboxProvider {
   private get runtime(): Runtime {
     if (this.made) return this.made;
     const host = findHost();
-    return (this.made = { store: new Store(host, this.services), pipes: new PipeSource(host) });
+    return (this.made = {
+      store: new Store(host, this.services),
+      pipes: new PipeSource(host),
+      networks: new NetworkSource(host),
+    });
   }
 
   async probe(): Promise<void> {
     await probe(this.runtime);
+  }
+
+  async describeNetwork(): Promise<{ message: string; limited: boolean }> {
+    return this.runtime.networks.describe();
   }
 
   async image(request: ImageRequest): Promise<Image> {

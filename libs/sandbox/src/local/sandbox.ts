@@ -10,6 +10,7 @@ import type {
   ExecRequest,
   ExecResult,
   Image,
+  ImageRequest,
   Sandbox,
   SandboxSpec,
   Upload,
@@ -21,6 +22,7 @@ import { download, upload } from "./files/transfer.js";
 import { type Attributes, find, Folder, locate } from "./files/tree.js";
 import { DEFAULT_PATH, type Recipe } from "./images/recipe.js";
 import { takeSnapshot } from "./images/snapshot.js";
+import type { NetworkSource, SandboxNetwork } from "./network/networks.js";
 import { execute, type ExecTarget, notStarted, sandboxGone } from "./process/exec.js";
 import { ensureFrame, SANDBOX_ROOT } from "./process/frame.js";
 import { startInit } from "./process/init.js";
@@ -33,6 +35,7 @@ import { resolveUser } from "./users.js";
 export interface Runtime {
   store: Store;
   pipes: PipeSource;
+  networks: NetworkSource;
 }
 
 export interface StartOptions {
@@ -60,6 +63,7 @@ export class LocalSandbox implements Sandbox {
     private readonly spec: SandboxSpec,
     private readonly recipe: Recipe,
     private readonly target: ExecTarget,
+    private readonly network: SandboxNetwork,
     private readonly options: StartOptions,
   ) {
     const { isRoot, uid } = store.host;
@@ -69,31 +73,35 @@ export class LocalSandbox implements Sandbox {
     this.rootOwner = isRoot ? { uid: 0, gid: 0 } : undefined;
     this.root = Folder.open(`/proc/${target.init.pid}/root${SANDBOX_ROOT}`, isRoot ? null : uid);
     setMaxListeners(0, this.closing.signal);
+    if (network.holder)
+      network.broken.addEventListener("abort", () => this.closing.abort(network.broken.reason));
   }
 
   static async start(
-    { store, pipes }: Runtime,
+    { store, pipes, networks }: Runtime,
     spec: SandboxSpec,
     recipe: Recipe,
     options: StartOptions = {},
   ): Promise<LocalSandbox> {
     spec.signal.throwIfAborted();
-    const network = spec.network.mode === "public";
     const frame = await ensureFrame(store, spec);
     const name = store.makeRunFolder(spec.runId, "sandbox");
-    let undo = (): Promise<void> => Promise.resolve();
+    let undo = (): Promise<void> | void => undefined;
     try {
+      const network = await networks.take(spec);
+      undo = network.release;
       const { durable = false } = options;
       const layout = { folder: store.path(name), frame, recipe, mounts: spec.mounts, network, durable };
       writeLayout(store, layout);
       const init = await startInit(store, layout);
-      undo = () => init.stop();
+      undo = () => init.stop().then(network.release);
       const sandbox = new LocalSandbox(
         store,
         name,
         spec,
         recipe,
-        { host: store.host, init, network, pipes },
+        { host: store.host, init, network: false, pipes },
+        network,
         options,
       );
       undo = () => sandbox.stop();
@@ -108,7 +116,7 @@ export class LocalSandbox implements Sandbox {
   }
 
   get isAlive(): boolean {
-    return !this.stopped && this.target.init.isAlive();
+    return !this.stopped && !this.network.broken.aborted && this.target.init.isAlive();
   }
 
   /** No command has run yet, so a path that was resolved stays so until `mount` uses it. */
@@ -138,6 +146,7 @@ export class LocalSandbox implements Sandbox {
     work: () => Promise<T>,
   ): Promise<T> {
     signal?.throwIfAborted();
+    this.network.broken.throwIfAborted();
     if (!this.isAlive) throw sandboxGone();
     const result = work();
     this.pending.add(result);
@@ -164,7 +173,9 @@ export class LocalSandbox implements Sandbox {
       const env = { ...defaults, ...this.recipe.env, ...this.spec.env, ...request.env };
       try {
         const command = { argv: request.command, cwd: cwd.path, env, user };
-        return await execute(this.target, command, request, this.closing.signal);
+        const result = await execute(this.target, command, request, this.closing.signal);
+        this.network.assertSufficed(this.target.init.pid);
+        return result;
       } catch (error) {
         if (codeOf(error) === "E2BIG") return notStarted(request, "The arguments or variables are too long.");
         throw error;
@@ -204,6 +215,7 @@ export class LocalSandbox implements Sandbox {
       await Promise.allSettled(this.pending);
       this.root.close();
       await this.target.init.stop();
+      this.network.release();
     })());
   }
 
@@ -225,13 +237,14 @@ export class LocalSandbox implements Sandbox {
 /** A sandbox for the provider's own use. */
 export function plainSpec(
   image: Image,
-  run: { runId: string; signal: AbortSignal; network: boolean },
+  run: Pick<ImageRequest, "runId" | "signal" | "network" | "guard">,
 ): SandboxSpec {
   return {
     runId: run.runId,
     signal: run.signal,
     image,
     network: { mode: run.network ? "public" : "no-network" },
+    guard: run.guard,
     limits: { cpus: null, memoryMb: null, storageMb: null },
     env: {},
     workdir: null,

@@ -137,6 +137,8 @@ class Build {
       [...this.parents.values()].map((image) => image.id),
       id,
       index,
+      // What an unguarded build fetched from private hosts must not reach guarded code.
+      ...(this.request.guard ? [this.request.guard.privateHosts] : []),
     )}`;
     return store.publish(key, this.request, async (draft) => {
       this.request.onLog?.(`${from.text}\n`);

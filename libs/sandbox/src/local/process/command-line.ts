@@ -23,13 +23,11 @@ const CAPABILITIES =
  */
 export function commandLine(
   host: Host,
-  sandbox: { pid: number; network: boolean },
+  sandbox: { pid: number; network?: boolean },
   { argv, cwd, env, user }: Command,
 ): { program: string; args: string[]; env: Variables } {
   const { nsenter, unshare, setpriv, setsid, sh } = host.programs;
   const target = `--target=${sandbox.pid}`;
-  // On the host's network, raw sockets would show a command the host's traffic.
-  const capabilities = CAPABILITIES.filter((name) => !(sandbox.network && name === "net_raw"));
   // Under other names until the last step, so that LD_PRELOAD and its like cannot reach privileged programs.
   const disguised = Object.entries(env).map(
     ([name, value], index) => [`V${index}`, `${name}=${value}`] as const,
@@ -37,10 +35,10 @@ export function commandLine(
   const [program = "", ...args] = [
     ...(host.isRoot ? [] : [nsenter, target, ...userNamespace(host)]),
     ...[unshare, "--uts"],
-    ...[nsenter, target, "--mount", "--pid", "--ipc", ...(sandbox.network ? [] : ["--net"])],
+    ...[nsenter, target, "--mount", "--pid", "--ipc", "--net"],
     // Or `kill 0` would reach `nsenter`, which waits outside for the exit code.
     setsid,
-    ...[setpriv, "--inh-caps=-all", `--bounding-set=-all,+${capabilities.join(",+")}`],
+    ...[setpriv, "--inh-caps=-all", `--bounding-set=-all,+${CAPABILITIES.join(",+")}`],
     ...(host.isRoot ? [`--regid=${user.gid}`, `--groups=${user.groups.join()}`] : []),
     ...[sh, "-c", 'umask 022 && echo && exec "$@"', "sh"],
     ...[host.programs.env, "-S", ["-i --", ...disguised.map(([name]) => `"\${${name}}"`)].join(" ")],

@@ -27,12 +27,12 @@ export interface Init {
  * It ends as `cat`, which makes a complete first process: with SIGCHLD ignored the kernel reaps its
  * orphans, nothing in the sandbox can signal it, and it exits when we close its input or die.
  */
-function script({ programs }: Host, network: boolean): string {
+function script({ programs }: Host, hasLoopback: boolean): string {
   return `set -e
 read -r pid rest < /proc/self/stat
 echo "$pid"
 ${programs.mount} --no-mtab --no-canonicalize --internal-only --all --fstab fstab
-${network ? "" : "echo 9 > sysfs/class/net/lo/flags"}
+${hasLoopback ? "" : "echo 9 > sysfs/class/net/lo/flags"}
 cd frame
 ${programs.pivot_root} . old
 ${programs.umount} --no-mtab --no-canonicalize --internal-only --lazy /old
@@ -63,16 +63,27 @@ function isAlive({ pid, startTime, mountNamespace }: Identity): boolean {
   return namespaceOf(pid, "mnt") === mountNamespace && startTimeOf(pid) === startTime;
 }
 
-export async function startInit({ host, home }: Store, { folder, network }: Layout): Promise<Init> {
-  const namespaces = ["--mount", "--pid", "--ipc", "--uts", ...(network ? [] : ["--net"])];
+/** The start of a command line that runs `unshare` on the network of `holder`, or on a new one. */
+function unshareOnNetwork({ programs: { nsenter, unshare }, isRoot }: Host, holder: number | null): string[] {
   // The loopback device is ours to switch on only if it is made after our user is mapped.
-  const options = [
-    ...(host.isRoot ? [] : ["--map-root-user", host.programs.unshare]),
-    ...namespaces,
-    "--propagation=private",
-    "--fork",
+  if (holder === null) return [...(isRoot ? [] : [unshare, "--map-root-user"]), unshare, "--net"];
+  return [
+    nsenter,
+    `--target=${holder}`,
+    ...(isRoot ? [] : ["--user", "--preserve-credentials"]),
+    "--net",
+    unshare,
   ];
-  const child = spawn(host.programs.unshare, [...options, host.programs.sh, "-c", script(host, network)], {
+}
+
+export async function startInit({ host, home }: Store, { folder, network }: Layout): Promise<Init> {
+  const { holder } = network;
+  const [program = "", ...args] = [
+    ...unshareOnNetwork(host, holder),
+    ...["--mount", "--pid", "--ipc", "--uts", "--propagation=private", "--fork"],
+    ...[host.programs.sh, "-c", script(host, holder !== null)],
+  ];
+  const child = spawn(program, args, {
     cwd: folder,
     // The kernel's newer mount calls take only 256 bytes of layers.
     env: { LIBMOUNT_FORCE_MOUNT2: "always" },
@@ -98,6 +109,7 @@ export async function startInit({ host, home }: Store, { folder, network }: Layo
   try {
     const startTime = pid && startTimeOf(pid);
     const mountNamespace = pid && namespaceOf(pid, "mnt");
+    network.broken.throwIfAborted();
     if (!startTime || !mountNamespace) throw unavailable(diagnose(errors, home, host.isRoot));
     const identity: Identity = { pid, startTime, mountNamespace };
     writeFileSync(`${folder}/init.json`, JSON.stringify(identity));

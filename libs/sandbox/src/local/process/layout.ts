@@ -1,18 +1,11 @@
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import type { Mount } from "@benchgate/registry";
 import { infrastructureError } from "@benchgate/task";
 import { type Host, isWithin, readHostMounts } from "../host.js";
 import type { Recipe } from "../images/recipe.js";
+import type { SandboxNetwork } from "../network/networks.js";
 import type { Store } from "../store.js";
 import { CPU_FOLDER, DEVICES, type Frame, SANDBOX_ROOT } from "./frame.js";
 
@@ -22,7 +15,7 @@ export interface Layout {
   frame: Frame;
   recipe: Recipe;
   mounts: readonly Mount[];
-  network: boolean;
+  network: SandboxNetwork;
   /** Whether its writes must reach the disk when it ends. */
   durable: boolean;
 }
@@ -91,7 +84,7 @@ function frameEntries(host: Host, { frame }: Layout): Entry[] {
 
 function kernelEntries({ folder, network }: Layout): Entry[] {
   for (const name of ["dev", "proc", "sys"]) makeFolders(`${folder}/upper/0/${name}`);
-  if (!network) mkdirSync(`${folder}/sysfs`);
+  if (!network.holder) mkdirSync(`${folder}/sysfs`);
   const inProc = (names: string[]): string[] =>
     names.filter((name) => existsSync(`/proc/${name}`)).map((name) => `${ROOT}/proc/${name}`);
   const device = (name: string, target: string): Entry => [
@@ -112,7 +105,7 @@ function kernelEntries({ folder, network }: Layout): Entry[] {
     ...inProc(READ_ONLY_IN_PROC).map((path) => readOnly(path, path)),
     ...inProc(HIDDEN_IN_PROC).map((path) => device("null", path)),
     // Only there to bring the loopback device up. It stays outside the frame, and so goes with the host's mounts.
-    ...(network ? [] : [["sysfs", "sysfs", "sysfs", "nosuid,nodev,noexec"] as Entry]),
+    ...(network.holder ? [] : [["sysfs", "sysfs", "sysfs", "nosuid,nodev,noexec"] as Entry]),
   ];
 }
 
@@ -132,11 +125,10 @@ function stagedEntries({ mounts }: Layout): Entry[] {
 }
 
 function writeNetworkFiles({ folder, network }: Layout): void {
-  const resolver = network && existsSync("/etc/resolv.conf") ? readFileSync("/etc/resolv.conf", "utf8") : "";
   const files = {
-    hosts: `127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 ${hostname()}\n`,
+    hosts: `127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 ${hostname()}\n${network.hosts}`,
     hostname: `${hostname()}\n`,
-    "resolv.conf": resolver,
+    "resolv.conf": network.resolvConf,
   };
   makeFolders(`${folder}/upper/0/etc`);
   for (const [name, content] of Object.entries(files)) {

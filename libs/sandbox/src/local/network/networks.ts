@@ -1,0 +1,131 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { SandboxSpec } from "@benchgate/registry";
+import { infrastructureError, messageOf, resolvePrivateHosts } from "@benchgate/task";
+import type { Host } from "../host.js";
+import { HOST_NAME, hostResolvers, LINK } from "./addresses.js";
+import type { Reach } from "./destinations.js";
+import { Link } from "./link.js";
+import type { Router } from "./router.js";
+
+const IDLE_MS = 2000;
+const FIX = "Install perl and load the kernel's module veth, or use -e docker.";
+
+/** The network of one sandbox. */
+export interface SandboxNetwork {
+  /** The process whose network namespace the sandbox joins. With null it makes one that has only loopback. */
+  readonly holder: number | null;
+  readonly resolvConf: string;
+  /** Lines to add to `/etc/hosts`. */
+  readonly hosts: string;
+  /** Aborts with our error when the network stops working. */
+  readonly broken: AbortSignal;
+  /** Throws if the sandbox of that process has wanted a network that it was due and did not get. */
+  assertSufficed(pid: number): void;
+  /** Once every process of the sandbox has ended. */
+  readonly release: () => void;
+}
+
+const OFFLINE: SandboxNetwork = {
+  holder: null,
+  resolvConf: "",
+  hosts: "",
+  broken: new AbortController().signal,
+  assertSufficed: () => undefined,
+  release: () => undefined,
+};
+
+/**
+ * Gives each sandbox a network of its own. Making a link would add a fifth to a short trial, so one that carried no
+ * packet serves the next sandbox, and what handles packets is loaded at the first.
+ */
+export class NetworkSource {
+  private readonly idle = new Map<Link, NodeJS.Timeout>();
+
+  constructor(private readonly host: Host) {}
+
+  async take({ network, guard }: Pick<SandboxSpec, "network" | "guard">): Promise<SandboxNetwork> {
+    if (network.mode !== "public") return OFFLINE;
+    const { text: resolvConf, servers } = hostResolvers();
+    const named = guard?.privateHosts.map((name) => (name === HOST_NAME ? "127.0.0.1" : name));
+    const reach = { servers, privateRanges: named ? await resolvePrivateHosts(named) : null };
+    const files = { resolvConf, hosts: `${LINK.host} ${HOST_NAME}\n` };
+    const link = await this.link().catch(messageOf);
+    if (typeof link === "string")
+      return { ...OFFLINE, ...files, assertSufficed: (pid) => assertStayedIn(pid, link) };
+    const { broken, close } = route(link, reach);
+    const release = (): void => {
+      close();
+      this.keepIfUnused(link);
+    };
+    return { ...OFFLINE, ...files, holder: link.pid, broken, release };
+  }
+
+  async describe(): Promise<{ message: string; limited: boolean }> {
+    const link = await this.link().catch(messageOf);
+    if (typeof link === "string") {
+      const message = `Sandboxes have only their own loopback, so a task that needs more ends with an error: ${link}. ${FIX}`;
+      return { message, limited: true };
+    }
+    this.keepIfUnused(link);
+    const families = link.hasIpv6 ? "IPv4 and IPv6" : "IPv4";
+    const message = `Each sandbox has its own ports, and TCP and UDP over ${families} through this machine. The network guard holds.`;
+    return { message, limited: false };
+  }
+
+  private async link(): Promise<Link> {
+    for (const [link, timer] of this.idle) {
+      clearTimeout(timer);
+      this.idle.delete(link);
+      if (link.isUnused) return link;
+      link.close();
+    }
+    return Link.open(this.host);
+  }
+
+  private keepIfUnused(link: Link): void {
+    const close = (): void => {
+      this.idle.delete(link);
+      link.close();
+    };
+    if (link.isUnused) this.idle.set(link, setTimeout(close, IDLE_MS).unref());
+    else close();
+  }
+}
+
+function route(link: Link, reach: Reach): { broken: AbortSignal; close: () => void } {
+  const failure = new AbortController();
+  const fail = (error: unknown): void => {
+    const message = `The sandbox's network broke: ${messageOf(error)}. Run again.`;
+    failure.abort(infrastructureError("network-broken", message, error));
+  };
+  let router: Promise<Router> | undefined;
+  link.listener = {
+    onEnd: (why) => fail(new Error(why)),
+    onPacket(packet) {
+      router ??= import("./router.js").then(
+        ({ Router }) => new Router(reach, (reply) => link.send(reply), fail),
+      );
+      router.then((loaded) => loaded.receive(packet)).catch(fail);
+    },
+  };
+  const close = (): void => {
+    link.listener = null;
+    router?.then((loaded) => loaded.close()).catch(fail);
+  };
+  return { broken: failure.signal, close };
+}
+
+/** The kernel counts what found no route. Whatever such a command did next says nothing about the task. */
+function assertStayedIn(pid: number, why: string): void {
+  const table = (name: string): string =>
+    existsSync(`/proc/${pid}/net/${name}`) ? readFileSync(`/proc/${pid}/net/${name}`, "utf8") : "";
+  const [names = [], counts = []] = table("snmp")
+    .split("\n", 2)
+    .map((line) => line.split(" "));
+  if (Number(counts[names.indexOf("OutNoRoutes")]) > 0 || /Ip6OutNoRoutes\s+[1-9]/.test(table("snmp6"))) {
+    throw infrastructureError(
+      "network-unavailable",
+      `The task uses the network, and the local provider cannot give it one here: ${why}. ${FIX}`,
+    );
+  }
+}

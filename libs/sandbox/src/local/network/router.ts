@@ -1,0 +1,88 @@
+import { codeOf } from "@benchgate/task";
+import { destinationOf, type Reach } from "./destinations.js";
+import type { Flow, FlowContext } from "./flow.js";
+import { addressText, type Packet, parsePacket, TCP, UDP, type Unreachable, unreachable } from "./packets.js";
+import { ACK, parseSegment, resetFor, RST, SYN } from "./segments.js";
+import { TcpFlow } from "./tcp.js";
+import { UdpFlow } from "./udp.js";
+
+/** Each costs this process a descriptor. A further connection waits, and a further UDP flow ends the idlest. */
+export const MAX_FLOWS = { [TCP]: 1024, [UDP]: 256 };
+
+/** The host lacks something, which says nothing about the destination. */
+const HOST_TROUBLE = ["EMFILE", "ENFILE", "ENOMEM"];
+const REASONS: Readonly<Record<string, Unreachable>> = { ENETUNREACH: "network", ECONNREFUSED: "port" };
+
+/** Turns one sandbox's packets into sockets of this process. Nothing else leaves the sandbox. */
+export class Router {
+  private readonly flows = { [TCP]: new Map<string, Flow>(), [UDP]: new Map<string, Flow>() };
+
+  constructor(
+    private readonly reach: Reach,
+    private readonly send: (packet: Buffer) => void,
+    /** Takes a failure of our own. */
+    private readonly fail: (error: unknown) => void,
+  ) {}
+
+  receive(bytes: Buffer): void {
+    const packet = parsePacket(bytes);
+    if (!packet) return;
+    const { protocol, source, destination, body } = packet;
+    if (protocol !== TCP && protocol !== UDP) {
+      this.send(unreachable(packet, "prohibited"));
+      return;
+    }
+    if ((protocol === TCP && body.length < 20) || body.readUInt16BE(2) === 0) return;
+    const key = Buffer.concat([source, destination, body.subarray(0, 4)]).toString("latin1");
+    const flows = this.flows[protocol];
+    const flow = flows.get(key);
+    if (flow) {
+      flows.delete(key);
+      flows.set(key, flow);
+      flow.receive(packet);
+    } else if (protocol === UDP) {
+      if (flows.size >= MAX_FLOWS[UDP]) flows.values().next().value?.close();
+      this.open(UdpFlow, flows, key, packet);
+    } else {
+      const flags = parseSegment(packet).flags & (SYN | ACK | RST);
+      if (flags === SYN && flows.size < MAX_FLOWS[TCP]) this.open(TcpFlow, flows, key, packet);
+      else if (flags & ACK && !(flags & RST)) this.send(resetFor(packet));
+    }
+  }
+
+  close(): void {
+    for (const flows of Object.values(this.flows)) for (const flow of flows.values()) flow.close();
+  }
+
+  private open(
+    Kind: new (context: FlowContext) => Flow,
+    flows: Map<string, Flow>,
+    key: string,
+    first: Packet,
+  ): void {
+    const isOpen = (): boolean => flows.get(key) === flow;
+    const flow: Flow = new Kind({
+      first,
+      send: this.send,
+      onError: (error) => {
+        const code = codeOf(error) ?? "";
+        if (HOST_TROUBLE.includes(code)) this.fail(error);
+        else this.send(unreachable(first, REASONS[code] ?? "host"));
+      },
+      onClose: () => isOpen() && flows.delete(key),
+    });
+    flows.set(key, flow);
+    const port = first.body.readUInt16BE(2);
+    destinationOf(addressText(first.destination), port, this.reach)
+      .then((address) => {
+        if (!isOpen()) return;
+        if (address) {
+          flow.connect(address, port);
+          return;
+        }
+        this.send(unreachable(first, "prohibited"));
+        flow.close();
+      })
+      .catch(this.fail);
+  }
+}

@@ -1,0 +1,206 @@
+import { randomInt } from "node:crypto";
+import { connect, type Socket } from "node:net";
+import { codeOf } from "@benchgate/task";
+import type { Flow, FlowContext } from "./flow.js";
+import type { Packet } from "./packets.js";
+import {
+  ACK,
+  FIN,
+  openingOptions,
+  parseSegment,
+  PSH,
+  resetFor,
+  RST,
+  type Segment,
+  segmentFor,
+  SYN,
+  windowScaleIn,
+} from "./segments.js";
+
+/** Several fit in a window, or the kernel would delay its acknowledgements. */
+const MAX_SEGMENT = 16_384;
+const MAX_WINDOW = 65_535;
+/** What is held for each direction before its sender must wait. */
+const BUFFER_BYTES = 256 * 1024;
+const RETRY_MS = { first: 200, longest: 10_000 };
+
+/**
+ * The far end of a TCP connection of the sandbox's. It answers the SYN only once the host's socket has connected, so
+ * a closed port looks closed. The link keeps packets in order and loses them only when it is full, so there is no
+ * congestion control, and after a loss all that follows is sent again.
+ */
+export class TcpFlow implements Flow {
+  private socket: Socket | null = null;
+  private state: "connecting" | "answered" | "open" | "closed" = "connecting";
+  private readonly peerStart: number;
+  private readonly peerScale: number | undefined;
+
+  /** From the sandbox: the next sequence number, the window that we last gave, and whether its FIN has come. */
+  private expected: number;
+  private ownWindow = MAX_WINDOW;
+  private peerEnded = false;
+
+  /** To the sandbox: what it has not acknowledged, the sequence number of that, and how much of it is on its way. */
+  private unacknowledged: Buffer = Buffer.alloc(0);
+  private oldest = randomInt(2 ** 32);
+  private sent = 0;
+  private peerWindow = 0;
+  /** What follows those bytes. A FIN counts as one more. */
+  private ending: "fin" | "reset" | "acknowledged" | null = null;
+
+  private timer: NodeJS.Timeout | undefined;
+  private retryMs = RETRY_MS.first;
+
+  constructor(private readonly context: FlowContext) {
+    const { sequence, options } = parseSegment(context.first);
+    this.peerStart = sequence;
+    this.expected = sequence + 1;
+    this.peerScale = windowScaleIn(options);
+  }
+
+  connect(host: string, port: number): void {
+    const { context } = this;
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
+    this.socket = socket
+      .on("connect", () => {
+        this.state = "answered";
+        this.transmit();
+      })
+      .on("data", (chunk: Buffer) => {
+        this.unacknowledged = Buffer.concat([this.unacknowledged, chunk]);
+        if (this.unacknowledged.length >= BUFFER_BYTES) socket.pause();
+        if (this.state === "open") this.transmit();
+      })
+      .on("drain", () => {
+        if (this.ownWindow < MAX_WINDOW) this.send(ACK);
+      })
+      .on("end", () => {
+        this.ending ??= "fin";
+        if (this.state === "open") this.transmit();
+      })
+      .on("error", (error) => {
+        if (this.state === "connecting") {
+          if (codeOf(error) === "ECONNREFUSED") context.send(resetFor(context.first));
+          else context.onError(error);
+          this.close();
+          return;
+        }
+        this.ending = "reset";
+        if (this.state === "open") this.transmit();
+      });
+  }
+
+  receive(packet: Packet): void {
+    const segment = parseSegment(packet);
+    // A new SYN means that the sandbox has forgotten this connection. It sends that again.
+    if (segment.flags & RST || (segment.flags & SYN && segment.sequence !== this.peerStart)) {
+      if (this.state === "open" && !this.socket?.writableEnded && !this.socket?.destroyed)
+        this.socket?.resetAndDestroy();
+      this.close();
+      return;
+    }
+    if (this.state === "connecting" || !(segment.flags & ACK)) return;
+    this.state = "open";
+    this.takeAcknowledgement(segment);
+    this.takeData(segment);
+    if (this.peerEnded && this.ending === "acknowledged") this.close();
+    else this.transmit();
+  }
+
+  close(): void {
+    if (this.state === "closed") return;
+    this.state = "closed";
+    clearTimeout(this.timer);
+    const { socket } = this;
+    // What the sandbox sent before its FIN is still delivered.
+    if (this.peerEnded)
+      socket
+        ?.setTimeout(RETRY_MS.longest, () => socket.destroy())
+        .unref()
+        .destroySoon();
+    else socket?.destroy();
+    this.context.onClose();
+  }
+
+  private takeAcknowledgement({ acknowledged, window }: Segment): void {
+    const count = (acknowledged - this.oldest) | 0;
+    const { length } = this.unacknowledged;
+    if (count < 0 || count > length + (this.ending ? 1 : 0)) return;
+    this.peerWindow = window << (this.peerScale ?? 0);
+    if (count > length && this.ending === "fin") this.ending = "acknowledged";
+    if (count === 0) return;
+    this.unacknowledged = this.unacknowledged.subarray(count);
+    this.oldest += count;
+    this.sent = Math.max(0, this.sent - count);
+    if (this.unacknowledged.length < BUFFER_BYTES) this.socket?.resume();
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.retryMs = RETRY_MS.first;
+  }
+
+  private takeData({ sequence, flags, data }: Required<Segment>): void {
+    const seen = (this.expected - sequence) | 0;
+    if (seen === 0 && data.length === 0 && !(flags & FIN)) return;
+    const { socket } = this;
+    if (
+      socket &&
+      !this.peerEnded &&
+      seen >= 0 &&
+      seen <= data.length &&
+      socket.writableLength <= 2 * BUFFER_BYTES
+    ) {
+      if (socket.writable && seen < data.length) socket.write(data.subarray(seen));
+      this.peerEnded = (flags & FIN) !== 0;
+      this.expected += data.length - seen + Number(this.peerEnded);
+      if (this.peerEnded) socket.end();
+    }
+    this.send(ACK);
+  }
+
+  /** Sends what the sandbox has room for. */
+  private transmit(): void {
+    const { length } = this.unacknowledged;
+    if (this.state === "answered") {
+      const options = openingOptions(MAX_SEGMENT, this.peerScale !== undefined);
+      this.send(SYN | ACK, { sequence: this.oldest - 1, options });
+    } else if (this.ending === "reset" && length === 0) {
+      this.send(RST | ACK);
+      this.close();
+      return;
+    }
+    const limit = Math.min(length, this.peerWindow);
+    while (this.sent < limit) {
+      const data = this.unacknowledged.subarray(this.sent, Math.min(limit, this.sent + MAX_SEGMENT));
+      this.send(PSH | ACK, { data });
+      this.sent += data.length;
+    }
+    if (this.state === "open" && this.ending === "fin" && this.sent === length) {
+      this.send(FIN | ACK);
+      this.sent += 1;
+    }
+    if (this.state === "answered" || length > 0 || this.ending === "fin" || this.peerEnded) {
+      this.timer ??= setTimeout(() => this.retry(), this.retryMs).unref();
+    }
+  }
+
+  private retry(): void {
+    this.timer = undefined;
+    this.retryMs = Math.min(2 * this.retryMs, RETRY_MS.longest);
+    this.sent = 0;
+    // An old sequence number makes the kernel tell its window, or that it has dropped the connection.
+    if (this.state === "open") this.send(ACK, { sequence: this.oldest - 1 });
+    this.transmit();
+  }
+
+  private send(flags: number, changes: Partial<Segment> = {}): void {
+    if (this.state === "closed") return;
+    this.ownWindow = Math.max(0, Math.min(MAX_WINDOW, BUFFER_BYTES - (this.socket?.writableLength ?? 0)));
+    const segment = {
+      sequence: this.oldest + this.sent,
+      acknowledged: this.expected,
+      flags,
+      window: this.ownWindow,
+    };
+    this.context.send(segmentFor(this.context.first, { ...segment, ...changes }));
+  }
+}
