@@ -183,7 +183,7 @@ describeWith([namespaces, engine], "an audit", () => {
     const server = createServer((socket) => socket.end(++runs === 2 ? "<failure/>\n" : "\n"));
     await once(server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => void server.close());
-    const script = `[ -e results.json ] && read -r luck < /dev/tcp/127.0.0.1/${server.address().port} || luck="<failure/>"
+    const script = `[ -e results.json ] && read -r luck < /dev/tcp/host.docker.internal/${server.address().port} || luck="<failure/>"
 echo "<testsuite><testcase name='steady'/><testcase name='moody'>$luck</testcase></testsuite>" > /logs/verifier/junit.xml
 [ -z "$luck" ]`;
     const result = await auditOne(

@@ -27,7 +27,10 @@ async function withModel(replies, config = {}) {
   const model = await startScriptedModel({ script: inOrder(...replies), key: KEY });
   onTestFinished(() => model.close());
   const daytona = await standIn({ hostNetwork: true });
-  const me = user({ ...daytona.env, ...model.env });
+  // A CLI with its own key calls the model from the stand-in's sandbox, whose loopback is its own.
+  const host = config.passCredentials ? "host.docker.internal" : "127.0.0.1";
+  const modelEnv = Object.entries(model.env).map(([name, value]) => [name, value.replace("127.0.0.1", host)]);
+  const me = user({ ...daytona.env, ...Object.fromEntries(modelEnv) });
   writeFiles(me.cwd, { ...task(), "benchgate.yaml": JSON.stringify({ retries: 0, ...config }) });
   shareDownloads(me.home);
   return { me, model };

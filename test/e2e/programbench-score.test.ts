@@ -177,9 +177,9 @@ describeWith([namespaces, root, programbench], "scoring a ProgramBench submissio
     onTestFinished(() => void server.close());
     const { port } = server.address();
     const submission = compiling(`rm -r /usr/local/lib/python3*/dist-packages/pytest_rerunfailures*
-printf '[global]\\nindex-url = http://127.0.0.1:${port}\\n' >/etc/pip.conf
-! python3 -c 'import urllib.request as r; r.urlopen("http://127.0.0.1:${port}/compile")'`);
-    // The proxy would refuse a loopback index, so here the whole trial has the host's network.
+printf '[global]\\nindex-url = http://host.docker.internal:${port}\\ntrusted-host = host.docker.internal\\n' >/etc/pip.conf
+! python3 -c 'import urllib.request as r; r.urlopen("http://host.docker.internal:${port}/compile")'`);
+    // The proxy would refuse an index on the host, so here the whole trial has an open network.
     const trial = await score({ ...ownInstances["no-rerun-plugin"], submission }, {}, (task) =>
       edit(join(task, "task.toml"), '"no-network"', '"public"'),
     );

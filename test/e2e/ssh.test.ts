@@ -409,7 +409,7 @@ describeWith([...sshdNeeds, program("tcsh")], "a gate over SSH", () => {
         repository: expect.stringContaining(`ok: Pull requests come from ${upstream.path}`),
         "finance-zero": expect.stringContaining("ok: It uses GEMINI_API_KEY"),
         "claude-code": expect.stringMatching(/no key.*\/etc\/environment/s),
-        "sandbox local": "ok: It works.",
+        "sandbox local": expect.stringContaining("ok: It works. Each sandbox has its own ports"),
       });
       expect(code).toBe(0);
 

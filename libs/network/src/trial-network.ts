@@ -1,5 +1,11 @@
 import type { NetworkRequest, Services, TrialNetwork } from "@benchgate/registry";
-import type { NetworkPolicy, Note, Variables } from "@benchgate/task";
+import {
+  infrastructureError,
+  messageOf,
+  type NetworkPolicy,
+  type Note,
+  type Variables,
+} from "@benchgate/task";
 
 /** Fixed, as variables are set before the sandbox starts. It has a loopback of its own, so the port is free. */
 const PROXY_PORT = 23128;
@@ -8,7 +14,7 @@ const HUB = "benchgate-proxy";
 const LOST: Note = {
   kind: "network-lost",
   message:
-    "benchgate-link, which connects the sandbox to models and the proxy, was killed in the sandbox. What ran afterwards reached neither.",
+    "benchgate-link, which connects the sandbox to models and the proxy, was killed in the sandbox. That cut its connections until it could be started again.",
 };
 
 export async function openNetwork(services: Services, request: NetworkRequest): Promise<TrialNetwork> {
@@ -28,7 +34,7 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
           throw error;
         })
       : null;
-  let lost = false;
+  const { restarts } = channel;
   return {
     spec: { network, mounts: channel.mounts, env: proxied ? proxyVariables("127.0.0.1", neighbours) : {} },
     hub: proxy &&
@@ -46,13 +52,22 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
       return service ? `http://127.0.0.1:${String(port)}` : null;
     },
     enter(phase) {
-      // Asked here and not at the end, when the forwarder has gone with its sandbox.
-      lost ||= channel.isBroken;
+      restarts.enter(phase);
       proxy?.enter(phase);
     },
+    async ensureWorking() {
+      const failure = channel.failure ?? proxy?.failure;
+      if (failure) {
+        const message = `benchgate could not serve a connection of the sandbox: ${messageOf(failure)}. Raise this machine's limit, or run fewer trials at once.`;
+        throw infrastructureError("network-broken", message, failure);
+      }
+      await restarts.finish();
+    },
+    unreachable: (phase) =>
+      proxy ? [...proxy.unreachable(phase), ...(restarts.lostIn.has(phase) ? [HUB] : [])] : [],
     async close() {
       await Promise.all([channel.close(), hub?.close()]);
-      return [...(lost ? [LOST] : []), ...((await proxy?.close()) ?? [])];
+      return [...(restarts.lostIn.size > 0 ? [LOST] : []), ...((await proxy?.close()) ?? [])];
     },
   };
 }
@@ -69,6 +84,8 @@ function withoutChannel(network: NetworkPolicy): TrialNetwork {
     attach: (_sandbox, service) =>
       service ? Promise.reject(new Error("A service needs `needsService`.")) : Promise.resolve(null),
     enter: () => undefined,
+    ensureWorking: () => Promise.resolve(),
+    unreachable: () => [],
     close: () => Promise.resolve([]),
   };
 }

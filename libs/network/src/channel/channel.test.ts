@@ -62,17 +62,6 @@ describeWith([engine], "the channel", () => {
     },
   );
 
-  it("gives each sandbox on the host's network a port of its own", async () => {
-    const ports = [1, 2].map(async () => {
-      const { services, network } = await open("public");
-      const sandbox = await startSandbox(services, "local", "busybox", network.spec);
-      return (await sandbox.exec(get(await network.attach(sandbox, service)))).stdout;
-    });
-    const [first, second] = await Promise.all(ports);
-    expect([first, second]).toEqual([expect.stringContaining("hello"), expect.stringContaining("hello")]);
-    expect(first).not.toBe(second);
-  });
-
   it("carries megabytes both ways, past the end of one direction", async () => {
     const { services, network } = await open("no-network");
     const sandbox = await startSandbox(services, "local", "debian", network.spec);
@@ -90,15 +79,43 @@ print(link.makefile("rb").read() == sent)`;
     expect((await sandbox.exec({ command: ["python3", "-c", script] })).stdout).toBe("True\n");
   });
 
-  it("warns when the task kills the forwarder", async () => {
+  it("starts a forwarder that the task killed again on its port, during a phase and between two", async () => {
     const { services, network } = await open("no-network");
     const sandbox = await startSandbox(services, "local", "busybox", network.spec);
     const url = await network.attach(sandbox, service);
-    const kill = `kill -9 "$(pidof benchgate-link)" && while wget -qO- ${url}; do :; done`;
-    expect((await sandbox.exec({ command: ["sh", "-c", kill] })).exitCode).toBe(0);
-    await sandbox.exec({ command: ["true"] });
-    network.enter("verifier");
+    const kill =
+      "pid=$(pidof benchgate-link) && kill -9 $pid && while [ -e /proc/$pid ]; do sleep 0.01; done";
+    const run = (script) => sandbox.exec({ command: ["sh", "-c", script], timeoutSec: 60 });
+
+    network.enter("agent");
+    expect((await run(`${kill} && until wget -qO- ${url}; do sleep 0.1; done`)).stdout).toContain("hello");
+    network.enter("baseline");
+    expect((await run(`${kill} && ! wget -qO- ${url}`)).exitCode).toBe(0);
+    await network.ensureWorking();
+    expect((await sandbox.exec(get(url))).stdout).toContain("hello");
+
+    expect((await run(`${kill} && busybox rm /bin/sh`)).exitCode).toBe(0);
+    await expect(network.ensureWorking()).resolves.toBeUndefined();
     expect(await network.close()).toMatchObject([{ kind: "network-lost" }]);
+  });
+
+  it("leads the proxy back to the sandbox's servers, for tunnels and with paths and Host as sent", async () => {
+    const { services, network } = await open("public", { forceProxy: true, needsService: false });
+    const sandbox = await startSandbox(services, "local", "debian", network.spec);
+    await network.attach(sandbox);
+    const script = `import http.client, http.server, threading
+class Echo(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200); self.end_headers(); self.wfile.write((self.path + " " + self.headers["Host"]).encode())
+threading.Thread(target=http.server.HTTPServer(("127.0.0.3", 80), Echo).serve_forever, daemon=True).start()
+print("127.0.0.3 shop.test", file=open("/etc/hosts", "a"), flush=True)
+plain, tunnel = [http.client.HTTPConnection("127.0.0.1", 23128) for _ in range(2)]
+tunnel.set_tunnel("shop.test", 80)
+for client, url in (plain, "http://shop.test/a/../b"), (plain, "http://127.0.0.3/c"), (tunnel, "/d"):
+    client.request("GET", url, headers={"Host": "virtual"}); print(client.getresponse().read().decode())`;
+    const { stdout } = await sandbox.exec({ command: ["python3", "-c", script], timeoutSec: 60 });
+    expect(stdout).toBe("/a/../b virtual\n/c virtual\n/d virtual\n");
+    expect(await network.close()).toEqual([]);
   });
 
   it.each([

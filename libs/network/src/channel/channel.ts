@@ -2,7 +2,11 @@ import type { Socket } from "node:net";
 import { nodeMount, withNode } from "@benchgate/downloads";
 import type { Mount, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError } from "@benchgate/task";
-import { type Route, startForwarder } from "./forwarder.js";
+import type { Inside } from "../proxy/inside.js";
+import { ForwarderControl } from "./control.js";
+import type { Route } from "./forwarder-script.js";
+import { startForwarder } from "./forwarder.js";
+import { type Restart, Restarts } from "./restarts.js";
 import { SocketFolder } from "./sockets.js";
 
 const TARGET = "/benchgate/network";
@@ -12,16 +16,16 @@ const NODE_TARGET = "/benchgate/network-node";
 /** Something of the host's to offer on a loopback port of the sandbox, or with 0 on any that is free. */
 export interface Offer {
   port: number;
-  accept: (connection: Socket) => void;
+  accept: (connection: Socket, from: Inside) => void;
 }
 
 /** Carries connections from a sandbox's loopback to this process, with no network between them. */
 export class Channel {
-  private lifeline: Socket | null = null;
+  readonly restarts = new Restarts();
 
   private constructor(
     private readonly services: Services,
-    private readonly signal: AbortSignal,
+    private readonly request: NetworkRequest,
     private readonly proxied: boolean,
     private readonly sockets: SocketFolder,
     readonly mounts: readonly Mount[],
@@ -32,41 +36,51 @@ export class Channel {
     const node = await nodeMount(services, NODE_TARGET);
     const sockets = await SocketFolder.create(request.scratchDir);
     const mounts = [node, { source: sockets.path, target: TARGET, readOnly: true }];
-    return new Channel(services, request.signal, proxied, sockets, mounts);
+    return new Channel(services, request, proxied, sockets, mounts);
   }
 
-  /** Whether the forwarder of the latest sandbox has ended. */
-  get isBroken(): boolean {
-    return this.lifeline?.readable === false;
+  /** Why a connection of the sandbox's was not accepted, if one was not. */
+  get failure(): unknown {
+    return this.sockets.failure;
   }
 
   /** Gives the port of each offer. */
   async attach(sandbox: Sandbox, offers: readonly Offer[]): Promise<number[]> {
     if (offers.length === 0) return [];
-    const listen = async (accept: Offer["accept"]): Promise<string> =>
+    const listen = async (accept: (connection: Socket) => void): Promise<string> =>
       `${TARGET}/${await this.sockets.listen(accept)}`;
-    this.lifeline = null;
-    const lifeline = await listen((connection) => {
-      this.lifeline ??= connection.resume();
-    });
+    let restart: Restart | undefined;
+    const inside = new ForwarderControl(() => restart && this.restarts.add(restart));
+    const control = await listen(inside.accept);
     const routes: Route[] = [];
-    for (const { port, accept } of offers) routes.push({ port, path: await listen(accept) });
-    const { signal } = this;
+    for (const { port, accept } of offers) {
+      routes.push({ port, path: await listen((connection) => accept(connection, inside)) });
+    }
+    const { signal, neighbours = [] } = this.request;
+    let node = "";
+    const start = (): ReturnType<typeof startForwarder> =>
+      startForwarder(sandbox, node, { control, routes, neighbours }, signal);
     const ports = await withNode(this.services, {
       sandbox,
       signal,
       target: NODE_TARGET,
-      run: (node) => startForwarder(sandbox, node, { lifeline, routes }, signal),
+      run: (program) => {
+        node = program;
+        return start();
+      },
       ran: Array.isArray,
     }).catch((error: unknown) => {
       if (!isBenchgateError(error) || error.kind !== "node-unavailable") throw error;
       throw infrastructureError(error.kind, `${error.message} ${otherWay(this.proxied)}`, error);
     });
     if ("problem" in ports) throw unreachable(ports.problem, this.proxied);
+    for (const [index, route] of routes.entries()) route.port = ports[index] ?? route.port;
+    restart = () => start().then(Array.isArray);
     return ports;
   }
 
   close(): Promise<void> {
+    this.restarts.stop();
     return this.sockets.close();
   }
 }

@@ -11,6 +11,8 @@ export const MAX_CONNECTIONS = 512;
  * alone.
  */
 export class SocketFolder {
+  /** Why a connection could not be accepted, as for want of descriptors. */
+  failure: unknown;
   private readonly servers: Server[] = [];
   private readonly connections = new Set<Socket>();
 
@@ -39,8 +41,7 @@ export class SocketFolder {
     const name = `${this.servers.push(server)}.sock`;
     // A socket's address holds 108 bytes, which the folder's own path may exceed.
     await once(server.listen(`/proc/self/fd/${this.handle.fd}/${name}`), "listening");
-    // Failing to accept one connection, for want of descriptors, must not end the run.
-    server.on("error", () => undefined);
+    server.on("error", (error) => (this.failure ??= error));
     await chmod(join(this.path, name), 0o666);
     return name;
   }

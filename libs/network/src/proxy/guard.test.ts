@@ -1,7 +1,7 @@
 import { networkInterfaces } from "node:os";
+import { forbiddenKind, ownAddresses } from "@benchgate/task";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { forbiddenKind, ownAddresses } from "./guard.js";
 import { allows, parseTarget } from "./policy.js";
 
 describe("the address guard", () => {

@@ -30,6 +30,11 @@ export class ProxyLog {
     this.write(`${new Date().toISOString()} ${group} ${what}`.trimEnd());
   }
 
+  /** As `host:port`. */
+  targets(phase: NetworkPhase, outcome: Outcome): string[] {
+    return [...(this.seen.get(`${phase} ${outcome}`) ?? [])];
+  }
+
   async close(): Promise<Note[]> {
     await this.writing;
     const where = this.unwritten

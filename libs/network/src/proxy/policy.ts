@@ -1,6 +1,5 @@
 import { isIP } from "node:net";
-import type { NetworkPolicy } from "@benchgate/task";
-import ipaddr from "ipaddr.js";
+import { type NetworkPolicy, rangeHolds } from "@benchgate/task";
 
 export interface Target {
   /** In lower case, with no brackets and no final dot. An address has its usual spelling. */
@@ -27,10 +26,6 @@ function names(entry: string, name: string): boolean {
   return entry.startsWith("*.") ? name.endsWith(entry.slice(1)) : name === entry;
 }
 
-/** Whether an address, or a CIDR range, holds the other address. */
-export function holds(range: string, address: string): boolean {
-  const [first = "", bits] = range.split("/");
-  const family = isIP(address);
-  if (isIP(first) !== family) return false;
-  return ipaddr.parse(address).match(ipaddr.parse(first), Number(bits ?? (family === 4 ? 32 : 128)));
+function holds(entry: string, address: string): boolean {
+  return isIP(entry.replace(/\/.*/, "")) !== 0 && rangeHolds(entry, address);
 }

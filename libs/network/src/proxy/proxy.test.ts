@@ -17,10 +17,21 @@ const echo = () => createServer((socket) => socket.pipe(socket));
 const tunnelTo = (target) => `CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n\r\n`;
 const get = (url, more = "Connection: close\r\n") => `GET ${url} HTTP/1.1\r\nHost: other.org\r\n${more}\r\n`;
 
-async function start(baseline: NetworkPolicy, web, agent = baseline) {
+async function start(
+  baseline: NetworkPolicy,
+  web,
+  agent = baseline,
+  { privateHosts = [], listed = [] } = {},
+) {
   const log = join(tempFolder(), "network.log");
-  const proxy = new EgressProxy({ policies: { baseline, agent, verifier: baseline }, log }, web.outside);
-  const port = await listening(createServer({ allowHalfOpen: true }, proxy.accept));
+  const proxy = new EgressProxy(
+    { policies: { baseline, agent, verifier: baseline }, log, privateHosts },
+    web.outside,
+  );
+  const inside = { locate: async () => ({ is: "outside", addresses: listed }) as const };
+  const port = await listening(
+    createServer({ allowHalfOpen: true }, (client) => proxy.accept(client, inside)),
+  );
 
   function send(text: string) {
     const socket = connect(port, "127.0.0.1").on("error", () => undefined);
@@ -96,6 +107,46 @@ describe("the egress proxy", () => {
       expect(web.connected).toEqual([]);
     },
   );
+
+  it("connects to privateHosts where the policy allows them, and to no other private host", async () => {
+    const web = await fakeWeb(undefined, { names: { "mirror.org": ["10.1.0.7"], "db.org": ["10.2.0.7"] } });
+    const policy = only("mirror.org", "db.org");
+    const { send } = await start(policy, web, policy, { privateHosts: ["10.1.0.0/16"] });
+    expect(await send(get("http://mirror.org/")).all).toContain("hello from mirror.org");
+    expect(await send(get("http://db.org/")).all).toContain("not public (private)");
+    expect(await send(get("http://10.1.0.7/")).all).toContain("not in allowed_hosts");
+    expect(web.connected).toEqual(["10.1.0.7 80"]);
+  });
+
+  it.each([
+    [{ mode: "public" }, "8.8.4.4", ["8.8.4.4 80"]],
+    [{ mode: "public" }, "10.0.0.1", []],
+    [only("8.8.4.0/24"), "8.8.4.4", ["8.8.4.4 80"]],
+    [only("a.org"), "8.8.4.4", [`${PUBLIC.join()} 80`]],
+  ] as const)(
+    "under %j, with %s in the sandbox's hosts file, connects to %j",
+    async (policy, address, connected) => {
+      const web = await fakeWeb();
+      const { send } = await start(policy, web, policy, { listed: [address] });
+      await send(get("http://a.org/")).all;
+      expect(web.connected).toEqual(connected);
+    },
+  );
+
+  it.each([
+    ["EMFILE", true],
+    ["ENOTFOUND", false],
+  ])("takes %s for its own failure: %s", async (code, isOurs) => {
+    const web = await fakeWeb();
+    web.outside.resolve = () => Promise.reject(Object.assign(new Error(code), { code }));
+    const { proxy, send } = await start({ mode: "public" }, web);
+    await send(get("http://a.org/")).all;
+    expect([Boolean(proxy.failure), proxy.unreachable("baseline"), proxy.unreachable("agent")]).toEqual([
+      isOurs,
+      ["a.org:80"],
+      [],
+    ]);
+  });
 
   it("cuts the connections that a new phase forbids, and no others", async () => {
     const { proxy, send } = await start({ mode: "public" }, await fakeWeb(echo()), only("a.org"));

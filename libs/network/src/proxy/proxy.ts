@@ -3,20 +3,31 @@ import { type IncomingMessage, type ServerResponse, createServer } from "node:ht
 import { type Socket, isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import type { NetworkPhase, NetworkRequest } from "@benchgate/registry";
-import { type Note, codeOf, messageOf } from "@benchgate/task";
-import { forbiddenKind, ownAddresses } from "./guard.js";
+import {
+  type Note,
+  codeOf,
+  forbiddenKind,
+  messageOf,
+  ownAddresses,
+  resolvePrivateHosts,
+} from "@benchgate/task";
+import type { Inside } from "./inside.js";
 import { ProxyLog } from "./log.js";
 import { type Outside, internet } from "./outside.js";
 import { type Target, allows, parseTarget } from "./policy.js";
-import { type Answer, answer, forward, tunnel } from "./relay.js";
+import { type Answer, answer, forward, tunnel, type Upstream } from "./relay.js";
 
 const TIMEOUT_MS = 30_000;
 const MAX_UPSTREAMS = 512;
+/** The host lacks something, which says nothing about the target. */
+const HOST_TROUBLE = ["EMFILE", "ENFILE", "ENOMEM"];
 const NOT_A_PROXY_REQUEST: Answer = { status: 400, reason: "send CONNECT host:port, or a whole http:// URL" };
 
 /** A request, from its arrival until its last byte. */
 interface Link {
   target: Target;
+  /** The names or addresses that a policy must allow for it to last. None if it stays inside the sandbox. */
+  judged: readonly string[];
   client: Duplex;
   /** Aborts when the client no longer waits for anything. */
   ended: AbortSignal;
@@ -24,32 +35,40 @@ interface Link {
 
 /** One trial's HTTP proxy. It listens nowhere: connections are handed to `accept`. */
 export class EgressProxy {
+  /** Why a request failed through no fault of its target's, if one did. */
+  failure: unknown;
+  private readonly origins = new WeakMap<Duplex, Inside>();
   private readonly server = createServer({ keepAliveTimeout: 0 });
   private readonly links = new Set<Link>();
   private readonly log: ProxyLog;
   private phase: NetworkPhase = "baseline";
 
   constructor(
-    private readonly request: Pick<NetworkRequest, "policies" | "log">,
+    private readonly request: Pick<NetworkRequest, "policies" | "log" | "privateHosts">,
     private readonly outside: Outside = internet,
   ) {
     this.log = new ProxyLog(request.log);
     this.server.on("connect", (incoming, client, head) => {
-      this.serve(parseTarget(incoming.url ?? ""), client, null, (upstream) => tunnel(client, head, upstream));
+      this.serve(parseTarget(incoming.url ?? ""), client, null, ({ socket }) => tunnel(client, head, socket));
     });
     this.server.on("request", (incoming, reply) => this.servePlain(incoming, reply));
   }
 
-  readonly accept = (connection: Duplex): void => {
+  readonly accept = (connection: Duplex, from?: Inside): void => {
+    if (from) this.origins.set(connection, from);
     // Each pipelined request listens for the connection's end, and apt sends ten at once.
     this.server.emit("connection", connection.setMaxListeners(0));
   };
 
   enter(phase: NetworkPhase): void {
     this.phase = phase;
-    for (const { target, client } of this.links) {
-      if (!allows(this.request.policies[phase], target.host)) client.destroy();
+    for (const { judged, client } of this.links) {
+      if (!judged.every((host) => allows(this.request.policies[phase], host))) client.destroy();
     }
+  }
+
+  unreachable(phase: NetworkPhase): string[] {
+    return this.log.targets(phase, "failed");
   }
 
   close(): Promise<Note[]> {
@@ -71,14 +90,14 @@ export class EgressProxy {
     target: Target | null,
     client: Duplex,
     reply: ServerResponse | null,
-    relay: (upstream: Socket) => void,
+    relay: (upstream: Upstream) => void,
   ): void {
     if (!target) {
       answer(reply ?? client, NOT_A_PROXY_REQUEST);
       return;
     }
     const ending = new AbortController();
-    const link = { target, client, ended: ending.signal };
+    const link = { target, judged: [], client, ended: ending.signal };
     const end = (): void => {
       client.off("close", end);
       ending.abort();
@@ -89,6 +108,8 @@ export class EgressProxy {
     this.links.add(link);
     void this.reach(link)
       .then(async (reached) => {
+        // An answer of the proxy's would pass for one of the sandbox's own server.
+        if (!reached) return void client.destroy();
         if ("status" in reached) {
           answer(reply ?? client, reached);
           return;
@@ -96,40 +117,60 @@ export class EgressProxy {
         relay(reached);
         if (!link.ended.aborted) await once(link.ended, "abort");
         // A tunnel that ended in both directions may still have bytes to send.
+        const { socket } = reached;
         if (client.readableEnded && client.writableFinished)
-          reached.setTimeout(TIMEOUT_MS, () => reached.destroy()).destroySoon();
-        else reached.destroy();
+          socket.setTimeout(TIMEOUT_MS, () => socket.destroy()).destroySoon();
+        else socket.destroy();
       })
       .catch(() => client.destroy())
       .finally(() => this.links.delete(link));
   }
 
-  /** Resolves once, judges every address, and connects only to those. */
-  private async reach({ target, ended }: Link): Promise<Socket | Answer> {
+  /** Null if the target is a closed port of the sandbox's own. */
+  private async reach(link: Link): Promise<Upstream | Answer | null> {
+    const inside = this.links.size > MAX_UPSTREAMS ? undefined : this.origins.get(link.client);
+    const found = await inside?.locate(link.target, link.ended);
+    if (found?.is === "connected") return { socket: found.socket, isInside: true };
+    return found?.is === "closed" ? null : this.reachOutside(link, found?.addresses ?? []);
+  }
+
+  /** Resolves once, judges every address, and connects only to those. `listed` are from the sandbox's hosts file. */
+  private async reachOutside(link: Link, listed: readonly string[]): Promise<Upstream | Answer> {
     const { phase } = this;
+    const { target, ended } = link;
     const { host, port } = target;
     const refuse = (reason: string): Answer => {
       this.log.add(phase, "refused", target, reason);
       return { status: 403, reason: `${host} is refused, as ${reason}` };
     };
     const policy = this.request.policies[phase];
-    if (!allows(policy, host)) {
+    // The sandbox must not lead an allowed name to an address of its choice.
+    const usesListed = listed.length > 0 && listed.every((address) => allows(policy, address));
+    link.judged = usesListed ? listed : [host];
+    if (!usesListed && !allows(policy, host)) {
       return refuse(policy.mode === "allowlist" ? "it is not in allowed_hosts" : "this phase has no network");
     }
     if (this.links.size > MAX_UPSTREAMS) return refuse(`${MAX_UPSTREAMS} requests are open`);
     try {
-      const addresses = isIP(host) ? [host] : await this.outside.resolve(host);
-      const own = await ownAddresses();
-      const kind = addresses.map((address) => forbiddenKind(address, own)).find((found) => found !== null);
+      const addresses = usesListed ? listed : isIP(host) ? [host] : await this.outside.resolve(host);
+      const kind = await this.forbiddenAmong(addresses);
       if (kind) return refuse(`its address is not public (${kind})`);
-      const upstream = await this.connect(addresses, port, ended);
+      const socket = await this.connect(addresses, port, ended);
       this.log.add(phase, "allowed", target);
-      return upstream;
+      return { socket, isInside: false };
     } catch (error) {
       const why = codeOf(error) ?? messageOf(error);
+      if (HOST_TROUBLE.includes(why)) this.failure ??= error;
       if (!ended.aborted) this.log.add(phase, "failed", target, why);
       return { status: 502, reason: `${host} cannot be reached (${why})` };
     }
+  }
+
+  private async forbiddenAmong(addresses: readonly string[]): Promise<string | undefined> {
+    const own = await ownAddresses();
+    const kindWith = (allowed: readonly string[]): string | undefined =>
+      addresses.map((address) => forbiddenKind(address, own, allowed)).find((kind) => kind !== null);
+    return kindWith([]) && kindWith(await resolvePrivateHosts(this.request.privateHosts ?? []));
   }
 
   private async connect(addresses: readonly string[], port: number, ended: AbortSignal): Promise<Socket> {

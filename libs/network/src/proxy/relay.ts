@@ -30,14 +30,30 @@ export function tunnel(client: Duplex, head: Buffer, upstream: Socket): void {
   upstream.on("error", () => client.destroy()).pipe(client);
 }
 
-/** Passes one plain request on. `Host` comes from the URL that was judged, whatever the client sent. */
-export function forward(incoming: IncomingMessage, reply: ServerResponse, url: URL, upstream: Socket): void {
+/** The socket that leads to a request's target. */
+export interface Upstream {
+  socket: Socket;
+  /** The target is the sandbox's own, so the client is to notice the proxy as little as can be. */
+  isInside: boolean;
+}
+
+/** Passes one plain request on. To the outside, `Host` comes from the URL that was judged, whatever the client sent. */
+export function forward(
+  incoming: IncomingMessage,
+  reply: ServerResponse,
+  url: URL,
+  { socket: upstream, isInside }: Upstream,
+): void {
+  const asSent = isInside ? /^http:\/\/[^/?#]*(\/.*)$/i.exec(incoming.url ?? "")?.[1] : undefined;
+  const host = (isInside ? incoming.headers.host : undefined) ?? url.host;
   const outgoing = request({
     createConnection: () => upstream,
     method: incoming.method,
-    path: url.pathname + url.search,
-    headers: ["Host", url.host, "Connection", "close", ...headersOf(incoming, ["host", "expect"])] as never,
+    path: asSent ?? url.pathname + url.search,
+    headers: ["Host", host, "Connection", "close", ...headersOf(incoming, ["host", "expect"])] as never,
   });
+  // One from the sandbox has been read from, and paused.
+  outgoing.on("socket", () => upstream.resume());
   outgoing.on("response", (response) => {
     try {
       const headers = headersOf(response, ["transfer-encoding"]);
@@ -51,7 +67,9 @@ export function forward(incoming: IncomingMessage, reply: ServerResponse, url: U
   // Once a response has begun, its own stream tells whether it is whole.
   outgoing.on("error", () => undefined);
   outgoing.on("close", () => {
-    if (!reply.headersSent) answer(reply, { status: 502, reason: `${url.host} sent no valid reply` });
+    if (reply.headersSent) return;
+    if (isInside) reply.destroy();
+    else answer(reply, { status: 502, reason: `${url.host} sent no valid reply` });
   });
   incoming.pipe(outgoing);
 }

@@ -43,16 +43,23 @@ export async function diagnoseSandboxes(
   config: Config,
 ): Promise<Diagnosis[]> {
   const names = config.sandbox === "auto" ? ["docker", "local"] : [config.sandbox];
-  const problems = await Promise.all(
-    names.map(async (name) => {
-      const provider = registry.get("sandboxes", name, config.options.sandboxes[name]);
-      return provider.then((made) => made.probe()).then(() => null, messageOf);
+  const findings = await Promise.all(
+    names.map(async (name): Promise<Diagnosis> => {
+      const subject = `sandbox ${name}`;
+      try {
+        const provider = await registry.get("sandboxes", name, config.options.sandboxes[name]);
+        await provider.probe();
+        const network = await provider.describeNetwork?.();
+        const message = network ? `It works. ${network.message}` : "It works.";
+        return { subject, status: network?.limited ? "warning" : "ok", message };
+      } catch (error) {
+        return { subject, status: "error", message: messageOf(error) };
+      }
     }),
   );
-  return names.map((name, index) => {
-    const problem = problems[index];
-    const needed = !problems.includes(null) || (name === "docker" && namesEngine(services.env));
-    const failed = needed ? "error" : "warning";
-    return { subject: `sandbox ${name}`, status: problem ? failed : "ok", message: problem ?? "It works." };
+  const anyWorks = findings.some(({ status }) => status !== "error");
+  return findings.map((finding, index) => {
+    const needed = !anyWorks || (names[index] === "docker" && namesEngine(services.env));
+    return finding.status === "error" && !needed ? { ...finding, status: "warning" } : finding;
   });
 }

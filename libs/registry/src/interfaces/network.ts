@@ -13,6 +13,8 @@ export interface NetworkRequest {
   needsService: boolean;
   /** Names of side services, which sandboxes reach without the proxy. */
   neighbours?: readonly string[];
+  /** Private names, addresses and CIDR ranges to which the proxy connects, where the policy allows them. */
+  privateHosts?: readonly string[];
   /** A folder of the run's, for sockets. It is removed with the run, even after SIGKILL. */
   scratchDir: string;
   /** The file that lists what the proxy allowed and refused. */
@@ -44,6 +46,13 @@ export interface TrialNetwork {
   readonly hub: Hub | null;
   /** Connections that the new phase's policy forbids are cut. */
   enter(phase: NetworkPhase): void;
+  /**
+   * For just before and just after the verifier. It gives a sandbox that killed its forwarder its network back, and
+   * rejects only if benchgate itself has failed a connection.
+   */
+  ensureWorking(): Promise<void>;
+  /** The allowed hosts that the proxy could not reach in that phase, and `benchgate-proxy` if it was itself cut off. */
+  unreachable(phase: NetworkPhase): string[];
   /** Gives warnings, such as which hosts were refused. */
   close(): Promise<Note[]>;
 }

@@ -1,0 +1,93 @@
+import { FORWARDER_TITLE } from "@benchgate/registry";
+
+/** A loopback port of the sandbox, or 0 for any that is free, and the socket there that it leads to. */
+export interface Route {
+  port: number;
+  path: string;
+}
+
+export interface Plan {
+  /** The socket on which the forwarder talks to us. Each connection to it begins with a line of JSON. */
+  control: string;
+  routes: readonly Route[];
+  /** Names of side services. */
+  neighbours: readonly string[];
+}
+
+/**
+ * Runs in the sandbox, with a `Plan` as its argument. It prints one line: its ports, or why it cannot work. From then
+ * on only a signal ends it. Its title hides it from a task that ends every process named `node`.
+ *
+ * Its first connection to `control` lasts as long as it lives, and brings it the proxy's questions. It answers each
+ * on a new connection, which it joins to the host in question if that lies on the sandbox's own networks.
+ */
+export const FORWARDER_SCRIPT = String.raw`
+const net = require("net"), os = require("os"), fs = require("fs"), { once } = require("events");
+const { control, routes, neighbours } = JSON.parse(process.argv[1]);
+process.title = "${FORWARDER_TITLE}";
+
+function join(one, other) {
+  one.on("error", () => other.destroy()).pipe(other);
+  other.on("error", () => one.destroy()).pipe(one);
+}
+
+function say(message) {
+  const socket = net.connect({ path: control, allowHalfOpen: true });
+  socket.write(JSON.stringify(message) + "\n");
+  return socket;
+}
+
+async function open({ port, path }) {
+  const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (client) =>
+    join(client, net.connect({ path, allowHalfOpen: true })));
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  return server.address().port;
+}
+
+async function addressesOf(host) {
+  if (net.isIP(host)) return [host];
+  const lines = (await fs.promises.readFile("/etc/hosts", "utf8")).toLowerCase().split("\n");
+  const listed = lines.map((line) => line.split("#")[0].trim().split(/\s+/))
+    .filter(([address, ...names]) => net.isIP(address) && names.includes(host)).map(([address]) => address);
+  if (listed.length > 0) return listed;
+  if (host === os.hostname().toLowerCase() || /(^|\.)localhost$/.test(host)) return ["127.0.0.1"];
+  if (!neighbours.includes(host)) return [];
+  return (await require("dns").promises.lookup(host, { all: true })).map(({ address }) => address);
+}
+
+function isNear(address) {
+  const near = new net.BlockList(), family = (each) => "ipv" + net.isIP(each);
+  const ranges = Object.values(os.networkInterfaces()).flat().map(({ cidr }) => cidr);
+  for (const range of ["127.0.0.0/8", "0.0.0.0/32", "::/127", ...ranges]) {
+    const [first, length] = range.split("/");
+    near.addSubnet(first, Number(length), family(first));
+  }
+  return near.check(address, family(address));
+}
+
+async function answer({ id, host, port }) {
+  const addresses = await addressesOf(host).catch(() => []);
+  const near = addresses.filter(isNear);
+  for (const address of near) {
+    const server = net.connect({ host: address, port, allowHalfOpen: true, noDelay: true });
+    if (await once(server, "connect").catch(() => null)) return join(server, say({ id, is: "connected" }));
+  }
+  say(near.length > 0 ? { id, is: "closed" } : { id, is: "outside", addresses: addresses.slice(0, 16) }).end().resume();
+}
+
+async function start() {
+  const lifeline = say({ is: "lifeline" }).on("end", () => process.exit());
+  await once(lifeline, "connect");
+  let unread = "";
+  lifeline.on("data", (chunk) => {
+    const lines = (unread + chunk).split("\n");
+    unread = lines.pop();
+    for (const line of lines) answer(JSON.parse(line));
+  });
+  return Promise.all(routes.map(open));
+}
+
+start().then(
+  (ports) => { process.on("uncaughtException", () => {}); console.log(JSON.stringify(ports)); },
+  (error) => { console.log(error.message); process.exit(1); },
+);`;

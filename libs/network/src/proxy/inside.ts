@@ -1,0 +1,15 @@
+import type { Socket } from "node:net";
+import type { Target } from "./policy.js";
+
+/** Where a target lies for the sandbox that asks for it. */
+export type Whereabouts =
+  /** On its loopback or at a side service, where it needs no proxy and no policy holds. */
+  | { is: "connected"; socket: Socket }
+  | { is: "closed" }
+  /** The addresses are those that its `/etc/hosts` gives, if any. */
+  | { is: "outside"; addresses: readonly string[] };
+
+/** How the proxy reaches back into a sandbox. `NO_PROXY` cannot list names that are added after the start. */
+export interface Inside {
+  locate(target: Target, ended: AbortSignal): Promise<Whereabouts>;
+}
