@@ -81,9 +81,15 @@ describe("retries", () => {
   };
   it.each([
     [{}, ["provider"]],
-    [{ include: ["RewardFileNotFoundError", "build-failed", "AgentTimeoutError"] }, ["reward", "build"]],
+    [
+      { include: ["RewardFileNotFoundError", "build-failed", "AgentTimeoutError"] },
+      ["reward", "build", "slow"],
+    ],
     [{ include: ["ApiOverloadedError", "AgentAuthenticationError"] }, ["provider"]],
     [{ include: ["AgentTimeoutError", "ApiError"], exclude: ["ApiError"] }, ["slow"]],
+    [{ exclude: [] }, ["provider", "reward"]],
+    [{ exclude: ["RewardFileNotFoundError"] }, ["provider"]],
+    [{ include: ["agent-timeout"], exclude: ["AgentTimeoutError"] }, []],
     [{ exclude: ["AgentTimeoutError"] }, ["provider", "reward"]],
   ])("with %j run %j again", (lists, wanted) => {
     const policy = { ...defaultRetry({ retries: 1 }), ...lists };

@@ -1,6 +1,6 @@
-import type { Trial } from "@benchgate/task";
+import type { Note, Trial } from "@benchgate/task";
 import type { Config } from "../config.js";
-import { causeOf, exceptionTypesOf } from "./harbor/exceptions.js";
+import { exceptionTypesOf } from "./harbor/exceptions.js";
 
 /** Failures of ours that last until someone acts. */
 const LASTING = new Set([
@@ -11,14 +11,12 @@ const LASTING = new Set([
   "model-not-found",
   "daytona-key-missing",
   "daytona-key-rejected",
-  "disk-full",
   "interrupted",
+  "network-unavailable",
 ]);
 
-/** What Harbor retries only once a job's own list of exclusions leaves it out. */
+/** Errors of the task that Harbor retries only once a job's own list of exclusions leaves it out. */
 const EXCLUDED_BY_HARBOR = new Set([
-  "agent-exit",
-  "agent-timeout",
   "reward-empty",
   "reward-malformed",
   "reward-missing",
@@ -47,13 +45,13 @@ export function waitBeforeRetry(trial: Trial, tries: number, policy: RetryPolicy
   return 1000 * Math.min(policy.maxWaitSec, policy.minWaitSec * policy.waitMultiplier ** tries);
 }
 
-function isWanted(trial: Trial, { include, exclude }: RetryPolicy): boolean {
-  const kind = causeOf(trial)?.kind;
-  if (kind === undefined || LASTING.has(kind)) return false;
-  const names = (list: readonly string[]): boolean =>
-    [kind, ...exceptionTypesOf(kind)].some((name) => list.includes(name));
-  // A second try at a scored trial raises the mean, so it takes what it takes in Harbor.
-  if (exclude ? names(exclude) : !trial.error) return false;
-  if (include) return names(include);
-  return trial.error?.owner === "infrastructure" || (exclude !== undefined && EXCLUDED_BY_HARBOR.has(kind));
+function isWanted({ error, marks, status }: Trial, { include, exclude }: RetryPolicy): boolean {
+  const among = (list: readonly string[] | undefined, kind: string): boolean =>
+    [kind, ...exceptionTypesOf(kind)].some((name) => list?.includes(name));
+  const isAsked = ({ kind }: Note): boolean => among(include, kind) && !among(exclude, kind);
+  // A second try at a scored trial raises the mean, so it has to be asked for by name.
+  if (!error) return status === "scored" && marks.some(isAsked);
+  if (LASTING.has(error.kind) || among(exclude, error.kind)) return false;
+  if (include) return isAsked(error);
+  return error.owner === "infrastructure" || (exclude !== undefined && EXCLUDED_BY_HARBOR.has(error.kind));
 }
