@@ -1,9 +1,9 @@
 import { isBenchgateError } from "@benchgate/task";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { parseReward } from "./reward.js";
+import { chooseReward, parseRewards } from "./reward.js";
 
-const read = (file, text, key = null) => parseReward(file, Buffer.from(text), key);
+const read = (file, text, key = null) => chooseReward(parseRewards(file, Buffer.from(text)), key);
 const refusal = (kind, text) =>
   expect.objectContaining({ owner: "task", kind, message: expect.stringContaining(text) });
 
@@ -107,7 +107,7 @@ describe.each(["reward.txt", "reward.json"])("%s", (file) => {
   it("gives back any finite number, however it was saved", () => {
     const property = fc.property(finite, spaces, spaces, encoder, (reward, before, after, encode) => {
       const text = JSON.stringify(file === "reward.txt" ? reward : { reward });
-      expect(parseReward(file, encode(before + text + after), null).reward).toBe(reward + 0);
+      expect(parseRewards(file, encode(before + text + after)).reward).toBe(reward + 0);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });
   });

@@ -2,7 +2,7 @@ import { type Score, sandboxPaths } from "@benchgate/registry";
 import { type BenchgateError, decodeText, taskError } from "@benchgate/task";
 import { isObject } from "./json.js";
 
-/** The first that exists decides, even if it is broken. */
+/** The first that exists decides, even if it is broken, unless it names no reward. */
 export const REWARD_FILES = ["reward.json", "reward.txt"] as const;
 export type RewardFile = (typeof REWARD_FILES)[number];
 
@@ -19,14 +19,18 @@ const FIXES: Record<RewardFile, string> = {
   "reward.json": 'Make tests/test.sh write a flat object of numbers, such as {"reward": 0.85}.',
 };
 
-export function parseReward(file: RewardFile, bytes: Uint8Array, rewardKey: string | null): Reward {
+/** The numbers in a reward file, by key. That of `reward.txt` has the key `reward`. */
+export function parseRewards(file: RewardFile, bytes: Uint8Array): Record<string, number> {
   const text = decodeText(bytes);
   if (text === "") {
     throw taskError("reward-empty", `${sandboxPaths.verifierLogs}/${file} is empty. ${FIXES[file]}`);
   }
-  if (file === "reward.json") return choose(parseObject(text), rewardKey);
-  const reward = parseNumber(text);
-  return { reward, rewards: { reward }, warnings: [] };
+  return file === "reward.json" ? parseObject(text) : { reward: parseNumber(text) };
+}
+
+/** Whether one of the numbers is named as the reward. If none is, `reward.txt` may still hold it. */
+export function namesReward(rewards: Record<string, number>, rewardKey: string | null): boolean {
+  return Object.keys(rewards).some((key) => key === rewardKey || key === "reward");
 }
 
 export function malformed(file: RewardFile, problem: string, fix = FIXES[file]): BenchgateError {
@@ -79,7 +83,7 @@ function keyWithTwoValues(text: string, parsed: Record<string, unknown>): string
   return undefined;
 }
 
-function choose(rewards: Record<string, number>, rewardKey: string | null): Reward {
+export function chooseReward(rewards: Record<string, number>, rewardKey: string | null): Reward {
   const entries = Object.entries(rewards);
   const chosen =
     entries.find(([key]) => key === rewardKey) ??
@@ -88,7 +92,11 @@ function choose(rewards: Record<string, number>, rewardKey: string | null): Rewa
     const keys = entries.slice(0, 20).map(([key]) => quote(key));
     const wanted = quote(rewardKey ?? "reward");
     const problem = `has no key ${wanted}, only ${keys.join(", ")}${entries.length > keys.length ? ", …" : ""}`;
-    throw malformed("reward.json", problem, "Add it, or set rewardKey in benchgate.yaml to one of these.");
+    throw malformed(
+      "reward.json",
+      problem,
+      "Add it, write it to reward.txt, or set rewardKey in benchgate.yaml to one of these.",
+    );
   }
   const [key, reward] = chosen;
   if (rewardKey === null || key === rewardKey) return { reward, rewards, warnings: [] };

@@ -42,6 +42,8 @@ export interface Score {
   failedTests: string[];
   logTail: string;
   warnings: Note[];
+  /** What the work did to the tests. With `grader-crashed`, a control decides whether the score stands. */
+  marks?: Note[];
   /** What the score depends on besides the task, such as a counting rule. It is stored with the result. */
   details?: Trial["details"];
 }

@@ -28,8 +28,28 @@ case $3 in bash|*/bash) exec "$1" >"$2" 2>&1 </dev/null ;; esac
 ${SELECT_SHELL}
 exec $shell -c '"$0"' "$1" >"$2" 2>&1 </dev/null`;
 
+export interface ScriptResult extends ExecResult {
+  /** The working folder had been removed, so the script ran in a new, empty one. */
+  remadeWorkdir?: boolean;
+}
+
 /** Runs one of a task's scripts by its path, so that its first line chooses the interpreter. */
-export async function runScript(sandbox: Sandbox, request: ScriptRequest): Promise<ExecResult> {
+export async function runScript(sandbox: Sandbox, request: ScriptRequest): Promise<ScriptResult> {
+  const result = await startScript(sandbox, request);
+  // The script's own output goes to its log, so anything here says that it could not start.
+  if (!result.exitCode || result.stderr === "" || !(await lacksWorkdir(sandbox, request))) return result;
+  await sandbox.upload([{ kind: "folder", target: sandbox.workdir, replace: true }], request.signal);
+  return { ...(await startScript(sandbox, request)), remadeWorkdir: true };
+}
+
+/** The log is looked for too: a script that did start may have removed the folder itself. */
+async function lacksWorkdir(sandbox: Sandbox, { log, signal }: ScriptRequest): Promise<boolean> {
+  const command = ["sh", "-c", '[ -d "$1" ] || [ -e "$2" ] || echo gone', "sh", sandbox.workdir, log];
+  const { stdout } = await sandbox.exec({ command, cwd: "/", user: "0", timeoutSec: 60, signal });
+  return stdout === "gone\n";
+}
+
+async function startScript(sandbox: Sandbox, request: ScriptRequest): Promise<ExecResult> {
   const { path, hostPath, log, ...rest } = request;
   const interpreter = hostPath === null ? "" : await interpreterOf(hostPath);
   const result = await sandbox.exec({

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { parseReward } from "../reward.js";
+import { parseRewards } from "../reward.js";
 import { parseCtrf } from "./ctrf.js";
 import { parseJunit } from "./junit.js";
 import { parseXml } from "./xml.js";
@@ -31,7 +31,5 @@ it("reads JUnit that is nested up to the limit, in any letter case", async () =>
 it("refuses CTRF that is too deep, and a reward file with too many keys", () => {
   expect(() => parseCtrf(Buffer.from("[".repeat(1e5) + "]".repeat(1e5)))).toThrow("limit of 200");
   const keys = Array.from({ length: 100_000 }, (_, n) => `"k${n}":0`).join();
-  expect(() => parseReward("reward.json", Buffer.from(`{"reward":1,${keys}}`), null)).toThrow(
-    "limit of 100,000",
-  );
+  expect(() => parseRewards("reward.json", Buffer.from(`{"reward":1,${keys}}`))).toThrow("limit of 100,000");
 });

@@ -48,6 +48,14 @@ describe("score", () => {
     );
   });
 
+  it.each(['{"points": 9, "max_points": 9}', '{"points": 9}'])(
+    "takes the reward from reward.txt beside %s, and keeps every key",
+    async (json) => {
+      const { reward, rewards } = await scoreOf({ "reward.txt": "0.5", "reward.json": json });
+      expect([reward, rewards]).toEqual([0.5, { ...JSON.parse(json), reward: 0.5 }]);
+    },
+  );
+
   it("names both files and shows the log where there is no reward", async () => {
     await expect(scoreOf({ [LOG]: "checksum differs\n" }, { exitCode: 1 })).rejects.toMatchObject(
       failure("reward-missing", /exited with 1.*reward\.txt.*reward\.json[^]*checksum differs$/),

@@ -1,17 +1,44 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type ExecResult, type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
-import { type BenchgateError, ifExists, tailOf, tailOfFile, taskError, quickFs } from "@benchgate/task";
+import {
+  type ExecResult,
+  type Score,
+  type ScriptResult,
+  type VerifierContext,
+  sandboxPaths,
+} from "@benchgate/registry";
+import {
+  type BenchgateError,
+  type Note,
+  ifExists,
+  tailOf,
+  tailOfFile,
+  taskError,
+  quickFs,
+} from "@benchgate/task";
 import { readReports } from "../reports/read-reports.js";
-import { REWARD_FILES, type Reward, malformed, parseReward } from "../reward.js";
+import {
+  type Reward,
+  type RewardFile,
+  chooseReward,
+  malformed,
+  namesReward,
+  parseRewards,
+} from "../reward.js";
+import { graderCrash } from "./grader-crash.js";
 import { LOG_FILE, type Omitted, omissionNotes } from "./logs.js";
 import { whyTestsNeverRan } from "./never-ran.js";
 import { SCRIPT, scriptFolder } from "./script.js";
 
 type Context = Pick<VerifierContext, "task" | "logsDir" | "rewardKey" | "timeoutSec">;
 
+const WORKDIR_REMOVED: Note = {
+  kind: "broke-tests",
+  message: "The work removed the working folder, so the tests ran in an empty one.",
+};
+
 /** Turns a finished run of `test.sh`, whose files are in `logsDir`, into a score or an error. */
-export async function score(context: Context, run: ExecResult, omitted: Omitted): Promise<Score> {
+export async function score(context: Context, run: ScriptResult, omitted: Omitted): Promise<Score> {
   const { task, logsDir } = context;
   // The shell's own complaints, such as that it cannot open the log, are not in the log.
   const logTail = (await fromLog(logsDir, tailOfFile)) || tailOf(run.stderr);
@@ -30,34 +57,48 @@ export async function score(context: Context, run: ExecResult, omitted: Omitted)
 
   const cut = omitted.filter(({ reason }) => reason === "cut").map(({ path }) => path);
   const { found, tests, failedTests, ...reports } = await readReports(logsDir, cut);
-  if (reward.reward === 0 && !found) {
-    const cause = whyTestsNeverRan({
-      log: await fromLog(logsDir, (path) => readFile(path, "utf8")),
-      script: (await ifExists(readFile(join(task.dir, scriptFolder(task), SCRIPT), "utf8"))) ?? "",
-      instruction: task.instruction,
-    });
-    if (cause !== null) throw fail("tests-never-ran", neverRanMessage(cause));
+  const marks: Note[] = [];
+  if (reward.reward === 0) {
+    const log = await fromLog(logsDir, (path) => readFile(path, "utf8"));
+    if (!found) {
+      const script = (await ifExists(readFile(join(task.dir, scriptFolder(task), SCRIPT), "utf8"))) ?? "";
+      const cause = whyTestsNeverRan({ log, script, instruction: task.instruction });
+      if (cause !== null) throw fail("tests-never-ran", neverRanMessage(cause));
+    }
+    const crash = graderCrash(log, task);
+    if (crash !== null) marks.push({ kind: "grader-crashed", message: crashMessage(crash) });
+    if (run.remadeWorkdir) marks.push(WORKDIR_REMOVED);
   }
 
   const warnings = [...reward.warnings, ...reports.warnings, ...omissionNotes(omitted)];
   if (run.outOfMemory) warnings.push({ kind: "out-of-memory", message: outOfMemoryMessage(context) });
-  return { ...reward, tests, failedTests, logTail, warnings };
+  return { ...reward, tests, failedTests, logTail, warnings, ...(marks.length > 0 && { marks }) };
 }
 
-/** Null if none was left. A file that a killed process had only opened counts as none. */
+/** Null if none was left. */
 async function readReward(context: Context, omitted: Omitted, killed: boolean): Promise<Reward | null> {
-  for (const file of REWARD_FILES) {
-    const path = join(context.logsDir, file);
-    const stats = await ifExists(quickFs.lstat(path));
-    const reason = omitted.find((omission) => omission.path === file && omission.reason !== "total")?.reason;
-    if (reason === "not-regular" || stats?.isFile() === false) throw malformed(file, "is not a regular file");
-    if (reason) throw malformed(file, "is too large");
-    if (!stats) continue;
-    return killed && stats.size === 0
-      ? null
-      : parseReward(file, await quickFs.readPart(path, stats.size, "start"), context.rewardKey);
-  }
-  return null;
+  const { rewardKey } = context;
+  const json = await readRewardFile("reward.json", context, omitted, killed);
+  if (json && namesReward(json, rewardKey)) return chooseReward(json, rewardKey);
+  const text = await readRewardFile("reward.txt", context, omitted, killed);
+  if (json) return chooseReward({ ...json, ...text }, rewardKey);
+  return text && chooseReward(text, null);
+}
+
+/** Null if it is not there. A file that a killed process had only opened counts as none. */
+async function readRewardFile(
+  file: RewardFile,
+  { logsDir }: Context,
+  omitted: Omitted,
+  killed: boolean,
+): Promise<Record<string, number> | null> {
+  const path = join(logsDir, file);
+  const stats = await ifExists(quickFs.lstat(path));
+  const reason = omitted.find((omission) => omission.path === file && omission.reason !== "total")?.reason;
+  if (reason === "not-regular" || stats?.isFile() === false) throw malformed(file, "is not a regular file");
+  if (reason) throw malformed(file, "is too large");
+  if (!stats || (killed && stats.size === 0)) return null;
+  return parseRewards(file, await quickFs.readPart(path, stats.size, "start"));
 }
 
 async function fromLog(logsDir: string, read: (path: string) => Promise<string>): Promise<string> {
@@ -83,7 +124,14 @@ function outOfMemoryMessage({ task }: Context): string {
 
 function neverRanMessage(cause: string): string {
   return (
-    `The tests never ran, so the reward of 0 says nothing of the agent: ${JSON.stringify(cause.slice(0, 300))}. ` +
+    `The tests never ran, and yet wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
     "Install the test runner in the Dockerfile, not in tests/test.sh."
+  );
+}
+
+function crashMessage(cause: string): string {
+  return (
+    `The grader crashed, and the tests then wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
+    "Put all that it needs in the image, and write no reward when it cannot judge."
   );
 }
