@@ -5,13 +5,11 @@ import { tempFolder } from "./files.js";
 
 /** The agent `relay` asks its model once, and runs the reply as a command. `reply` gets the instruction. */
 export async function withRelay(files, reply, env = {}) {
-  const asked = [];
   const sandboxes = [];
   const usage = { inputTokens: 1000, outputTokens: 10 };
-  const model = await startScriptedModel({ script: () => ({ text: reply(asked.at(-1)), usage }) });
+  const model = await startScriptedModel({ script: ({ turns }) => ({ text: reply(turns[0].text), usage }) });
   onTestFinished(() => model.close());
   async function run({ task, access, sandbox, record }) {
-    asked.push(task.instruction);
     sandboxes.push(sandbox);
     const response = await fetch(`${await access.hostUrl()}/v1/messages`, {
       method: "POST",

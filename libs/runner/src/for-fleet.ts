@@ -6,7 +6,7 @@ export type { Fleet, FleetAddress, FleetAudit, FleetControl } from "./run/fleet.
 export { withRun, type Run } from "./run/run.js";
 export { declaredResources, type Resources } from "./schedule/capacity.js";
 export { groupsOf } from "./schedule/demands.js";
-export { diskShortage, unlessDiskFull } from "./schedule/disk.js";
+export { diskShortage } from "./schedule/disk.js";
 export { TrialRecord } from "./trial/record.js";
 export type { RunSettings, TrialSpec } from "./trial/spec.js";
 export { variablesOf } from "./trial/variables.js";

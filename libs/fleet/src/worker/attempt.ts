@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Amount } from "@benchgate/registry";
-import { Auditor, TrialRecord, unlessDiskFull, waitBeforeRetry, type RunContext } from "@benchgate/runner";
+import { Auditor, TrialRecord, waitBeforeRetry, type RunContext } from "@benchgate/runner";
 import { infrastructureError, spendingOf, toFailure, type Failure, type Trial } from "@benchgate/task";
 import { ApplicationFailure } from "@temporalio/activity";
 import type { Link } from "../link.js";
@@ -117,8 +117,7 @@ export class Attempt {
     const { reading, theirDir } = await visit.task(work.task);
     const submission = work.submission && (await visit.submission(work.submission));
     const spec = { ...work.spec, reading, submission, settings: visit.settings };
-    const ran = await context.executor.run(spec, { dir, signal: context.signal, onEvent: () => undefined });
-    const trial = unlessDiskFull(ran, [dir]);
+    const trial = await context.executor.run(spec, { dir, signal: context.signal, onEvent: () => undefined });
     const error = trial.error && {
       ...trial.error,
       message: trial.error.message.replaceAll(reading.dir, () => theirDir),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SandboxProvider } from "@benchgate/registry";
 import { toFailure, type Failure } from "@benchgate/task";
-import { diskShortage } from "./disk.js";
+import { diskShortage, FULL_DISK_MB } from "./disk.js";
 
 /** The pauses between looks at a provider that does not answer. An engine's restart fits in them. */
 const PROBE_WAITS_SEC = [1, 2, 4, 8];
@@ -45,7 +45,8 @@ export class Health {
 
   /** Takes a failure of ours, and holds new trials back until it is known whether the machine still works. */
   suspect(failure: Failure): void {
-    if (failure.kind === "disk-full") this.#halt ??= failure;
+    // A disk that has room again, as after a sandbox that filled it, need not stop the job.
+    if (failure.kind === "disk-full") this.#halt ??= diskShortage(this.plan.folders, FULL_DISK_MB) && failure;
     else if (!this.halt) this.#probing ??= this.#probe().finally(() => (this.#probing = undefined));
   }
 

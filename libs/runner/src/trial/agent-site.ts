@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { sandboxPaths, type GatewaySession, type Image, type Upload } from "@benchgate/registry";
-import { FREE_AGENTS, turnsOf, type Task } from "@benchgate/task";
+import { turnsOf, type Task } from "@benchgate/task";
 import { agentPolicies, type Policies } from "./network.js";
 import { agentPlace } from "./place.js";
 import { prepareSandbox, requireSkills } from "./prepare.js";
@@ -23,6 +23,7 @@ export class AgentSite {
   #site: Site | undefined;
   #needsService = false;
   #prepared = false;
+  #closed = false;
   #holdsTests = false;
   /** The sandbox before anything of the task ran in it. */
   #atFirst: Survey | null = null;
@@ -31,9 +32,8 @@ export class AgentSite {
     private readonly task: Task,
     private readonly scope: TrialScope,
   ) {
-    const { identity, settings, submission } = scope.spec;
-    const free = FREE_AGENTS.includes(identity.agent) || submission !== undefined || scope.control.script;
-    this.keepsWork = !free && settings.config.retries > 0;
+    const { settings, submission } = scope.spec;
+    this.keepsWork = scope.role === "agent" && submission === undefined && settings.config.retries > 0;
     this.#opening = policiesToOpen(turnsOf(task).map((turn) => agentPolicies(turn, settings.config.network)));
     this.#policies = { ...this.#opening };
   }
@@ -41,6 +41,16 @@ export class AgentSite {
   get current(): Site {
     if (!this.#site) throw new Error("The agent's sandbox has not been started.");
     return this.#site;
+  }
+
+  /** True once the sandbox is removed, and no snapshot's has taken its place. */
+  get isClosed(): boolean {
+    return this.#closed;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.scope.tidy(() => this.current.close());
   }
 
   /** The phases `build` and `start`, the first time. */
@@ -90,8 +100,7 @@ export class AgentSite {
 
   /** Goes on in a new sandbox that has the snapshot's files. */
   async restore(snapshot: Image): Promise<void> {
-    const { sandbox } = this.current;
-    await this.scope.tidy(() => sandbox.dispose());
+    await this.close();
     // The network must open as it first did, for the steps to come.
     const present = { ...this.#policies };
     Object.assign(this.#policies, this.#opening);
@@ -101,6 +110,7 @@ export class AgentSite {
       Object.assign(this.#policies, present);
     }
     await this.#attach(this.#site);
+    this.#closed = false;
   }
 
   async #open(image: Image | undefined): Promise<Site> {

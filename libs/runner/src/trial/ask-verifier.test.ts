@@ -21,11 +21,3 @@ it("gives up on one that ignores an interrupt, with the interrupt", async () => 
   await vi.advanceTimersByTimeAsync(60_000);
   expect(await ending).toBe("interrupted");
 });
-
-it("refuses a command that is a string", async () => {
-  const verify = async ({ sandbox }) => ({ reward: (await sandbox.exec({ command: "true" })).exitCode });
-  expect(await ask({ verify })).toMatchObject({
-    kind: "plugin-failed",
-    message: expect.stringContaining("as a list"),
-  });
-});

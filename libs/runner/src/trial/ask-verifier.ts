@@ -2,12 +2,11 @@ import type { Score, Verifier, VerifierContext } from "@benchgate/registry";
 import { infrastructureError, trialSchema } from "@benchgate/task";
 import { z } from "zod";
 import { untilWoundDown, withDeadline } from "../deadline.js";
-import { withCommandLists } from "./command-list.js";
 
 /** A verifier holds the tests to their limit itself. It has this much more for its own work, such as transfers. */
 const OWN_WORK_SEC = 900;
 
-const { tests, failedTests, warnings, details } = trialSchema.shape;
+const { tests, failedTests, marks, warnings, details } = trialSchema.shape;
 const scoreSchema = z
   .object({
     reward: z.number(),
@@ -16,6 +15,7 @@ const scoreSchema = z
     failedTests: failedTests.default([]),
     logTail: z.string().default(""),
     warnings: warnings.default([]),
+    marks: marks.optional(),
     details: details.optional(),
   })
   .refine(({ reward, rewards }) => !rewards || Object.values(rewards).includes(reward), {
@@ -32,9 +32,8 @@ export async function askVerifier(
   const message = `The verifier "${name}" gave no score within ${OWN_WORK_SEC} s after the tests' time limit. Run again, or mend the verifier.`;
   const reason = infrastructureError("verifier-stuck", message);
   const limit = { seconds: context.timeoutSec + OWN_WORK_SEC, reason, signal: context.signal };
-  const sandbox = withCommandLists(context.sandbox);
   const given = await withDeadline(limit, (signal) =>
-    untilWoundDown(verifier.verify({ ...context, sandbox, signal }), signal),
+    untilWoundDown(verifier.verify({ ...context, signal }), signal),
   );
   return wholeScore(given, name);
 }

@@ -1,4 +1,5 @@
 import { mkdir, rm } from "node:fs/promises";
+import { dirname } from "node:path";
 import type { Gateway, Image, Networks, Registry, SandboxProvider, Services } from "@benchgate/registry";
 import {
   describeFinding,
@@ -10,7 +11,7 @@ import {
   type Task,
   type Trial,
 } from "@benchgate/task";
-import { unlessDiskFull } from "../schedule/disk.js";
+import { DiskWatch } from "../schedule/disk-watch.js";
 import { Images, type ImageControl } from "./images.js";
 import { agentOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
 import { hasOuterState, withSeparateVerifier } from "./place.js";
@@ -32,6 +33,7 @@ const NOT_SEPARATED = {
 export class InProcessExecutor implements Executor {
   /** Keyed by the settings, which all specs of a run share, so that it goes when the run does. */
   readonly #images = new WeakMap<RunSettings, Images>();
+  readonly #disks = new DiskWatch();
 
   constructor(
     private readonly registry: Registry,
@@ -62,13 +64,17 @@ export class InProcessExecutor implements Executor {
   async run(spec: TrialSpec, control: TrialControl): Promise<Trial> {
     const record = new TrialRecord(spec.identity, control.onEvent);
     const secrets: string[] = [];
+    const diskFilled = this.#disks.begin([this.services.home, dirname(control.dir)]);
+    let provider: SandboxProvider | undefined;
     let trial: Trial;
     try {
       const task = loadedTask(spec, record);
       if (spec.identity.agent === "oracle" && task.declaresNoOracle && !task.hasSolution) {
+        await diskFilled(undefined);
         return record.skipped({ kind: "no-oracle", message: "The task declares that it has no oracle." });
       }
       const parts = await this.#partsFor(spec, task, control);
+      ({ provider } = parts);
       const { model } = spec.identity;
       const credentials = model === null ? [] : (parts.agent.needs?.(model).credentials ?? []);
       secrets.push(...credentials, ...variablesOf(task, true).map(({ name }) => name));
@@ -95,7 +101,8 @@ export class InProcessExecutor implements Executor {
       await mkdir(control.dir).catch(() => undefined);
       trial = record.failed(toFailure(error));
     }
-    return redactor.data(unlessDiskFull(trial, [control.dir, this.services.home]));
+    const full = await diskFilled(provider);
+    return redactor.data(full && !control.signal.aborted ? record.failed(toFailure(full)) : trial);
   }
 
   #providerOf({ identity: { sandbox }, settings }: TrialSpec): Promise<SandboxProvider> {
@@ -121,6 +128,7 @@ export class InProcessExecutor implements Executor {
     const hostVariables = visibleVariables(this.services.env, settings.variables);
     return {
       agent,
+      oracle: () => this.registry.get("agents", "oracle", undefined),
       provider,
       verifier,
       images,

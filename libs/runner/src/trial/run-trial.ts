@@ -2,11 +2,13 @@ import { join } from "node:path";
 import type { Score } from "@benchgate/registry";
 import { taskOfStep, toFailure, turnsOf, type Task } from "@benchgate/task";
 import { AgentSite } from "./agent-site.js";
+import { BROKE_TESTS, zeroScore } from "./blame/blame.js";
+import { runControl, type Control } from "./blame/control.js";
 import type { TrialScope } from "./scope.js";
 import { SET_UP_FAILED } from "./step-set-up.js";
 import { combineScores, missedMinimum, type StepScore } from "./step-scores.js";
 import { placesOf } from "./task-images.js";
-import { Turn } from "./turn.js";
+import { Turn, type TurnPlan } from "./turn.js";
 
 /** One trial, through its phases: build and start, then for each step setup, agent, collect and verify. */
 export async function runTrial(task: Task, scope: TrialScope): Promise<Score> {
@@ -21,10 +23,26 @@ export async function runTrial(task: Task, scope: TrialScope): Promise<Score> {
   const site = new AgentSite(task, scope);
   try {
     if (task.steps.length > 0) return await runSteps(task, site, scope);
-    return await new Turn({ task, step: null, dir: scope.control.dir, isLast: true }, site, scope).score();
+    const plan = { task, step: null, dir: scope.control.dir, isFirst: true, isLast: true };
+    return await runTurn(task, plan, site, scope);
   } finally {
     await scope.close();
   }
+}
+
+async function runTurn(task: Task, plan: TurnPlan, site: AgentSite, scope: TrialScope): Promise<Score> {
+  const control = (): Promise<Control> =>
+    runControl({ task, step: plan.step, dir: plan.dir }, scope, runTrial);
+  const score = await new Turn(plan, site, scope).score(control);
+  scope.record.mark(...(score.marks ?? []));
+  return score;
+}
+
+/** A step after one whose work wrecked the sandbox. Leaving it out would raise the mean over the steps. */
+function wreckedStep(earlier: Score, { record, spec }: TrialScope): Promise<Score> {
+  const message = "An earlier step's work left no sandbox to go on in.";
+  record.mark({ kind: BROKE_TESTS, message });
+  return Promise.resolve(zeroScore(earlier.rewards, spec.settings.config.rewardKey, message));
 }
 
 async function runSteps(task: Task, site: AgentSite, scope: TrialScope): Promise<Score> {
@@ -38,10 +56,14 @@ async function runSteps(task: Task, site: AgentSite, scope: TrialScope): Promise
       task: taskOfStep(task, step),
       step,
       dir: join(control.dir, "steps", name),
+      isFirst: step === task.steps[0],
       isLast: step === task.steps.at(-1),
     };
     try {
-      const score = await record.step(name, () => new Turn(plan, site, scope).score());
+      const earlier = scores.at(-1);
+      const score = await record.step(name, () =>
+        earlier && site.isClosed ? wreckedStep(earlier, scope) : runTurn(task, plan, site, scope),
+      );
       scores.push({ name, ...score });
       const miss = missedMinimum(step, score);
       if (miss !== null) return combine(miss);

@@ -7,6 +7,7 @@ import type {
   SandboxSpec,
   TrialNetwork,
 } from "@benchgate/registry";
+import { watchCalls } from "./sandbox-calls.js";
 
 /** The sandboxes of one trial: the agent's, and those that its verifier asks for. */
 export class TrialSandboxes implements SandboxFactory {
@@ -25,10 +26,10 @@ export class TrialSandboxes implements SandboxFactory {
   async start(changes: Partial<SandboxSpec> = {}): Promise<Sandbox> {
     // A sandbox with a network of its own has no part in the trial's proxy.
     if (changes.network || this.online)
-      return this.#start({ ...this.spec, network: { mode: "public" }, ...changes });
+      return watchCalls(await this.#start({ ...this.spec, network: { mode: "public" }, ...changes }));
     const sandbox = await this.startUnattached(changes);
     await this.network.attach(sandbox);
-    return sandbox;
+    return watchCalls(sandbox);
   }
 
   /** Starts a sandbox on the trial's network. The caller attaches it. */

@@ -1,15 +1,27 @@
 import type { Agent, Gateway, Services, Verifier } from "@benchgate/registry";
 import { messageOf, resolveVariables, type Variables } from "@benchgate/task";
 import type { TrialRecord } from "./record.js";
+import { watchCalls } from "./sandbox-calls.js";
 import { openSite, type Site, type SiteContext, type SiteRequest } from "./site.js";
 import type { TrialControl, TrialSpec } from "./spec.js";
 
 export interface TrialParts extends Pick<SiteContext, "provider" | "images" | "networks"> {
   agent: Agent;
+  /** For a control. */
+  oracle: () => Promise<Agent>;
   verifier: Verifier;
   gateway: Gateway;
   /** What the task's templates may read. */
   hostVariables: Services["env"];
+}
+
+/** Whose work a trial verifies: the task's own reference, none, an audit's, or that of an agent under test. */
+export type TrialRole = "reference" | "nop" | "probe" | "agent";
+
+function roleOf({ identity }: TrialSpec, { script }: TrialControl): TrialRole {
+  if (identity.agent === "oracle") return "reference";
+  if (identity.agent === "nop") return "nop";
+  return script ? "probe" : "agent";
 }
 
 /** What every phase of one trial works with, and what has to be undone at its end. */
@@ -21,20 +33,22 @@ export class TrialScope {
     readonly parts: TrialParts,
     readonly control: TrialControl,
     readonly record: TrialRecord,
+    readonly role = roleOf(spec, control),
   ) {}
 
-  open(request: Omit<SiteRequest, "env">): Promise<Site> {
+  async open(request: Omit<SiteRequest, "env">): Promise<Site> {
     const { spec, parts, control, record } = this;
     const onEnd = (cleanUp: () => Promise<unknown>): void => void this.#cleanUps.push(cleanUp);
     const env = this.resolve(request.place.environment.env);
-    return openSite({ ...request, env }, { ...parts, spec, control, record, onEnd });
+    const site = await openSite({ ...request, env }, { ...parts, spec, control, record, onEnd });
+    return { ...site, sandbox: watchCalls(site.sandbox) };
   }
 
   resolve(variables: Variables): Variables {
     return resolveVariables(variables, this.parts.hostVariables);
   }
 
-  /** A score stands even if something will not go. The run's end tries again. */
+  /** A failed clean-up is a warning, and keeps the score. `removeRun` retries it. */
   async tidy(cleanUp: () => Promise<unknown>): Promise<void> {
     await cleanUp().catch((error: unknown) =>
       this.record.warn({ kind: "clean-up-failed", message: messageOf(error) }),

@@ -2,11 +2,13 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Score } from "@benchgate/registry";
-import { toFailure, type SeparateVerifier } from "@benchgate/task";
+import { taskError, toFailure, type SeparateVerifier } from "@benchgate/task";
 import { defaultRetry, waitBeforeRetry } from "../job/retry.js";
 import type { AgentSite } from "./agent-site.js";
 import type { Artifacts } from "./artifacts.js";
 import { askVerifier } from "./ask-verifier.js";
+import { isBroken, type Outcome } from "./blame/blame.js";
+import { isBreak } from "./blame/breaks.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
 import { verifierPlace } from "./place.js";
@@ -16,56 +18,64 @@ import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
 import type { TurnPlan } from "./turn.js";
 
+type Try = () => Promise<Outcome>;
+
 /** The phase `verify`. Work that was paid for is verified again, in a new sandbox, after a failure of ours. */
 export class Verification {
+  /** Verifies the same work in a new sandbox. Null until `run` has kept the work, and if it cannot be kept. */
+  replay: (() => Promise<Outcome>) | null = null;
+  #tried = false;
+
   constructor(
     private readonly plan: TurnPlan,
     private readonly agents: { site: AgentSite; artifacts: Artifacts; logs: Logs },
     private readonly scope: TrialScope,
   ) {}
 
-  async score(): Promise<Score> {
+  /** It rejects with a failure that the agent's work cannot have caused. */
+  async run(): Promise<Outcome> {
     const { site, logs } = this.agents;
     const { separate } = this.plan.task.verifier;
     if (separate) {
       this.scope.record.warn(...(await logs.finish()));
-      if (this.plan.isLast) await site.current.close();
-      const apart = (): Promise<Score> => this.#verifyApart(separate);
-      return site.keepsWork ? this.#retrying(apart, apart, "its artifacts") : apart();
+      if (this.plan.isLast) await site.close();
+      const apart = (): Promise<Outcome> => this.#verifyApart(separate);
+      return this.#replayable(apart, apart, "its artifacts");
     }
 
-    const inPlace = (): Promise<Score> => this.#verify(site.current);
-    if (!site.keepsWork) return inPlace();
+    const inPlace = (): Promise<Outcome> => this.#verify(site.current);
+    if (!site.keepsWork) return inPlace().catch(asBreak);
     const work = await this.scope.record.phase("collect", () => site.snapshot());
     if ("snapshot" in work)
-      return this.#retrying(inPlace, () => site.restore(work.snapshot).then(inPlace), "a snapshot");
+      return this.#replayable(inPlace, () => site.restore(work.snapshot).then(inPlace), "a snapshot");
     return inPlace().catch((error: unknown) => {
       if (this.#waitAfter(error, 0) !== null) {
         const message = `The agent's work could not be verified again. ${work.unfit}`;
         this.scope.record.warn({ kind: "not-verified-again", message });
       }
-      throw error;
+      return asBreak(error);
     });
   }
 
-  async #retrying(first: () => Promise<Score>, again: () => Promise<Score>, from: string): Promise<Score> {
+  #replayable(first: Try, again: Try, from: string): Promise<Outcome> {
+    this.replay = () => this.#retrying(again, again, from);
+    return this.#retrying(first, again, from);
+  }
+
+  async #retrying(first: Try, again: Try, from: string): Promise<Outcome> {
     const { record, control } = this.scope;
     for (let tries = 0; ; tries++) {
       try {
         return await (tries === 0 ? first() : again());
       } catch (error) {
-        const wait = this.#waitAfter(error, tries);
-        if (wait === null) throw error;
+        const wait = this.agents.site.keepsWork ? this.#waitAfter(error, tries) : null;
+        if (wait === null) return asBreak(error);
         const whose = this.plan.step
           ? `The work of the step ${JSON.stringify(this.plan.step.name)}`
           : "The agent's work";
         const message = `${whose} was verified again from ${from}, since verifying failed on our side: ${toFailure(error).message}`;
         record.warn({ kind: "verified-again", message });
         await sleep(wait, undefined, { signal: control.signal });
-        // A reward of the failed try must not pass for the next one's.
-        const logsDir = join(this.plan.dir, "verifier");
-        await rm(logsDir, { recursive: true, force: true });
-        await mkdir(logsDir);
       }
     }
   }
@@ -77,7 +87,7 @@ export class Verification {
   }
 
   /** In a fresh sandbox, which gets nothing of the agent's but the artifacts. */
-  async #verifyApart(separate: SeparateVerifier): Promise<Score> {
+  async #verifyApart(separate: SeparateVerifier): Promise<Outcome> {
     const { scope } = this;
     const { task, isLast } = this.plan;
     const { artifacts } = this.agents;
@@ -92,7 +102,7 @@ export class Verification {
       image: undefined,
       logsDir,
     });
-    let score: Score | undefined;
+    let outcome: Outcome | undefined;
     try {
       await site.network.attach(site.sandbox);
       await site.services.afterMain(site.sandbox);
@@ -103,19 +113,26 @@ export class Verification {
           "Nothing reached the separate verifier. List the agent's outputs under artifacts in task.toml.";
         scope.record.warn({ kind: "no-artifacts", message });
       }
-      score = await this.#verify(site);
-      return score;
+      outcome = await this.#verify(site);
+      return outcome;
     } finally {
       // It makes room for the next step or try. Otherwise it goes with the trial.
-      if (!isLast || !score) await scope.tidy(() => site.close());
+      if (!isLast || !outcome || isBroken(outcome)) await scope.tidy(() => site.close());
     }
   }
 
-  #verify(site: Site): Promise<Score> {
+  async #verify(site: Site): Promise<Outcome> {
     const { task, dir } = this.plan;
     const { logs } = this.agents;
     const { spec, parts, record } = this.scope;
     const { signal, script } = this.scope.control;
+    const logsDir = join(dir, "verifier");
+    if (this.#tried) {
+      // A reward of the earlier try must not pass for this one's.
+      await rm(logsDir, { recursive: true, force: true });
+      await mkdir(logsDir);
+    }
+    this.#tried = true;
     site.network.enter("verifier");
     const context = {
       ...site,
@@ -124,7 +141,7 @@ export class Verification {
       env: this.scope.resolve(task.verifier.env),
       timeoutSec: task.verifier.timeoutSec,
       rewardKey: spec.settings.config.rewardKey ?? null,
-      logsDir: join(dir, "verifier"),
+      logsDir,
       async fetchLogs() {
         await script?.afterTests?.();
         return !task.verifier.separate && logs.fetchWithVerifiers();
@@ -136,7 +153,20 @@ export class Verification {
       // Tests may stop a service on purpose. One that the engine has lost is an error here.
       const failure = await site.services.failure();
       if (failure) record.warn({ kind: failure.kind, message: failure.message });
-      return score;
+      return outcomeOf(score);
     });
   }
+}
+
+function asBreak(error: unknown): Outcome {
+  if (isBreak(error)) return { error };
+  throw error;
+}
+
+/** A log that shows a crash of the grader is only a hint. It makes the score a break, which a control judges. */
+function outcomeOf(score: Score): Outcome {
+  const crash = score.marks?.find(({ kind }) => kind === "grader-crashed");
+  if (!crash) return { score };
+  const marks = score.marks?.filter((mark) => mark !== crash);
+  return { error: taskError(crash.kind, crash.message), score: { ...score, marks } };
 }

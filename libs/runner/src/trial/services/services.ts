@@ -126,7 +126,8 @@ export class TrialServices {
       if (!group || !image || !composition) throw new Error(`The service ${name} is not in the plan.`);
       const started = await group.startSide(service, image, signal);
       warn(...image.warnings, ...started.warnings);
-      const side = new Side(name, `${composition.file}:${line}`, started, this.#checkOf(service));
+      const limited = service.limits.memoryMb !== null;
+      const side = new Side(name, `${composition.file}:${line}`, started, this.#checkOf(service), limited);
       this.#sides.set(name, side);
       return side;
     };

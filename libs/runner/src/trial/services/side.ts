@@ -2,9 +2,16 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SideService } from "@benchgate/registry";
-import { tailOf, taskError, type BenchgateError, type ServiceHealthcheck } from "@benchgate/task";
+import {
+  infrastructureError,
+  tailOf,
+  taskError,
+  type BenchgateError,
+  type ServiceHealthcheck,
+} from "@benchgate/task";
 import { awaitHealthy } from "./health.js";
 
+const KILLED = 137;
 const POLL_MS = 250;
 /** What a service without a health check gets to start listening, or to crash. */
 const GRACE_MS = 1000;
@@ -20,6 +27,7 @@ export class Side {
     private readonly where: string,
     readonly service: SideService,
     private readonly check: ServiceHealthcheck | null,
+    private readonly hasMemoryLimit: boolean,
   ) {}
 
   healthy(signal: AbortSignal): Promise<void> {
@@ -40,6 +48,12 @@ export class Side {
   /** Null unless it has ended badly. */
   async failure(): Promise<BenchgateError | null> {
     const code = await this.service.exitCode();
+    // Nothing in a container can send its first process SIGKILL.
+    if (code === KILLED && !this.hasMemoryLimit)
+      return infrastructureError(
+        "sandbox-gone",
+        `The service ${this.name} was killed from outside. Run again.`,
+      );
     return code === null || code === 0 ? null : this.#failure(`exited with ${code}`);
   }
 

@@ -14,6 +14,15 @@ export function sandboxGone(how: string): BenchgateError {
   return infrastructureError("sandbox-gone", `The sandbox is gone: ${how}. Run again.`);
 }
 
+function sandboxWrecked(how: string, fix: string): BenchgateError {
+  return taskError("sandbox-wrecked", `The sandbox has ended: ${how}. ${fix}`);
+}
+
+/** An engine reports 137 for a container that was killed from outside, and 0, -1 or 255 for one that it lost. */
+function endedByItself(exitCode: number): boolean {
+  return exitCode > 0 && exitCode !== 137 && exitCode !== 255;
+}
+
 /** A sandbox as the engine knows it. */
 export class Container {
   readonly api: Docker.Container;
@@ -25,11 +34,18 @@ export class Container {
     this.api = engine.docker.getContainer(id);
   }
 
-  /** Rejects with `sandbox-gone` unless it is running. */
+  /** Rejects unless it is running: with `sandbox-wrecked` if what ran in it ended it, else with `sandbox-gone`. */
   async inspect(): Promise<Docker.ContainerInspectInfo> {
     const info = await this.state();
-    const { Running, OOMKilled, Status } = info.State;
+    const { Running, OOMKilled, Status, ExitCode } = info.State;
     if (Running) return info;
+    if (OOMKilled && info.HostConfig.Memory)
+      throw sandboxWrecked(
+        "it was killed for memory",
+        "If the task needs more, raise memory_mb in task.toml.",
+      );
+    if (endedByItself(ExitCode))
+      throw sandboxWrecked(`its first process exited with ${ExitCode}`, "Look for a flood of processes.");
     throw sandboxGone(OOMKilled ? "it was killed for memory" : `the engine reports it as ${Status}`);
   }
 
@@ -52,7 +68,8 @@ export class Container {
     if (!(error instanceof Refusal)) return error;
     return this.inspect().then(
       () => error,
-      (found: unknown) => (isBenchgateError(found) && found.kind === "sandbox-gone" ? found : error),
+      (found: unknown) =>
+        isBenchgateError(found) && /^sandbox-(gone|wrecked)$/.test(found.kind) ? found : error,
     );
   }
 }

@@ -1,0 +1,102 @@
+import type { Score } from "@benchgate/registry";
+import { BenchgateError, taskError, toFailure, type Note, type Trial } from "@benchgate/task";
+import { repeatOf } from "../sandbox-calls.js";
+import type { TrialScope } from "../scope.js";
+import { isAlwaysOurs, isReachedByNop, isTaskError, needsRepeating } from "./breaks.js";
+import type { Control } from "./control.js";
+
+export const BROKE_TESTS = "broke-tests";
+const NAMES = { oracle: "the oracle", nop: "nop" };
+
+/** A turn that did not end in a plain score. */
+export interface Break {
+  error: unknown;
+  /** What the tests gave nonetheless, as after a crash of their grader or of a side service. */
+  score?: Score;
+}
+
+export type Outcome = Break | { score: Score };
+
+export const isBroken = (outcome: Outcome): outcome is Break => "error" in outcome;
+
+/** The experiments that tell whose fault a break is. */
+export interface Experiments {
+  control(): Promise<Control>;
+  /** Verifies the same work again in a new sandbox. Null if the work cannot be put there. */
+  replay: (() => Promise<Outcome>) | null;
+}
+
+/**
+ * The score that a break stands for, or else it rejects with the task's error or ours. The work is to blame only
+ * if a fresh control verifies, and the work breaks the tests again after that wherever it can be tried again.
+ */
+export async function blame(first: Break, experiments: Experiments, scope: TrialScope): Promise<Score> {
+  const { record, spec } = scope;
+  const control = await experiments.control();
+  requireCleared(first, control);
+
+  const again = await tryAgain(first, experiments, scope.control.signal);
+  if (!isBroken(again)) {
+    const message = `The agent's work was verified again, since the first try failed and a control did not: ${toFailure(first.error).message}`;
+    record.warn({ kind: "verified-again", message });
+    return again.score;
+  }
+  record.mark(markOf(again, control));
+  return (
+    again.score ?? zeroScore(control.rewards, spec.settings.config.rewardKey, toFailure(again.error).message)
+  );
+}
+
+/** A 0 under the key that holds the reward in `like`, so that it is averaged with the task's other rewards. */
+export function zeroScore(like: Trial["rewards"], rewardKey: string | undefined, logTail: string): Score {
+  const keys = Object.keys(like ?? {});
+  const key = keys.find((each) => each === rewardKey || keys.length === 1) ?? "reward";
+  return { reward: 0, rewards: { [key]: 0 }, tests: null, failedTests: [], logTail, warnings: [] };
+}
+
+/** Rejects unless the control shows that the task and our side are sound. */
+function requireCleared({ error }: Break, { agent, failure }: Control): void {
+  const { kind, message } = toFailure(error);
+  if (failure && failure.owner !== "task") {
+    const why = `The control that was to tell whose fault ${kind} is could not run. ${failure.message}`;
+    throw new BenchgateError(failure.owner, failure.kind, why, { cause: error });
+  }
+  if (failure && isTaskError(error)) {
+    const told = `A control with ${NAMES[agent]} failed too (${failure.kind}), so the fault is the task's. Its logs are in control/.`;
+    throw taskError(kind, `${message}\n${told}`, error);
+  }
+  if (failure || (agent === "nop" && !isReachedByNop(error))) throw error;
+}
+
+async function tryAgain(first: Break, { replay }: Experiments, signal: AbortSignal): Promise<Outcome> {
+  const doubtful = needsRepeating(first.error);
+  if (replay) {
+    return replay().catch((error: unknown) => {
+      // A wrecked file system may give no sandbox at all. Then one break and the control decide.
+      if (isAlwaysOurs(error) || doubtful) throw error;
+      return first;
+    });
+  }
+  // Tests are not run twice in one sandbox, as the first run may have changed the work.
+  if (!doubtful) return first;
+  const repeated = await repeatOf(first.error)?.(signal).then(() => null, toFailure);
+  signal.throwIfAborted();
+  if (repeated?.kind !== toFailure(first.error).kind) throw first.error;
+  return first;
+}
+
+function markOf({ error, score }: Break, { agent }: Control): Note {
+  const { kind, message } = toFailure(error);
+  const control = `a control with ${NAMES[agent]}`;
+  if (score)
+    return { kind, message: `${causeIn(message)} The score stands, since ${control} was not hindered.` };
+  return {
+    kind: BROKE_TESTS,
+    message: `The work broke the tests (${kind}), and ${control} did not. ${causeIn(message)}`,
+  };
+}
+
+/** An error's first sentence is its cause. The rest tells the task's author what to mend, and here nothing is to mend. */
+function causeIn(message: string): string {
+  return /^.*?\.(?= [A-Z]|$)|^.*/m.exec(message)?.[0] ?? message;
+}
