@@ -5,7 +5,6 @@ import {
   describeFinding,
   taskError,
   taskOfStep,
-  templateNames,
   toFailure,
   turnsOf,
   type Task,
@@ -16,12 +15,12 @@ import { Images, type ImageControl } from "./images.js";
 import { agentOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
 import { hasOuterState, withSeparateVerifier } from "./place.js";
 import { TrialRecord } from "./record.js";
-import { Redactor } from "./redact.js";
 import { runTrial } from "./run-trial.js";
 import { TrialScope, type TrialParts } from "./scope.js";
+import { redactorOf } from "./secrets.js";
 import type { Executor, RunSettings, TrialControl, TrialSpec } from "./spec.js";
 import { imagesOfTask, tagsOfTask } from "./task-images.js";
-import { variablesOf, visibleVariables } from "./variables.js";
+import { visibleVariables } from "./variables.js";
 
 const NOT_SEPARATED = {
   kind: "verifier-not-separate",
@@ -63,9 +62,9 @@ export class InProcessExecutor implements Executor {
 
   async run(spec: TrialSpec, control: TrialControl): Promise<Trial> {
     const record = new TrialRecord(spec.identity, control.onEvent);
-    const secrets: string[] = [];
     const diskFilled = this.#disks.begin([this.services.home, dirname(control.dir)]);
     let provider: SandboxProvider | undefined;
+    const credentials: string[] = [];
     let trial: Trial;
     try {
       const task = loadedTask(spec, record);
@@ -76,8 +75,7 @@ export class InProcessExecutor implements Executor {
       const parts = await this.#partsFor(spec, task, control);
       ({ provider } = parts);
       const { model } = spec.identity;
-      const credentials = model === null ? [] : (parts.agent.needs?.(model).credentials ?? []);
-      secrets.push(...credentials, ...variablesOf(task, true).map(({ name }) => name));
+      if (model !== null) credentials.push(...(parts.agent.needs?.(model).credentials ?? []));
       // A verifier that reads submissions itself has an isolation of its own.
       const wanted = spec.settings.config.separateVerifier && !parts.verifier.readsSubmission;
       const separated = wanted && !hasOuterState(task);
@@ -88,11 +86,7 @@ export class InProcessExecutor implements Executor {
     } catch (error) {
       trial = record.failed(toFailure(control.signal.aborted ? control.signal.reason : error));
     }
-    const redactor = new Redactor(
-      this.services.env,
-      secrets,
-      templateNames(spec.agent?.env ?? {}).map(({ name }) => name),
-    );
+    const redactor = redactorOf(spec, this.services.env, credentials);
     try {
       await redactor.folder(control.dir);
     } catch (error) {
@@ -102,7 +96,8 @@ export class InProcessExecutor implements Executor {
       trial = record.failed(toFailure(error));
     }
     const full = await diskFilled(provider);
-    return redactor.data(full && !control.signal.aborted ? record.failed(toFailure(full)) : trial);
+    if (full && !control.signal.aborted) trial = record.failed(toFailure(full));
+    return { ...redactor.data(trial), ...spec.identity };
   }
 
   #providerOf({ identity: { sandbox }, settings }: TrialSpec): Promise<SandboxProvider> {

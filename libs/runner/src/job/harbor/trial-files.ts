@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { basename, dirname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { SCHEMA_VERSION, type Phase, type StepResult, type Trial } from "@benchgate/task";
+import { maskSecretsIn, SCHEMA_VERSION, type Phase, type StepResult, type Trial } from "@benchgate/task";
 import type { HarborKeys } from "../adjust.js";
 import type { PlannedSpec } from "../plan.js";
 import { causeOf, exceptionTypesOf } from "./exceptions.js";
@@ -24,7 +24,7 @@ export function agentConfig({ identity, settings, agent, asked }: PlannedSpec): 
   return {
     name: identity.agent,
     model_name: identity.model,
-    kwargs: agent?.options ?? settings.config.options.agents[identity.agent] ?? {},
+    kwargs: maskSecretsIn(agent?.options ?? settings.config.options.agents[identity.agent] ?? {}),
     ...asked?.agent,
     ...(concurrency && {
       // Harbor refuses a limit over the job's.
