@@ -108,9 +108,7 @@ export function withJobFlags(command: Command): Command {
       parse ? option.argParser(parse as (value: string, earlier: unknown) => unknown) : option,
     );
   }
-  // Nothing here asks a question, so --yes has nothing to answer.
-  for (const flags of ["--no-force-build", "--no-delete", "-y, --yes"])
-    command.addOption(new Option(flags).hideHelp());
+  for (const flags of ["--no-force-build", "--no-delete"]) command.addOption(new Option(flags).hideHelp());
   return command
     .option("--env-file <file>", "read variables from this file", single)
     .addHelpText("after", "\nMore of Harbor's flags work too: docs/harbor.md lists them.");

@@ -14,10 +14,12 @@ import { addPrune } from "./commands/prune.js";
 import { addResume } from "./commands/resume.js";
 import { addRun } from "./commands/run.js";
 import { addScore } from "./commands/score.js";
+import { addTrust } from "./commands/trust.js";
 import { addView } from "./commands/view.js";
 import { addWorker } from "./commands/worker.js";
 import { withFleetFlags } from "./fleet-flags.js";
 import { perform } from "./perform.js";
+import { withVariableFlags } from "./variable-flags.js";
 
 /** Set by the build. */
 declare const BENCHGATE_VERSION: string;
@@ -46,9 +48,13 @@ for (const add of [
   addDoctor,
   addPrune,
   addPlugins,
+  addTrust,
 ]) {
   const command = add(program);
   if (["run", "resume", "gate", "parity"].includes(command.name())) withFleetFlags(command);
+  if (["run", "resume", "audit", "score"].includes(command.name())) withVariableFlags(command);
+  if (command.options.some(({ long }) => long === "--config"))
+    command.option("--trust", "take this checkout's plugins, settings and tasks as your own, for this call");
   command
     .option("--plugin <path-or-package>", "load a plugin; may be repeated", repeated)
     .option("--json", "print one JSON document; progress goes to standard error");

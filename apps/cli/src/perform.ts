@@ -5,13 +5,14 @@ import { printJson } from "./print-json.js";
 export interface CommonFlags {
   json?: boolean;
   plugin?: string[];
+  trust?: boolean;
 }
 
 export interface Invocation {
   platform: typeof Platform;
   benchgate: Platform.Benchgate;
   /** To spread into a call's options. */
-  control: { signal: AbortSignal; onEvent: (event: Platform.BenchgateEvent) => void };
+  control: { signal: AbortSignal; onEvent: (event: Platform.BenchgateEvent) => void; trust?: boolean };
   terminal: Platform.TerminalOptions;
 }
 
@@ -50,8 +51,11 @@ export async function perform(
   const benchgate = platform.createInstance({ plugins: flags.plugin });
   const ending = await command({
     platform,
-    benchgate: { ...benchgate, plugins: () => benchgate.plugins({ config: flags.config }) },
-    control: { signal: interrupts.signal, onEvent: (event) => progress.show(event) },
+    benchgate: {
+      ...benchgate,
+      plugins: () => benchgate.plugins({ config: flags.config, trust: flags.trust }),
+    },
+    control: { signal: interrupts.signal, onEvent: (event) => progress.show(event), trust: flags.trust },
     terminal: {
       color: stdout.isTTY && capable && !env.NO_COLOR,
       columns: stdout.isTTY ? stdout.columns || undefined : undefined,

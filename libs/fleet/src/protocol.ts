@@ -78,6 +78,8 @@ export interface Limit {
 
 export interface TrialWork extends Placed {
   spec: Omit<TrialSpec, "reading" | "settings" | "submission">;
+  /** In place of the plan's, since one job may mix the user's own tasks with other people's. */
+  access: Pick<RunSettings, "foreign" | "variables">;
   /** A bundle, and the name of the one file in it unless the submission is a folder. */
   submission?: { bundle: string; file?: string };
   /** What the trial had spent before. */

@@ -22,6 +22,7 @@ import type { PruneOptions } from "./commands/prune.js";
 import type { ResumeOptions } from "./commands/resume.js";
 import type { RunOptions } from "./commands/run.js";
 import type { ScoreOptions } from "./commands/score.js";
+import type { TrustOptions, TrustOutput } from "./commands/trust.js";
 import type { ViewOptions, ViewOutput } from "./commands/view.js";
 import { hostOf } from "./home.js";
 import { requireOptions } from "./options/rules.js";
@@ -45,7 +46,7 @@ export interface Benchgate {
   run(options: RunOptions): Promise<RunOutput>;
   /** Runs the trials of a job that have no result, or that failed on our side. */
   resume(options: ResumeOptions): Promise<RunOutput>;
-  /** Rejects only for bad options, or a broken plugin of the instance. Every other ending is a result with a verdict. */
+  /** Rejects only for bad options, a `config` that is not trusted, or a broken plugin of the instance. Every other ending is a result with a verdict. */
   gate(options: GateOptions): Promise<GateOutput>;
   audit(options: AuditOptions): Promise<AuditOutput>;
   convert(options: ConvertOptions): Promise<ConvertOutput>;
@@ -54,7 +55,9 @@ export interface Benchgate {
   view(options: ViewOptions): Promise<ViewOutput>;
   doctor(options?: DoctorOptions): Promise<DoctorOutput>;
   prune(options?: PruneOptions): Promise<PruneOutput>;
-  plugins(options?: { config?: string }): Promise<PluginsOutput>;
+  plugins(options?: { config?: string; trust?: boolean }): Promise<PluginsOutput>;
+  /** Accepts a configuration's plugins and risky settings, or a job file, as they now are. */
+  trust(options?: TrustOptions): Promise<TrustOutput>;
 }
 
 /**

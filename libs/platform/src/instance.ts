@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { loadPlugin, type Plugin } from "@benchgate/registry";
-import { readManifest } from "@benchgate/runner";
+import { configSchema, MANIFEST_FILE, readManifest } from "@benchgate/runner";
 import { SCHEMA_VERSION, usageError } from "@benchgate/task";
 import type { Benchgate, BenchgateOptions } from "./benchgate.js";
 import { audit } from "./commands/audit.js";
+import type { CallOptions } from "./commands/call.js";
 import { check } from "./commands/check.js";
 import { convert } from "./commands/convert.js";
 import { doctor } from "./commands/doctor.js";
@@ -14,11 +15,13 @@ import { prune } from "./commands/prune.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { score } from "./commands/score.js";
+import { trust } from "./commands/trust.js";
 import { view } from "./commands/view.js";
 import { compose, type Platform } from "./compose.js";
 import { configForPath } from "./config/load.js";
 import { hostOf } from "./home.js";
 import { addPlugins } from "./plugins.js";
+import { requireTrustedConfig, requireTrustedJob } from "./trust/require.js";
 
 export { builtInRegistry } from "./compose.js";
 
@@ -31,19 +34,25 @@ export async function startPlatform(options: BenchgateOptions): Promise<Platform
   return plugins.length === 0 ? bare : compose(host, plugins);
 }
 
-/** The platform for a call on these paths: with the plugins of their configuration, which no other call sees. */
+/** The platform for a call on these paths: with the plugins of their configuration, which no other call sees. It rejects if that configuration is not trusted. */
 export async function configured(
   platform: Platform,
-  { config: given }: { config?: string },
+  call: CallOptions,
   paths: readonly string[] = ["."],
 ): Promise<Platform> {
   const { cwd } = platform;
+  const { config: given } = call;
+  const seen = new Set<string>();
   let own: Platform | undefined;
   for (const path of paths) {
     // The command reads it again, and reports what is wrong with it.
-    const { config, file } = await configForPath(resolve(cwd, path), given, cwd).catch(() => NO_FILE);
-    if (file === undefined || config.plugins.length === 0) continue;
-    const folder = dirname(resolve(cwd, file));
+    const read = await configForPath(resolve(cwd, path), given, cwd).catch(() => null);
+    if (read?.file === undefined || seen.has(read.file)) continue;
+    const { config, repositoryRoot: root, file } = read;
+    seen.add(file);
+    const folder = dirname(file);
+    await requireTrustedConfig(platform, { file, config, root, named: given !== undefined }, call);
+    if (config.plugins.length === 0) continue;
     if (given === undefined && existsSync(join(folder, "task.toml"))) {
       const message = `${file} lies in a task, and a task may not run plugins on the host. If you trust it, name it with --config.`;
       throw usageError("bad-config", message);
@@ -52,33 +61,54 @@ export async function configured(
   }
   return own ?? platform;
 }
-const NO_FILE = { config: { plugins: [] }, file: undefined };
 
-/** A job goes on with the plugins that it started with. */
-async function ofJob(platform: Platform, jobDir: string): Promise<Platform> {
-  const stored = (await readManifest(resolve(platform.cwd, jobDir)).catch(() => null))?.request;
-  if (!stored?.config.plugins.length) return platform;
-  const own = platform.fork();
-  await addPlugins(
-    own,
-    stored.config.plugins,
-    stored.configFile ? dirname(stored.configFile) : stored.repositoryRoot,
+/** A job goes on with the plugins that it started with, though another commit may be checked out by now. */
+async function ofJob(platform: Platform, call: CallOptions & { jobDir: string }): Promise<Platform> {
+  const jobDir = resolve(platform.cwd, call.jobDir);
+  const stored = (await readManifest(jobDir).catch(() => null))?.request;
+  if (!stored) return platform;
+  await requireTrustedJob(platform, join(jobDir, MANIFEST_FILE), call);
+  const { repositoryRoot: root, configFile: file = join(root, "benchgate.yaml") } = stored;
+  const { plugins } = stored.config;
+  if (plugins.length === 0) return platform;
+  await requireTrustedConfig(
+    platform,
+    { file, config: configSchema.parse({ plugins }), root, named: false },
+    call,
   );
+  const own = platform.fork();
+  await addPlugins(own, plugins, dirname(file));
   return own;
+}
+
+/** A gate loads its own plugins: from the base commit, or from the file of `config`, which is checked here. */
+async function ofGate(platform: Platform, call: CallOptions): Promise<Platform> {
+  const { cwd } = platform;
+  if (call.config === undefined) return platform;
+  const file = resolve(cwd, call.config);
+  // The gate makes a result of a file that does not load.
+  const read = await configForPath(dirname(file), file, cwd).catch(() => null);
+  if (read)
+    await requireTrustedConfig(
+      platform,
+      { file, config: read.config, root: read.repositoryRoot, named: true },
+      call,
+    );
+  return platform;
 }
 
 /** `createBenchgate` without its check of options, for the CLI, which passes its flags along with them. */
 export function createInstance(options: BenchgateOptions = {}): Benchgate {
   let started: Promise<Platform> | undefined;
   const platform = (): Promise<Platform> => (started ??= startPlatform(options));
-  const at = async (request: { config?: string }, paths?: readonly string[]): Promise<Platform> =>
+  const at = async (request: CallOptions, paths?: readonly string[]): Promise<Platform> =>
     configured(await platform(), request, paths);
 
   return {
     check: async (request) => check(await at(request, request.paths), request),
     run: async (request) => run(await at(request, [request.path ?? "."]), request),
-    resume: async (request) => resume(await ofJob(await platform(), request.jobDir), request),
-    gate: async (request) => gateWithReport(await platform(), request),
+    resume: async (request) => resume(await ofJob(await platform(), request), request),
+    gate: async (request) => gateWithReport(await ofGate(await platform(), request), request),
     audit: async (request) => audit(await at(request, [request.path]), request),
     convert: async (request) => convert(await at(request), request),
     score: async (request) => score(await at(request, [request.task]), request),
@@ -87,6 +117,7 @@ export function createInstance(options: BenchgateOptions = {}): Benchgate {
     doctor: async (request = {}) =>
       doctor(await at(request, request.ssh ? [] : [request.repo ?? "."]), request),
     prune: async (request = {}) => prune(await platform(), request),
+    trust: async (request = {}) => trust(await platform(), request),
     plugins: async (request = {}) => ({
       schemaVersion: SCHEMA_VERSION,
       entries: (await at(request)).registry.list(),

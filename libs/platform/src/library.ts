@@ -11,6 +11,8 @@ export type { PruneOptions } from "./commands/prune.js";
 export type { ResumeOptions } from "./commands/resume.js";
 export type { RunOptions } from "./commands/run.js";
 export type { ScoreOptions } from "./commands/score.js";
+export type { TrustOptions, TrustOutput } from "./commands/trust.js";
+export type { VariableOptions } from "@benchgate/runner";
 export type { ViewOptions, ViewOutput } from "./commands/view.js";
 
 export type { FleetOptions } from "@benchgate/fleet";

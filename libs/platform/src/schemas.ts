@@ -12,6 +12,7 @@ import {
   runOutputSchema,
 } from "@benchgate/task";
 import { z } from "zod";
+import { trustOutputSchema } from "./commands/trust.js";
 import { viewOutputSchema } from "./commands/view.js";
 import { jobFileSchema } from "./config/job-file.js";
 import { initOutputSchema } from "./init/index.js";
@@ -31,6 +32,7 @@ export function jsonSchemas(): Record<string, object> {
     doctor: doctorOutputSchema,
     plugins: pluginsOutputSchema,
     prune: pruneOutputSchema,
+    trust: trustOutputSchema,
     error: errorOutputSchema,
     config: configSchema,
   };

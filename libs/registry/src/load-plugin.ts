@@ -1,4 +1,4 @@
-import type { PluginOrigin } from "./loading/origin.js";
+import type { PluginFiles, PluginOrigin } from "./loading/origin.js";
 import type { Plugin, Services } from "./plugin.js";
 
 export { injected } from "./loading/injected.js";
@@ -21,4 +21,9 @@ export async function loadPlugin(
 ): Promise<Plugin> {
   const { load } = await import("./loading/load.js");
   return load(source, typeof from === "string" ? { folder: from } : from, services);
+}
+
+/** Compiles a plugin to learn its files, and runs none of its code. */
+export async function inspectPlugin(specifier: string, folder: string): Promise<PluginFiles> {
+  return (await import("./loading/load.js")).inspect(specifier, folder);
 }

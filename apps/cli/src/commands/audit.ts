@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { examples, wholeNumber } from "../arguments.js";
 import { perform, type CommonFlags } from "../perform.js";
+import { variableOptions, type VariableFlags } from "../variable-flags.js";
 
-interface AuditFlags extends CommonFlags {
+interface AuditFlags extends CommonFlags, VariableFlags {
   env?: string;
   nConcurrent?: number;
   config?: string;
@@ -21,9 +22,17 @@ export function addAudit(program: Command): Command {
       examples("benchgate audit tasks/word-count", "benchgate audit tasks -e local --json"),
     )
     .action((path: string, flags: AuditFlags) =>
-      perform(flags, async ({ platform, benchgate, control, terminal }) => {
+      perform(flags, async (invocation) => {
+        const { platform, benchgate, control, terminal } = invocation;
         const { env: sandbox, nConcurrent: concurrency, config } = flags;
-        const document = await benchgate.audit({ path, sandbox, concurrency, config, ...control });
+        const document = await benchgate.audit({
+          path,
+          sandbox,
+          concurrency,
+          config,
+          ...variableOptions(flags, invocation),
+          ...control,
+        });
         const failed = document.tasks.every((task) => task.ok) ? 0 : platform.exitCodes.task;
         const exitCode = Math.max(failed, platform.exitCodeOf(document.tasks.map((task) => task.error)));
         return { document, text: platform.auditToText(document, terminal), exitCode };

@@ -2,9 +2,11 @@ import { Option, type Command } from "commander";
 import { examples, single, wholeNumber } from "../arguments.js";
 import { loadEnvFile } from "../job-flags.js";
 import { perform, type CommonFlags, type Invocation } from "../perform.js";
+import { variableOptions, type VariableFlags } from "../variable-flags.js";
 import { jobEnding } from "./run.js";
 
-interface ResumeFlags extends CommonFlags {
+interface ResumeFlags extends CommonFlags, VariableFlags {
+  env?: string;
   jobPath?: string;
   nConcurrent?: number;
   taskErrors?: boolean;
@@ -21,6 +23,7 @@ export function addResume(program: Command): Command {
     .argument("[job-folder]")
     .addOption(new Option("-p, --job-path <job-folder>", "as Harbor names it").argParser(single).hideHelp())
     .option("-n, --n-concurrent <n>", "trials at a time (default: the job's)", wholeNumber)
+    .option("-e, --env <sandbox>", "the job's provider again; local accepts it for other people's tasks")
     .option("--task-errors", "also run the trials that ended in an error of the task's")
     .option("--config <file>", "take the budget, prices and capacity from this benchgate.yaml")
     .option("--env-file <file>", "read variables from this file", single)
@@ -36,7 +39,15 @@ export function addResume(program: Command): Command {
         const onEvent: Invocation["control"]["onEvent"] = (event) => {
           if (!flags.quiet || event.type === "notice") show(event);
         };
-        const options = { ...flags, jobDir, concurrency: flags.nConcurrent, signal, onEvent };
+        const options = {
+          ...flags,
+          ...variableOptions(flags, invocation),
+          jobDir,
+          sandbox: flags.env,
+          concurrency: flags.nConcurrent,
+          signal,
+          onEvent,
+        };
         return jobEnding(await invocation.benchgate.resume(options), invocation);
       });
     });

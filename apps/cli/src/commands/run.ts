@@ -3,8 +3,9 @@ import type { Command } from "commander";
 import { examples, repeated, single, wholeNumber } from "../arguments.js";
 import { loadEnvFile, overridesOf, withJobFlags } from "../job-flags.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
+import { variableOptions, type VariableFlags } from "../variable-flags.js";
 
-interface RunFlags extends CommonFlags {
+interface RunFlags extends CommonFlags, VariableFlags {
   path?: string;
   job?: string;
   override?: string[];
@@ -65,6 +66,7 @@ export function addRun(program: Command): Command {
           concurrency,
           retries,
           sandbox,
+          ...variableOptions(flags, invocation),
           ...control,
         });
         return jobEnding(document, invocation);

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
 import { perform, type CommonFlags } from "../perform.js";
+import { variableOptions, type VariableFlags } from "../variable-flags.js";
 import { jobEnding } from "./run.js";
 
-interface ScoreFlags extends CommonFlags {
+interface ScoreFlags extends CommonFlags, VariableFlags {
   submission: string;
   env?: string;
   jobsDir?: string;
@@ -26,7 +27,13 @@ export function addScore(program: Command): Command {
       perform(flags, async (invocation) => {
         const { benchgate, control } = invocation;
         return jobEnding(
-          await benchgate.score({ ...flags, task, sandbox: flags.env, ...control }),
+          await benchgate.score({
+            ...flags,
+            ...variableOptions(flags, invocation),
+            task,
+            sandbox: flags.env,
+            ...control,
+          }),
           invocation,
         );
       }),

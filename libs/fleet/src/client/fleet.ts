@@ -122,6 +122,7 @@ export class TemporalFleet implements Fleet {
             task: await shipper.task(spec.reading),
             need: needOf(spec),
             spec: { ...spec, ...elsewhere },
+            access: { foreign: spec.settings.foreign, variables: spec.settings.variables },
             submission: spec.submission === undefined ? undefined : await shipper.submission(spec.submission),
             spent: spent.get(id),
           };

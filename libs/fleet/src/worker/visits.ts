@@ -18,8 +18,9 @@ import type { Store } from "../store/store.js";
  * other workers on the same engine.
  */
 export class Visit {
-  /** One object for all of the run's trials, by which the executor shares their images. */
+  /** The plan's, with this machine's paths. */
   readonly settings: RunSettings;
+  readonly #byAccess = new Map<string, RunSettings>();
   readonly #unpacked = new Map<string, Promise<unknown>>();
   #prepared: Promise<unknown> | undefined;
 
@@ -27,7 +28,7 @@ export class Visit {
     private readonly run: Run,
     private readonly plan: Plan,
     private readonly bundles: Blobs,
-    allowed: readonly string[],
+    private readonly allowed: readonly string[],
   ) {
     const { variables, config } = plan.settings;
     this.settings = {
@@ -37,8 +38,24 @@ export class Visit {
       scratchDir: run.scratchDir,
       repositoryRoot: join(run.scratchDir, "images"),
       ledger: join(run.scratchDir, LEDGER_FILE),
-      variables: allowed.filter((name) => variables === "all" || variables.includes(name)),
+      variables: this.#offered(variables),
     };
+  }
+
+  /** One object for all trials with the same access, by which the executor shares their images. */
+  settingsFor({ foreign, variables }: TrialWork["access"]): RunSettings {
+    const key = JSON.stringify([foreign, variables]);
+    const settings = this.#byAccess.get(key) ?? {
+      ...this.settings,
+      foreign,
+      variables: this.#offered(variables),
+    };
+    this.#byAccess.set(key, settings);
+    return settings;
+  }
+
+  #offered(variables: RunSettings["variables"]): string[] {
+    return this.allowed.filter((name) => variables === "all" || variables.includes(name));
   }
 
   /** Rejects if the provider or the verifier does not work here, or the disk is nearly full. */

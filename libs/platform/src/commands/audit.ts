@@ -1,10 +1,11 @@
-import { runAudit } from "@benchgate/runner";
+import { runAudit, type VariableOptions } from "@benchgate/runner";
 import { findTasks, type AuditOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
+import { markForeign } from "../trust/origin.js";
 import { resolvePath, withContext, type CallOptions } from "./call.js";
 
-export interface AuditOptions extends CallOptions {
+export interface AuditOptions extends CallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
   path: string;
   sandbox?: string;
@@ -15,7 +16,20 @@ export async function audit(platform: Platform, options: AuditOptions): Promise<
   const { cwd, registry } = platform;
   const path = resolvePath(cwd, options.path, "The task path");
   const taskDirs = await findTasks(path);
-  const { config, repositoryRoot } = await configForPath(path, options.config, cwd);
-  const request = { taskDirs, cwd, repositoryRoot, config: settle(config, options, registry) };
-  return withContext(platform, options, (context) => runAudit(request, context));
+  const { config, repositoryRoot, file } = await configForPath(path, options.config, cwd);
+  const request = {
+    taskDirs,
+    cwd,
+    repositoryRoot,
+    configFile: file,
+    config: settle(config, options, registry),
+  };
+  return withContext(platform, options, async (context) => {
+    const tasks = await markForeign(
+      taskDirs.map((dir) => ({ dir })),
+      options.trust,
+      context,
+    );
+    return runAudit({ ...request, foreign: tasks.some(({ foreign }) => foreign) }, context);
+  });
 }

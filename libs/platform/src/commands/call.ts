@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { FleetOptions } from "@benchgate/fleet";
-import { requireHome, type Fleet, type RunContext } from "@benchgate/runner";
+import { requireHome, type Fleet, type RunContext, type VariableOptions } from "@benchgate/runner";
 import {
   ifExists,
   interruptedError,
@@ -17,6 +17,8 @@ import type { Platform } from "../compose.js";
 export interface CallOptions {
   /** A `benchgate.yaml` to use in place of the repository's. */
   config?: string;
+  /** Takes the checkout as the user's own for this call: its plugins, its risky settings and its tasks. */
+  trust?: boolean;
   /** Stops the call. Its sandboxes are removed, and unfinished trials end with the error `interrupted`. */
   signal?: AbortSignal;
   onEvent?: (event: BenchgateEvent) => void;
@@ -34,10 +36,11 @@ export interface FleetCallOptions {
 /** Runs a call with a signal whose reason is always one of our errors. */
 export async function withContext<T>(
   platform: Platform,
-  options: CallOptions & FleetCallOptions & { ssh?: unknown },
+  options: CallOptions & FleetCallOptions & VariableOptions & { ssh?: unknown },
   work: (context: RunContext) => Promise<T>,
 ): Promise<T> {
-  const { signal: callers, onEvent = () => undefined } = options;
+  const { signal: callers, onEvent = () => undefined, allowVariables, yes, confirmVariables } = options;
+  const variableOptions = { allowVariables, yes, confirmVariables };
   const fleet = await fleetOf(platform, options);
   const controller = new AbortController();
   // Every running trial listens to it. On Node 20, undici refuses a signal with no limit at all.
@@ -49,7 +52,7 @@ export async function withContext<T>(
   if (callers?.aborted) interrupt();
   callers?.addEventListener("abort", interrupt);
   try {
-    return await work({ ...platform, fleet, signal: controller.signal, onEvent });
+    return await work({ ...platform, fleet, variableOptions, signal: controller.signal, onEvent });
   } catch (error) {
     // Only now, since some calls need no home.
     const { home } = platform.services;

@@ -25,6 +25,7 @@ type Listed = RegistryEntry["tasks"][number];
 interface FoundTask {
   dir: string;
   dataset?: string;
+  foreign?: boolean;
 }
 
 /** Turns a job's data sets and tasks into folders. Those from git or an adapter go under `BENCHGATE_HOME`. */
@@ -54,10 +55,10 @@ export class JobTasks {
     if (adapter) return this.#converted(adapter, dataset);
     if (repo ?? name) {
       const [title, listed] = repo ? await this.#listRepo(repo, dataset) : await this.#listRegistry(dataset);
-      return inDataset(
-        await this.#fetch(this.#filters.select(listed, ({ path }) => [basename(path)], dataset)),
-        title,
-      );
+      const dirs = await this.#fetch(this.#filters.select(listed, ({ path }) => [basename(path)], dataset));
+      // A registry from elsewhere may name folders of this machine too.
+      const foreign = Boolean(repo ?? dataset.registry_url);
+      return inDataset(dirs, title).map((task) => (foreign ? { ...task, foreign } : task));
     }
     const root = this.#local(dataset.path ?? "");
     const dirs = await findTasks(root);

@@ -1,15 +1,17 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readManifest, resumeJob, type Config } from "@benchgate/runner";
+import { readManifest, resumeJob, type Config, type VariableOptions } from "@benchgate/runner";
 import { usageError, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
 import { existingPath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 
 /** Of the configuration, only `budget`, `prices` and `capacity` are read again. The rest is the job's own. */
-export interface ResumeOptions extends CallOptions, FleetCallOptions {
+export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOptions {
   jobDir: string;
   concurrency?: number;
+  /** Only the job's own provider. Naming `local` accepts it for other people's tasks. */
+  sandbox?: string;
   /** Also runs the trials that ended in an error of the task's. */
   taskErrors?: boolean;
 }
@@ -34,7 +36,7 @@ export async function resume(platform: Platform, options: ResumeOptions): Promis
   const { budget, prices, capacity }: Config = read?.config ?? stored.config;
   const config = settle(
     { ...stored.config, budget, prices, capacity },
-    { concurrency: options.concurrency },
+    { concurrency: options.concurrency, sandbox: options.sandbox },
     registry,
   );
   const request = { ...stored, config, configFile: read?.file ? resolve(cwd, read.file) : stored.configFile };

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { runJob, type Config } from "@benchgate/runner";
+import { resolve } from "node:path";
+import { runJob, type Config, type VariableOptions } from "@benchgate/runner";
 import { usageError, type EventListener, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { agentsOf } from "../config/job-agents.js";
@@ -8,12 +9,14 @@ import type { JobFile } from "../config/job-file.js";
 import { JobSecrets, refuseSecretOptions } from "../config/job-secrets.js";
 import { adjustmentsOf, retryOf } from "../config/job-settings.js";
 import { configForPath, settle, wholeNumber } from "../config/load.js";
+import { markForeign } from "../trust/origin.js";
+import { requireTrustedConfig, requireTrustedJob } from "../trust/require.js";
 import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { JobTasks } from "./datasets.js";
 import { expandHome } from "./sources.js";
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
-export interface RunOptions extends CallOptions, FleetCallOptions {
+export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
   path?: string;
   /** A job file. */
@@ -37,6 +40,7 @@ export interface RunOptions extends CallOptions, FleetCallOptions {
 export async function run(platform: Platform, options: RunOptions): Promise<RunOutput> {
   const { cwd, registry, services } = platform;
   const job = await jobOf(options, cwd);
+  if (options.job !== undefined) await requireTrustedJob(platform, resolve(cwd, options.job), options);
   const onEvent: EventListener = (event) => {
     if (!job.quiet || event.type === "notice") options.onEvent?.(event);
   };
@@ -46,6 +50,13 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
   const local = [...job.datasets.filter(({ repo }) => !repo), ...job.tasks.filter((task) => !task.git_url)];
   const first = resolvePath(cwd, expandHome(local.find(({ path }) => path)?.path ?? "."), "The task path");
   const { config: read, repositoryRoot, file } = await configForPath(first, options.config, cwd);
+  // A job file may lead to another configuration than the one that the call's plugins came from.
+  if (file !== undefined && options.config === undefined && first !== resolve(cwd, options.path ?? "."))
+    await requireTrustedConfig(
+      platform,
+      { file, config: { ...read, plugins: [] }, root: repositoryRoot, named: false },
+      options,
+    );
   const config = await configOf(job, read, options, platform, warn);
   const secrets = new JobSecrets(services.env);
   const { agents, credentials } = await agentsOf(job, {
@@ -65,7 +76,7 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
     cwd,
     repositoryRoot,
     config,
-    configFile: file && resolvePath(cwd, file, "--config"),
+    configFile: file,
   };
   const unstored = Object.keys({ ...secrets.variables, ...credentials }).join(", ");
   // A key that enters the sandbox has to be known to the trial, which takes it out of the logs.
@@ -83,7 +94,8 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
         warn(
           `The job's secrets are not stored. To resume it, run the same command with its --job-name, or export: ${unstored}.`,
         );
-      return runJob({ ...request, tasks: await new JobTasks(config, cwd, context).of(job) }, context);
+      const found = await new JobTasks(config, cwd, context).of(job);
+      return runJob({ ...request, tasks: await markForeign(found, options.trust, context) }, context);
     },
   );
 }

@@ -8,13 +8,15 @@ import {
   verifierOf,
   type Config,
   type RunContext,
+  type VariableOptions,
 } from "@benchgate/runner";
 import { findTasks, isBenchgateError, readTask, usageError, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 import { configForPath, settle } from "../config/load.js";
+import { markForeign } from "../trust/origin.js";
 import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
 
-export interface ScoreOptions extends CallOptions {
+export interface ScoreOptions extends CallOptions, VariableOptions {
   task: string;
   /** A folder, or a tar, tar.gz or zip archive. It stands for what an agent leaves in the working folder. */
   submission: string;
@@ -33,25 +35,31 @@ export async function score(platform: Platform, options: ScoreOptions): Promise<
       "bad-path",
       `${options.task} is a folder of tasks. Name one of them, such as ${tasks[0] ?? ""}.`,
     );
-  const { config, repositoryRoot } = await configForPath(task, options.config, cwd);
+  const { config, repositoryRoot, file } = await configForPath(task, options.config, cwd);
   const request = {
     task,
     submission: await existingPath(cwd, options.submission, "The submission"),
     jobsDir: resolvePath(cwd, options.jobsDir ?? "jobs", "The jobs folder"),
     jobName: options.jobName,
     config: settle(config, options, registry),
+    configFile: file,
     repositoryRoot,
     cwd,
   };
-  return withContext(platform, options, (context) => scoreSubmission(request, context));
+  return withContext(platform, options, async (context) => {
+    const [marked] = await markForeign([{ dir: task }], options.trust, context);
+    return scoreSubmission({ ...request, foreign: marked?.foreign }, context);
+  });
 }
 
 export interface ScoreRequest {
   task: string;
+  foreign?: boolean;
   submission: string;
   jobsDir: string;
   jobName: string | undefined;
   config: Config;
+  configFile?: string;
   repositoryRoot: string;
   cwd: string;
 }
@@ -59,7 +67,16 @@ export interface ScoreRequest {
 export async function scoreSubmission(request: ScoreRequest, context: RunContext): Promise<RunOutput> {
   const agents = [await chooseAgent("submission", request.config, context.registry)];
   const run = (submission: string): Promise<RunOutput> =>
-    runJob({ ...request, submission, agents, tasks: [{ dir: request.task }], attempts: 1 }, context);
+    runJob(
+      {
+        ...request,
+        submission,
+        agents,
+        tasks: [{ dir: request.task, foreign: request.foreign }],
+        attempts: 1,
+      },
+      context,
+    );
   if (!(await mustUnpack(request, context))) return run(request.submission);
 
   await mkdir(context.services.home, { recursive: true });

@@ -5,7 +5,7 @@ import { z } from "zod";
 import type { Platform } from "../compose.js";
 import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
 
-export interface ViewOptions extends Omit<CallOptions, "config"> {
+export interface ViewOptions extends Omit<CallOptions, "config" | "trust"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */
   path: string;
   /** The HTML file. The default is `report.html` in `path`. */

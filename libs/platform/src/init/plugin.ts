@@ -50,6 +50,7 @@ export async function initPlugin(options: InitOptions & { kind: string; name: st
       : []),
     `Test it with: node --test ${join(shown, "index.test.mjs")}`,
     `Load it with --plugin ./${shown}, or in benchgate.yaml with: plugins: [./plugins/${name}]`,
+    "Until that is on the default branch, accept it with: benchgate trust",
   ];
   return { schemaVersion: SCHEMA_VERSION, files, secrets: [], notices };
 }

@@ -2,7 +2,8 @@ import type { Benchgate, BenchgateOptions } from "../benchgate.js";
 import type { Rules } from "./rules.js";
 
 const control = { signal: "signal", onEvent: "function" } as const;
-const call = { ...control, config: "text" } as const;
+const call = { ...control, config: "text", trust: "flag" } as const;
+const variables = { allowVariables: "texts", yes: "flag", confirmVariables: "function" } as const;
 const trials = { sandbox: "text", concurrency: "number" } as const;
 const fleet = {
   temporal: "text",
@@ -44,6 +45,7 @@ export const CALL_OPTIONS: {
     ...fleet,
     ...trials,
     ...jobFolder,
+    ...variables,
     path: "text",
     job: "text",
     overrides: "texts",
@@ -53,7 +55,15 @@ export const CALL_OPTIONS: {
     retries: "number",
   },
   prune: { ...control, olderThan: "text", maxSize: "text", dryRun: "flag" },
-  resume: { ...call, ...fleet, jobDir: "text!", concurrency: "number", taskErrors: "flag" },
+  resume: {
+    ...call,
+    ...fleet,
+    ...variables,
+    jobDir: "text!",
+    sandbox: "text",
+    concurrency: "number",
+    taskErrors: "flag",
+  },
   gate: {
     ...call,
     ...fleet,
@@ -75,9 +85,9 @@ export const CALL_OPTIONS: {
     fresh: "flag",
     lockTimeoutSec: "number",
   },
-  audit: { ...call, ...trials, path: "text!" },
+  audit: { ...call, ...variables, ...trials, path: "text!" },
   convert: { ...call, ...benchmark, list: "flag", force: "flag" },
-  score: { ...call, ...jobFolder, task: "text!", submission: "text!", sandbox: "text" },
+  score: { ...call, ...variables, ...jobFolder, task: "text!", submission: "text!", sandbox: "text" },
   parity: {
     ...call,
     ...fleet,
@@ -91,5 +101,6 @@ export const CALL_OPTIONS: {
   },
   view: { ...control, path: "text!", output: "text", compare: "text", junit: "text", csv: "text" },
   doctor: { ...call, ssh, repo: "text", sandbox: "text", call: "text", image: "text" },
-  plugins: { config: "text" },
+  plugins: { config: "text", trust: "flag" },
+  trust: { ...control, path: "text" },
 };

@@ -12,13 +12,15 @@ import {
   type PluginBuild,
 } from "esbuild";
 import { DELEGATED, Imports } from "./imports.js";
-import type { PluginOrigin } from "./origin.js";
+import type { PluginFiles, PluginOrigin } from "./origin.js";
 import { packageVersions } from "./package-versions.js";
 
 const ENTRY = "benchgate-plugin";
 const TARGET = `node${process.versions.node}`;
 /** The user's tsconfig.json is not read, so a plugin compiles the same from a commit as from a folder. */
 const tsconfigRaw = { compilerOptions: { experimentalDecorators: true } };
+const FINDS_FILES =
+  /import\.meta|__dirname|__filename|createRequire|\b(import|require)\((?!\s*("[^"]*"|'[^']*')\s*\))/;
 
 export interface Compiled {
   /** One ES module, which runs from any folder. */
@@ -27,6 +29,7 @@ export interface Compiled {
   digest: string;
   /** The name and line of the file that a place in `code` comes from. Lines and columns count from 1. */
   placeOf: (line: number, column: number) => string | null;
+  sources: () => PluginFiles;
 }
 
 /** Compiles a plugin's TypeScript or JavaScript, with the files that it imports. */
@@ -56,13 +59,19 @@ export async function compile(specifier: string, origin: PluginOrigin): Promise<
     );
     return "originalSource" in entry ? `${basename(entry.originalSource)}:${entry.originalLine + 1}` : null;
   };
-  return { code: compilation.preamble() + output(".mjs"), digest: compilation.digest(), placeOf };
+  return {
+    code: compilation.preamble() + output(".mjs"),
+    digest: compilation.digest(),
+    placeOf,
+    sources: () => compilation.sources(),
+  };
 }
 
 class Compilation {
   #entry = "";
   #usesTsyringe = false;
   readonly #files = new Map<string, Buffer>();
+  readonly #lookedAt = new Set<string>();
   /** How each package is imported, by the file that this leads to. */
   readonly #packages = new Map<string, string>();
 
@@ -72,7 +81,7 @@ class Compilation {
   ) {}
 
   attach(hooks: PluginBuild): void {
-    const imports = new Imports(this.origin, hooks);
+    const imports = new Imports(this.origin, hooks, this.#lookedAt);
     hooks.onResolve({ filter: /^/ }, async (request): Promise<OnResolveResult | null> => {
       if (request.pluginData === DELEGATED) return null;
       if (request.kind === "entry-point") return this.#findEntry(imports);
@@ -107,6 +116,16 @@ class Compilation {
       ([path, bytes]) => `${relative(dirname(this.#entry), path)} ${sha256(bytes)}`,
     );
     return digestOf([files.sort(), packageVersions(this.#packages)]);
+  }
+
+  sources(): PluginFiles {
+    const addOns = [...this.#packages.keys()].filter((path) => path.endsWith(".node"));
+    return {
+      entry: this.#entry,
+      files: [...this.#files.keys(), ...addOns],
+      lookedAt: [...this.#lookedAt],
+      findsFiles: [...this.#files.values()].some((bytes) => FINDS_FILES.test(bytes.toString())),
+    };
   }
 
   async #findEntry(imports: Imports): Promise<OnResolveResult> {

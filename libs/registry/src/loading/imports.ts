@@ -29,6 +29,8 @@ export class Imports {
   constructor(
     private readonly origin: PluginOrigin,
     private readonly build: PluginBuild,
+    /** Takes each path whose link or manifest could decide what is found. */
+    private readonly lookedAt: Set<string>,
   ) {}
 
   /** A file or a folder, else a package. */
@@ -56,9 +58,11 @@ export class Imports {
 
   async #file(name: string, from: string, kind: ImportKind): Promise<string | null> {
     const path = resolve(from, name);
-    if (isAbsolute(name) || !this.#inCommit(from)) return this.#ask(path, from, kind);
     // TypeScript names a file by what it compiles to.
-    for (const file of [...ENDINGS.map((ending) => path + ending), path.replace(/js$/, "ts")]) {
+    const candidates = [...ENDINGS.map((ending) => path + ending), path.replace(/js$/, "ts")];
+    for (const file of [...candidates, join(path, "package.json")]) this.lookedAt.add(file);
+    if (isAbsolute(name) || !this.#inCommit(from)) return this.#ask(path, from, kind);
+    for (const file of candidates) {
       if (await this.#committed(file)) return file;
     }
     const manifest = await this.#committed(join(path, "package.json"));
@@ -68,8 +72,12 @@ export class Imports {
 
   async #package(name: string, from: string, kind: ImportKind): Promise<Found | null> {
     const theirs = ALWAYS_OURS.test(name) || this.#inCommit(from) ? null : await this.#ask(name, from, kind);
-    // A package that the user has linked is edited in place, so it counts as the plugin's own code.
-    if (theirs !== null) return { path: theirs, own: !theirs.includes(`${sep}node_modules${sep}`) };
+    if (theirs !== null) {
+      // A package that the user has linked is edited in place, so it counts as the plugin's own code.
+      const own = !theirs.includes(`${sep}node_modules${sep}`);
+      for (const folder of own ? [from, dirname(theirs)] : []) this.lookedAt.add(manifestAbove(folder));
+      return { path: theirs, own };
+    }
     const ours = await this.#ask(name, OWN_FOLDER, kind);
     return ours === null ? null : { path: ours, own: false };
   }
@@ -87,6 +95,11 @@ export class Imports {
   async #committed(file: string): Promise<Buffer | null | undefined> {
     return this.#inCommit(file) ? this.origin.readCommitted?.(relative(this.origin.folder, file)) : null;
   }
+}
+
+function manifestAbove(folder: string): string {
+  const file = join(folder, "package.json");
+  return existsSync(file) || dirname(folder) === folder ? file : manifestAbove(dirname(folder));
 }
 
 function isPath(name: string): boolean {

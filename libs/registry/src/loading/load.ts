@@ -10,7 +10,7 @@ import { PLUGIN_API_VERSION, type Plugin, type Services } from "../plugin.js";
 import { kinds } from "../registry.js";
 import { pluginTokens } from "../tokens.js";
 import { guarded, method, type Locate } from "./guard.js";
-import type { PluginOrigin } from "./origin.js";
+import type { PluginFiles, PluginOrigin } from "./origin.js";
 
 const isSchema = (value: unknown): boolean => "~standard" in Object(value);
 /** `--agents` splits at commas, and each entry at its colon. */
@@ -42,6 +42,14 @@ export async function load(given: unknown, origin: PluginOrigin, services: Servi
     ...(await toPlugin(exported, `The default export of ${given}`, services, locate)),
     version: digest,
   };
+}
+
+export async function inspect(specifier: string, folder: string): Promise<PluginFiles> {
+  const { compile } = await import("./compile.js");
+  const { sources } = await compile(specifier, { folder }).catch((error: unknown) => {
+    throw notLoaded(`The plugin ${specifier}`, error);
+  });
+  return sources();
 }
 
 async function importPlugin(

@@ -8,3 +8,14 @@ export interface PluginOrigin {
    */
   readCommitted?: (path: string) => Promise<Buffer | null>;
 }
+
+/** What loading a plugin would read, as absolute paths. */
+export interface PluginFiles {
+  entry: string;
+  /** Its own code and data, with links resolved. Packages are not among them. */
+  files: string[];
+  /** Paths that could change which files those are, as they were named. Most do not exist. */
+  lookedAt: string[];
+  /** Whether its code asks where it lies, or computes what it imports. */
+  findsFiles: boolean;
+}

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import {
+  configurationOf,
   hasErrors,
   SCHEMA_VERSION,
   toFailure,
@@ -12,6 +13,8 @@ import {
 } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { freeStageFindings } from "../gate/rules.js";
+import { chooseAgent } from "../job/agents.js";
+import { grantVariables } from "../job/foreign.js";
 import { LEDGER_FILE } from "../job/harbor/job-folder.js";
 import { toJobTask } from "../job/plan.js";
 import { displayPath } from "../job/run-job.js";
@@ -26,15 +29,22 @@ export interface AuditRequest {
   taskDirs: readonly string[];
   cwd: string;
   config: Config;
+  /** The file that `config` came from. */
+  configFile?: string;
   repositoryRoot: string;
+  /** Some of the tasks are other people's. All then run as such. */
+  foreign?: boolean;
 }
 
 type Result = AuditOutput["tasks"][number];
 
 /** Lints each task, and audits every one that loads. One task's failure does not stop the others. */
 export async function runAudit(request: AuditRequest, context: RunContext): Promise<AuditOutput> {
-  const { cwd, config, repositoryRoot } = request;
+  const { cwd, config, repositoryRoot, foreign = false } = request;
   const linted = await lintFolders(request, context.registry);
+  const agents = [await chooseAgent("oracle", config, context.registry)];
+  const asking = linted.map((reading) => ({ path: displayPath(cwd, reading.dir), reading, foreign }));
+  const { visible } = await grantVariables(asking, { agents, config }, context);
   const runId = randomUUID();
   const runDir = join(context.services.home, "runs", runId);
 
@@ -47,9 +57,10 @@ export async function runAudit(request: AuditRequest, context: RunContext): Prom
         ledger: join(run.scratchDir, LEDGER_FILE),
         config,
         repositoryRoot,
-        variables: "all" as const,
+        foreign,
+        variables: foreign ? visible : ("all" as const),
       };
-      const sandbox = linted.some(({ task }) => task) ? await run.prepare(config) : config.sandbox;
+      const sandbox = linted.some(({ task }) => task) ? await run.prepare(config, foreign) : config.sandbox;
       const auditor = new Auditor(settings, sandbox, join(runDir, "audit"), context);
       const tasks = await Promise.all(
         linted.map((reading) => auditOne(reading, displayPath(cwd, reading.dir), auditor, config)),
@@ -62,7 +73,13 @@ export async function runAudit(request: AuditRequest, context: RunContext): Prom
           shared: shared[index] ?? false,
         })),
       );
-      return { schemaVersion: SCHEMA_VERSION, runDir, findings, tasks };
+      return {
+        schemaVersion: SCHEMA_VERSION,
+        configuration: configurationOf(request.configFile),
+        runDir,
+        findings,
+        tasks,
+      };
     },
     runId,
   );

@@ -21,6 +21,8 @@ export interface Manifest {
   /** By the task's folder. Null for a task that does not load. */
   digests: Readonly<Record<string, string | null>>;
   outside: Outside;
+  /** The variables that foreign tasks asked for, and did not get. */
+  withheld: readonly string[];
   /** It grows as trials are scored. */
   tags: Tags;
 }
@@ -32,7 +34,10 @@ const manifestSchema = z.object({
   sandbox: z.string(),
   fleet: z.record(z.string(), z.unknown()).optional(),
   request: z.looseObject({
-    tasks: z.array(z.object({ dir: z.string(), dataset: z.string().optional() })),
+    tasks: z.array(
+      z.object({ dir: z.string(), dataset: z.string().optional(), foreign: z.boolean().optional() }),
+    ),
+    allowedVariables: z.array(z.string()).optional(),
     cwd: z.string(),
     agents: z.array(z.looseObject({ agent: z.string(), model: z.string().nullable() })),
     attempts: z.int().positive(),
@@ -41,6 +46,7 @@ const manifestSchema = z.object({
   }),
   digests: z.record(z.string(), z.string().nullable()),
   outside: z.record(z.enum(["images", "variables", "endpoints"]), z.record(z.string(), z.string())),
+  withheld: z.array(z.string()).default([]),
   tags: z.record(z.string(), z.string()).default({}),
 });
 

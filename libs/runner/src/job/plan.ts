@@ -9,6 +9,8 @@ export interface JobTask {
   /** As the user knows it: relative to the repository or to the current folder. */
   path: string;
   dataset?: string;
+  /** It is other people's. */
+  foreign?: boolean;
   reading: TaskReading;
   digest: string | null;
 }
@@ -38,6 +40,8 @@ export interface TrialPlan {
   adjustments?: Adjustments;
   sandbox: string;
   settings: RunSettings;
+  /** In place of `settings`, for the tasks that are marked foreign. */
+  foreignSettings?: RunSettings;
   skip?: (agent: AgentChoice, taskPath: string) => Note | undefined;
 }
 
@@ -48,10 +52,10 @@ export interface PlannedSpec extends TrialSpec {
 
 /** One spec for each attempt, task and agent. First attempts come first, so that a cut job covers every task. */
 export function planTrials(plan: TrialPlan): PlannedSpec[] {
-  const { tasks, attempts, adjustments, sandbox, settings } = plan;
+  const { tasks, attempts, adjustments, sandbox, settings, foreignSettings = settings } = plan;
   const agents = [...new Map(plan.agents.map((choice) => [JSON.stringify(choice), choice])).values()];
   // Attempts share all but their identity, so that a large job's specs stay small.
-  const pairs = tasks.flatMap(({ path, dataset, reading, digest }) => {
+  const pairs = tasks.flatMap(({ path, dataset, foreign, reading, digest }) => {
     const common = adjust(reading, adjustments);
     return agents.map((choice) => {
       const { agent, model, variant, adjustments: own } = choice;
@@ -66,7 +70,7 @@ export function planTrials(plan: TrialPlan): PlannedSpec[] {
       const shared = {
         reading: own ? adjust(reading, adjustments, own) : common,
         taskDigest: digest,
-        settings,
+        settings: foreign ? foreignSettings : settings,
         ...(choice.settings && { agent: choice.settings }),
         ...((adjustments?.record ?? own?.record) && {
           asked: { job: adjustments?.record, agent: own?.record },

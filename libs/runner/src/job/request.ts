@@ -5,8 +5,10 @@ import type { RetryPolicy } from "./retry.js";
 
 /** All that makes a job. It is stored for `resume`, so it is plain data and holds no secret. */
 export interface JobRequest {
-  /** `dir` is absolute. */
-  tasks: readonly { dir: string; dataset?: string }[];
+  /** `dir` is absolute. `foreign` marks other people's tasks. */
+  tasks: readonly { dir: string; dataset?: string; foreign?: boolean }[];
+  /** The host's variables that the user has let foreign tasks read, at this or an earlier start. */
+  allowedVariables?: readonly string[];
   /** A folder or a tar archive that stands for the agent's work. */
   submission?: string;
   /** Trials give their task's path relative to this folder. */

@@ -1,5 +1,6 @@
 import { join, relative, sep } from "node:path";
 import {
+  configurationOf,
   messageOf,
   readTask,
   SCHEMA_VERSION,
@@ -10,9 +11,11 @@ import {
 } from "@benchgate/task";
 import pLimit from "p-limit";
 import { TASKS_READ_AT_ONCE } from "../lint.js";
+import { NO_LOCAL_FOR_FOREIGN } from "../run/choose-sandbox.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
 import type { TrialSpec } from "../trial/spec.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
+import { copyRootOf, grantChanges, grantVariables, type VariableGrant } from "./foreign.js";
 import { JobFolder, LEDGER_FILE } from "./harbor/job-folder.js";
 import { headlinesOf } from "./headlines.js";
 import { holdingJob, makeJobDir, namedJobDir, requireUnused } from "./job-dir.js";
@@ -44,9 +47,10 @@ export async function runJob(request: JobRequest, context: RunContext): Promise<
     if (earlier) return resumeJob({ jobDir, earlier, request }, context);
   }
   const tasks = await readTasks(request);
-  const variables = requireVariables(tasks, request, context);
+  const grant = await grantVariables(tasks, request, context);
+  const variables = requireVariables(tasks, request, grant.withheld, context);
   return withRun(context, async (run) => {
-    const sandbox = await run.prepare(config);
+    const sandbox = await run.prepare(config, hasForeign(tasks));
     const jobDir = await makeJobDir(jobsDir, jobName);
     await requireUnused(jobDir);
     return holdingJob(jobDir, context.services.locks, async () => {
@@ -56,14 +60,18 @@ export async function runJob(request: JobRequest, context: RunContext): Promise<
         runId: run.id,
         startedAt: new Date().toISOString(),
         sandbox,
-        request,
+        request: { ...request, allowedVariables: grant.allowed },
+        withheld: grant.withheld,
         digests,
         outside: await outsideOf(run.id, request, variables, context),
         tags: {},
         fleet: context.fleet?.address,
       };
       await writeManifest(jobDir, manifest);
-      return carryOut({ jobDir, manifest, tasks, run, tags: tagsOf(jobDir, manifest, context) }, context);
+      return carryOut(
+        { jobDir, manifest, tasks, grant, run, tags: tagsOf(jobDir, manifest, context) },
+        context,
+      );
     });
   });
 }
@@ -81,13 +89,25 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
     }
     const tasks = await readTasks(request);
     await requireUnchanged(jobDir, earlier, request, tasks);
-    const variables = requireVariables(tasks, request, context);
+    if (hasForeign(tasks) && earlier.sandbox === "local" && request.config.sandbox === "auto")
+      throw usageError(
+        "no-sandbox",
+        `The job ${jobDir} began on local, which nobody chose. ${NO_LOCAL_FOR_FOREIGN}`,
+      );
+    const grant = await grantVariables(tasks, request, context);
+    const variables = requireVariables(tasks, request, grant.withheld, context);
     const work = async (run: Run): Promise<RunOutput> => {
       await run.prepare({ ...request.config, sandbox: earlier.sandbox });
       const now = await outsideOf(run.id, request, variables, context);
       // What cannot be told now, such as the endpoint of a key that is not set, stays as it was.
       const outside = { ...now, endpoints: { ...earlier.outside.endpoints, ...now.endpoints } };
-      const manifest = { ...earlier, request, outside, fleet: context.fleet?.address };
+      const manifest = {
+        ...earlier,
+        request: { ...request, allowedVariables: grant.allowed },
+        withheld: grant.withheld,
+        outside,
+        fleet: context.fleet?.address,
+      };
       const tags = tagsOf(jobDir, manifest, context);
       const accept = async (ended: readonly Trial[], toRun: readonly TrialSpec[]): Promise<void> => {
         const scored = ended.filter(({ status }) => status === "scored");
@@ -95,12 +115,13 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
         if (scored.length === 0) tags.forget();
         else
           refuseChanges(jobDir, [
+            ...grantChanges(earlier, grant, context.services.env),
             ...outsideChanges(earlier.outside, outside, scored),
             ...(context.fleet ? [] : await tags.moved(toRun)),
           ]);
         await writeManifest(jobDir, { ...manifest, tags: tags.kept });
       };
-      return carryOut({ jobDir, manifest, tasks, run, tags, earlier: { stands, accept } }, context);
+      return carryOut({ jobDir, manifest, tasks, grant, run, tags, earlier: { stands, accept } }, context);
     };
     return withRun(context, work, earlier.runId);
   });
@@ -110,13 +131,14 @@ interface Start {
   jobDir: string;
   manifest: Manifest;
   tasks: readonly JobTask[];
+  grant: VariableGrant;
   run: Run;
   tags: JobTags;
   earlier?: JobControl["earlier"];
 }
 
 async function carryOut(
-  { jobDir, manifest, tasks, run, tags, earlier }: Start,
+  { jobDir, manifest, tasks, grant, run, tags, earlier }: Start,
   context: RunContext,
 ): Promise<RunOutput> {
   const { request, sandbox, startedAt } = manifest;
@@ -130,7 +152,8 @@ async function carryOut(
     variables: "all" as const,
   };
   const store = new JobFolder({ dir: jobDir, settings, sandbox, startedAt, request });
-  const specs = planTrials({ ...request, tasks, sandbox, settings });
+  const foreignSettings = { ...settings, foreign: true, variables: grant.visible };
+  const specs = planTrials({ ...request, tasks, sandbox, settings, foreignSettings });
   if (submission !== undefined) for (const spec of specs) spec.submission = submission;
   const trials = await runTrials(
     specs,
@@ -144,7 +167,14 @@ async function carryOut(
   if (submission === undefined && trials.some(({ error }) => error?.owner === "infrastructure"))
     notice(`To run what is left: benchgate resume ${displayPath(request.cwd, jobDir)}`);
   const headlines = await headlinesOf(trials, tasks, config, context.registry);
-  return { schemaVersion: SCHEMA_VERSION, jobDir, trials, summaries: summarize(trials), headlines };
+  return {
+    schemaVersion: SCHEMA_VERSION,
+    configuration: configurationOf(request.configFile),
+    jobDir,
+    trials,
+    summaries: summarize(trials),
+    headlines,
+  };
 }
 
 function tagsOf(jobDir: string, manifest: Manifest, { executor, signal }: RunContext): JobTags {
@@ -153,10 +183,16 @@ function tagsOf(jobDir: string, manifest: Manifest, { executor, signal }: RunCon
 }
 
 function readTasks({ tasks, cwd, jobsDir }: JobRequest): Promise<JobTask[]> {
-  return pLimit(TASKS_READ_AT_ONCE).map(tasks, async ({ dir, dataset }) => ({
+  return pLimit(TASKS_READ_AT_ONCE).map(tasks, async ({ dir, dataset, foreign }) => ({
     ...(await toJobTask(displayPath(cwd, dir), await readTask(dir), [jobsDir])),
     dataset,
+    // Stored jobs may lack the mark.
+    foreign: foreign ?? copyRootOf(dir) !== null,
   }));
+}
+
+function hasForeign(tasks: readonly JobTask[]): boolean {
+  return tasks.some(({ foreign }) => foreign);
 }
 
 /** Relative to the current folder for a task under it, and absolute for any other. */

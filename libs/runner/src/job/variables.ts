@@ -1,4 +1,4 @@
-import { templateNames, usageError } from "@benchgate/task";
+import { headerTemplates, templateNames, usageError, type Variables } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
 import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
@@ -9,6 +9,7 @@ import type { JobRequest } from "./request.js";
 export function requireVariables(
   tasks: readonly JobTask[],
   { agents, adjustments }: JobRequest,
+  withheld: readonly string[],
   { services, fleet, onEvent }: RunContext,
 ): string[] {
   // Workers have their own.
@@ -21,21 +22,34 @@ export function requireVariables(
       read.add(name);
     }
   };
-  need(
-    "The job",
-    [adjustments?.env, adjustments?.verifierEnv].flatMap((env) => templateNames(env ?? {})),
-  );
-  for (const { agent, settings } of agents)
-    need(`The job's agent ${agent}`, templateNames(settings?.env ?? {}));
-  for (const { agent, adjustments: own } of agents)
-    for (const { headers } of own?.mcpServers ?? []) need(`The job's agent ${agent}`, templateNames(headers));
+  for (const use of variablesOfJob({ agents, adjustments })) need(use.reader, [use]);
   const withOracle = agents.some(({ agent }) => agent === "oracle");
-  for (const { path, reading } of tasks) {
+  for (const { path, reading, foreign } of tasks) {
     const { task } = adjust(reading, adjustments);
-    if (task) need(`${path}/task.toml`, variablesOf(task, withOracle));
+    const uses = task ? variablesOf(task, withOracle) : [];
+    need(`${path}/task.toml`, foreign ? uses.filter(({ name }) => !withheld.includes(name)) : uses);
   }
   const set = [...read].filter((name) => services.env[name] !== undefined);
   if (set.length > 0)
     onEvent({ type: "notice", message: `Tasks read these variables of yours: ${set.join(", ")}.` });
   return [...read];
+}
+
+/** The host's variables that the job's own templates name. */
+export function variablesOfJob({
+  agents,
+  adjustments,
+}: Pick<JobRequest, "agents" | "adjustments">): { reader: string; name: string; hasDefault: boolean }[] {
+  const of = (reader: string, ...sets: (Variables | undefined)[]): ReturnType<typeof variablesOfJob> =>
+    sets.flatMap((set) => templateNames(set ?? {})).map((use) => ({ reader, ...use }));
+  return [
+    ...of("The job", adjustments?.env, adjustments?.verifierEnv),
+    ...agents.flatMap(({ agent, settings, adjustments: own }) =>
+      of(
+        `The job's agent ${agent}`,
+        settings?.env,
+        ...(own?.mcpServers ?? []).map(({ headers }) => headerTemplates(headers)),
+      ),
+    ),
+  ];
 }

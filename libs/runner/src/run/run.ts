@@ -3,6 +3,7 @@ import type { Gateway, Registry, Services } from "@benchgate/registry";
 import { messageOf, type EventListener } from "@benchgate/task";
 import type { ResultCache } from "../cache/result-cache.js";
 import type { Config } from "../config.js";
+import type { VariableOptions } from "../job/foreign.js";
 import { verifierOf } from "../trial/parts.js";
 import type { Executor } from "../trial/spec.js";
 import { chooseSandbox } from "./choose-sandbox.js";
@@ -18,6 +19,7 @@ export interface RunContext {
   /** Set if trials run on other machines. */
   fleet?: Fleet;
   gateway: Gateway;
+  variableOptions?: VariableOptions;
   signal: AbortSignal;
   onEvent: EventListener;
 }

@@ -25,7 +25,7 @@ export interface ComposeRun {
   provider: SandboxProvider;
   /** Those that the run may see. */
   hostVariables: Services["env"];
-  /** Anything but `all` is a gate's, which takes only the allow-list. */
+  /** Anything but `all` is for gates and foreign tasks, which may use only the allow-list. */
   variables: RunSettings["variables"];
 }
 

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { examples } from "../arguments.js";
+import { perform, type CommonFlags } from "../perform.js";
+
+export function addTrust(program: Command): Command {
+  return program
+    .command("trust")
+    .description("accept a configuration's plugins and risky settings as they now are")
+    .argument("[path]", "a folder, a configuration or a job file (default: the current folder)")
+    .addHelpText("after", examples("benchgate trust", "benchgate trust job.yaml"))
+    .action((path: string | undefined, flags: CommonFlags) =>
+      perform(flags, async ({ platform, benchgate, control }) => {
+        const document = await benchgate.trust({ path, ...control });
+        const { file, trusted } = document;
+        const lines =
+          trusted.length === 0
+            ? [file === null ? "There is no benchgate.yaml to trust." : `Nothing in ${file} needs trust.`]
+            : [
+                `Trusted in ${file}, until they change:`,
+                ...trusted.flatMap(({ name, files }) => [`  ${name}`, ...files.map((each) => `    ${each}`)]),
+              ];
+        return { document, text: `${platform.printable(lines.join("\n"))}\n`, exitCode: 0 };
+      }),
+    );
+}
