@@ -2,6 +2,7 @@ import { lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { loadFormats } from "@benchgate/report";
 import { codeOf, ifExists, messageOf, usageError, writeFileAtomic, type GateOutput } from "@benchgate/task";
+import { withoutCachePaths } from "./cache-paths.js";
 import { pause } from "./files.js";
 import { readFolder, readGate, type Folder } from "./read-results.js";
 import { readTrialFiles } from "./trial-files.js";
@@ -35,20 +36,26 @@ export async function viewGate(output: GateOutput, runDir: string): Promise<stri
 }
 
 async function writeViews(
-  { results, trialDirs }: Folder,
+  { results: stored, trialDirs }: Folder,
   other: Folder | null,
   targets: Targets,
   signal?: AbortSignal,
 ): Promise<string[]> {
   const { toHtml, toJunit, toCsv } = await loadFormats();
+  // These files are shared, so they name no folder of this machine's cache.
+  const shown = withoutCachePaths(stored.trials);
+  const results = shown(stored);
+  const earlier = other && withoutCachePaths(other.results.trials)(other.results);
   const read: Parameters<typeof toHtml>[1] = async ({ name, steps = [] }) => {
     await pause(signal);
-    return readTrialFiles(
-      trialDirs.get(name),
-      steps.map((step) => step.name),
+    return shown(
+      readTrialFiles(
+        trialDirs.get(name),
+        steps.map((step) => step.name),
+      ),
     );
   };
-  const { html, notices } = await toHtml(results, read, other?.results ?? null);
+  const { html, notices } = await toHtml(results, read, earlier);
   await write(targets.report, html);
   if (targets.junit !== null) await write(targets.junit, toJunit(results));
   if (targets.csv !== null) await write(targets.csv, toCsv(results));
