@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { parseEnv } from "node:util";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { repeated, single, wholeNumber } from "./arguments.js";
 
@@ -155,9 +154,9 @@ function sourcesOf({
 
 /** As in Harbor, the file wins over the shell. */
 export async function loadEnvFile(file: string, command: Command): Promise<void> {
-  const { decodeText } = await import("@benchgate/platform");
+  const [{ decodeText }, { parse }] = await Promise.all([import("@benchgate/platform"), import("dotenv")]);
   try {
-    Object.assign(process.env, parseEnv(decodeText(readFileSync(file))));
+    Object.assign(process.env, parse(decodeText(readFileSync(file))));
   } catch {
     command.error(`error: The file ${file} of --env-file cannot be read. Check the path.`);
   }

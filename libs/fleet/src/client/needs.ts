@@ -1,6 +1,6 @@
 import type { Kind } from "@benchgate/registry";
 import { modelNeedsOf, variablesOf, verifierNameOf, type Resources, type TrialSpec } from "@benchgate/runner";
-import { templateNames, usageError } from "@benchgate/task";
+import { maskSecretsIn, STAND_IN_PREFIX, templateNames, usageError } from "@benchgate/task";
 import type { Host } from "../host.js";
 import { fits, hasKey, objectionOf, type Card, type Requirements } from "../roster.js";
 
@@ -32,6 +32,12 @@ export async function requirementsOf(
     if (!parts.has(`${kind}/${name}`)) parts.set(`${kind}/${name}`, partOf(host, kind, name));
   };
   const offered = new Set(cards.flatMap((card) => card.variables));
+
+  for (const { config } of new Set(specs.map(({ settings }) => settings)))
+    maskSecretsIn(config.options, (_secret, path) => {
+      const message = `options.${path.join(".")} spells out a secret, which is never sent to workers. Set a variable whose name starts with ${STAND_IN_PREFIX} here and there, and write \${NAME} in its place.`;
+      throw usageError("bad-config", message);
+    });
 
   for (const spec of specs) {
     const { identity, reading, settings, agent } = spec;

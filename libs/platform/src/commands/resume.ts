@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { readManifest, resumeJob, type Config, type VariableOptions } from "@benchgate/runner";
 import { usageError, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
+import { withConfiguredSecrets } from "../config/job-secrets.js";
 import { configForPath, settle } from "../config/load.js";
 import { existingPath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 
@@ -40,8 +41,10 @@ export async function resume(platform: Platform, options: ResumeOptions): Promis
     registry,
   );
   const request = { ...stored, config, configFile: read?.file ? resolve(cwd, read.file) : stored.configFile };
-  return withContext(platform, { ...earlier.fleet, ...options }, (context) =>
-    resumeJob({ jobDir, earlier, request, taskErrors: options.taskErrors }, context),
+  return withContext(
+    withConfiguredSecrets(platform, read?.config),
+    { ...earlier.fleet, ...options },
+    (context) => resumeJob({ jobDir, earlier, request, taskErrors: options.taskErrors }, context),
   );
 }
 

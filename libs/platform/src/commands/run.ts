@@ -6,7 +6,7 @@ import type { Platform } from "../compose.js";
 import { agentsOf } from "../config/job-agents.js";
 import { warningsOf } from "../config/job-checks.js";
 import type { JobFile } from "../config/job-file.js";
-import { JobSecrets, refuseSecretOptions } from "../config/job-secrets.js";
+import { JobSecrets } from "../config/job-secrets.js";
 import { adjustmentsOf, retryOf } from "../config/job-settings.js";
 import { configForPath, settle, wholeNumber } from "../config/load.js";
 import { markForeign } from "../trust/origin.js";
@@ -59,6 +59,8 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
     );
   const config = await configOf(job, read, options, platform, warn);
   const secrets = new JobSecrets(services.env);
+  // First, so that its variables get the names that resume gives them.
+  const stored = secrets.hideOptions(config);
   const { agents, credentials } = await agentsOf(job, {
     config,
     registry,
@@ -75,7 +77,7 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
     jobName: options.jobName ?? job.job_name,
     cwd,
     repositoryRoot,
-    config,
+    config: stored,
     configFile: file,
   };
   const unstored = Object.keys({ ...secrets.variables, ...credentials }).join(", ");
@@ -94,7 +96,7 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
         warn(
           `The job's secrets are not stored. To resume it, run the same command with its --job-name, or export: ${unstored}.`,
         );
-      const found = await new JobTasks(config, cwd, context).of(job);
+      const found = await new JobTasks(stored, cwd, context).of(job);
       return runJob({ ...request, tasks: await markForeign(found, options.trust, context) }, context);
     },
   );
@@ -136,7 +138,6 @@ async function configOf(
   const provider = config.sandbox === "auto" ? "docker" : config.sandbox;
   const { keep_containers: keep, ...given } = kwargs;
   if (keep) warn("environment.kwargs.keep_containers has no effect: sandboxes are always removed.");
-  refuseSecretOptions("environment.kwargs", given);
   const merged = { ...config.options.sandboxes[provider], ...given };
   await registry.checkOptions("sandboxes", provider, merged);
   const sandboxes = { ...config.options.sandboxes, [provider]: merged };

@@ -12,9 +12,11 @@ import {
 } from "@benchgate/runner";
 import { findTasks, isBenchgateError, readTask, usageError, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
+import { JobSecrets } from "../config/job-secrets.js";
 import { configForPath, settle } from "../config/load.js";
 import { markForeign } from "../trust/origin.js";
 import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
+import { warningOfDepth } from "./submission-depth.js";
 
 export interface ScoreOptions extends CallOptions, VariableOptions {
   task: string;
@@ -36,17 +38,18 @@ export async function score(platform: Platform, options: ScoreOptions): Promise<
       `${options.task} is a folder of tasks. Name one of them, such as ${tasks[0] ?? ""}.`,
     );
   const { config, repositoryRoot, file } = await configForPath(task, options.config, cwd);
+  const secrets = new JobSecrets(platform.services.env);
   const request = {
     task,
     submission: await existingPath(cwd, options.submission, "The submission"),
     jobsDir: resolvePath(cwd, options.jobsDir ?? "jobs", "The jobs folder"),
     jobName: options.jobName,
-    config: settle(config, options, registry),
+    config: secrets.hideOptions(settle(config, options, registry)),
     configFile: file,
     repositoryRoot,
     cwd,
   };
-  return withContext(platform, options, async (context) => {
+  return withContext(secrets.givenTo(platform), options, async (context) => {
     const [marked] = await markForeign([{ dir: task }], options.trust, context);
     return scoreSubmission({ ...request, foreign: marked?.foreign }, context);
   });
@@ -75,7 +78,7 @@ export async function scoreSubmission(request: ScoreRequest, context: RunContext
         tasks: [{ dir: request.task, foreign: request.foreign }],
         attempts: 1,
       },
-      context,
+      { ...context, executor: warningOfDepth(context.executor) },
     );
   if (!(await mustUnpack(request, context))) return run(request.submission);
 

@@ -1,5 +1,6 @@
 import type { Listing } from "@benchgate/registry";
 import type { Config } from "@benchgate/runner";
+import { STAND_IN_PREFIX } from "@benchgate/task";
 
 /** One value of a configuration by which the user accepts a risk. Each entry of a list is one. */
 export interface RiskySetting {
@@ -46,7 +47,7 @@ export function riskySettings(config: Config, builtIn: readonly Listing[]): Risk
         const actsOnHost = kind === "adapters" || kind === "verifiers";
         return Object.entries(options).flatMap(([option, value]) =>
           when(
-            !isBuiltIn || (actsOnHost && !HARMLESS_OPTIONS.has(option)),
+            !isBuiltIn || (actsOnHost && !HARMLESS_OPTIONS.has(option)) || readsSecret(value),
             `options.${kind}.${name}.${option}`,
             value,
           ),
@@ -54,4 +55,8 @@ export function riskySettings(config: Config, builtIn: readonly Listing[]): Risk
       }),
     ),
   ];
+}
+
+function readsSecret(value: unknown): boolean {
+  return JSON.stringify(value).includes(STAND_IN_PREFIX);
 }

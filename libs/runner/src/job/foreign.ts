@@ -1,5 +1,5 @@
 import type { Services } from "@benchgate/registry";
-import { environmentsOf, someOf, usageError, type Variables } from "@benchgate/task";
+import { environmentsOf, someOf, STAND_IN_PREFIX, usageError, type Variables } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
 import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
@@ -58,7 +58,8 @@ export async function grantVariables(
       (name) => !allowed.has(name) && !job.config.allowVariables.includes(name) && !unset.includes(name),
     );
 
-  for (const name of yes ? open() : []) if (!isModelKey(name, env, job)) allowed.add(name);
+  for (const name of yes ? open() : [])
+    if (!isModelKey(name, env, job) && !name.startsWith(STAND_IN_PREFIX)) allowed.add(name);
   if (open().length > 0 && (await confirmVariables?.(open()))) for (const name of open()) allowed.add(name);
   signal.throwIfAborted();
 

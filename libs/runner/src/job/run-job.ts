@@ -25,6 +25,7 @@ import { outsideChanges, outsideOf } from "./outside.js";
 import { planTrials, toJobTask, type JobTask } from "./plan.js";
 import type { JobRequest } from "./request.js";
 import { defaultRetry } from "./retry.js";
+import { requireStandIns, withServerSecrets } from "./stand-ins.js";
 import { JobTags, type Tags } from "./tags.js";
 import { requireVariables } from "./variables.js";
 
@@ -88,7 +89,8 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
       throw usageError("job-changed", message);
     }
     const tasks = await readTasks(request);
-    await requireUnchanged(jobDir, earlier, request, tasks);
+    await requireUnchanged(jobDir, earlier, request, tasks, context.services.env);
+    requireStandIns(request, earlier.sandbox, context.services.env);
     if (hasForeign(tasks) && earlier.sandbox === "local" && request.config.sandbox === "auto")
       throw usageError(
         "no-sandbox",
@@ -98,7 +100,7 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
     const variables = requireVariables(tasks, request, grant.withheld, context);
     const work = async (run: Run): Promise<RunOutput> => {
       await run.prepare({ ...request.config, sandbox: earlier.sandbox });
-      const now = await outsideOf(run.id, request, variables, context);
+      const now = await outsideOf(run.id, request, variables, context, earlier.outside);
       // What cannot be told now, such as the endpoint of a key that is not set, stays as it was.
       const outside = { ...now, endpoints: { ...earlier.outside.endpoints, ...now.endpoints } };
       const manifest = {
@@ -153,7 +155,8 @@ async function carryOut(
   };
   const store = new JobFolder({ dir: jobDir, settings, sandbox, startedAt, request });
   const foreignSettings = { ...settings, foreign: true, variables: grant.visible };
-  const specs = planTrials({ ...request, tasks, sandbox, settings, foreignSettings });
+  const agents = request.agents.map((choice) => withServerSecrets(choice, context.services.env));
+  const specs = planTrials({ ...request, agents, tasks, sandbox, settings, foreignSettings });
   if (submission !== undefined) for (const spec of specs) spec.submission = submission;
   const trials = await runTrials(
     specs,
