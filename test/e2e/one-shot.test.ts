@@ -141,20 +141,25 @@ describeWith(needs, "finance-zero", () => {
       ["a 401", { status: 401 }, "credential-rejected", variable],
       ["a broken stream", { ...answer(), fault: "broken-stream" }, "stream-broken", ""],
       ["an error in the stream", { ...answer(), fault: "stream-error" }, "stream-broken", ""],
-      ["a reply cut off at the limit", { ...answer(), stop: "cut-off" }, "reply-cut-off", "answerTokens"],
-      ["a reply blocked midway", { ...answer(), stop: "refused" }, "reply-cut-off", ""],
       ["an empty reply", { fault: "empty" }, "empty-reply", "gave no answer"],
-      [
-        "thinking that uses up the limit",
-        { thinking: "Hm.", stop: "cut-off" },
-        "empty-reply",
-        "gave no answer",
-      ],
-      ["a safety block", { stop: "refused" }, "empty-reply", "gave no answer"],
     ])("ends %s as an error, with no second call", async (_what, reply, kind, words) => {
       const result = await run([reply]);
       expectError(result, kind, words);
       expect(result.requests).toHaveLength(1);
+    });
+
+    it.each([
+      ["a reply cut off at the limit", { ...answer(), stop: "cut-off" }, "reply-cut-off"],
+      ["thinking that uses up the limit", { thinking: "Hm.", stop: "cut-off" }, "reply-cut-off"],
+      ["a reply blocked midway", { ...answer(), stop: "refused" }, "model-refused"],
+      ["a safety block", { stop: "refused" }, "model-refused"],
+    ])("scores %s 0 with a mark, and runs nothing", async (_what, reply, kind) => {
+      expect(await run([reply])).toMatchObject({
+        status: "scored",
+        reward: 0,
+        marks: [{ kind }, { kind: "no-actions" }],
+        requests: { length: 1 },
+      });
     });
 
     it("takes nothing from the variables that its SDK would read", async () => {
@@ -175,11 +180,10 @@ describeWith(needs, "finance-zero", () => {
     });
   });
 
-  it("gives up on a provider that answers 429 for ever", async () => {
-    const result = await trial([{ status: 429, retryAfterSec: 0 }]);
+  it("gives up on a provider that asks for a wait of an hour", async () => {
+    const result = await trial([{ status: 429, retryAfterSec: 3600 }]);
     expectError(result, "rate-limited");
-    expect(result.requests.length).toBeGreaterThan(1);
-    expect(result.requests.length).toBeLessThan(12);
+    expect(result.requests).toHaveLength(1);
   });
 
   it("makes no call that the budget cannot cover", async () => {
@@ -197,8 +201,8 @@ describeWith(needs, "finance-zero", () => {
     );
   });
 
-  it("ends a reply with an empty block as an error", async () => {
-    expectError(await trial([answer("")]), "empty-reply", "The baseline gave no answer");
+  it("scores a reply with an empty block 0, as no answer", async () => {
+    expect(await trial([answer("")])).toMatchObject({ reward: 0, marks: [{ kind: "no-actions" }] });
   });
 
   const brief = { "task.toml": 'schema_version = "1.4"\n[agent]\ntimeout_sec = 4\n' };
@@ -207,24 +211,24 @@ describeWith(needs, "finance-zero", () => {
     expectError(await trial([{ fault: "stall" }], { files: brief }), "provider-failed");
   });
 
-  it("gives no score when the provider falls silent midway, and keeps what came", async () => {
+  it("scores a model that is still writing at the time limit, and keeps what came", async () => {
     const chunk = { choices: [{ index: 0, delta: { content: "import os" } }] };
     const server = createServer((_request, response) => {
-      response
-        .writeHead(200, { "content-type": "text/event-stream" })
-        .write(`data: ${JSON.stringify(chunk)}\n\n`);
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      const writing = setInterval(() => response.write(`data: ${JSON.stringify(chunk)}\n\n`), 100);
+      response.on("close", () => clearInterval(writing));
     });
     onTestFinished(() => server.close().closeAllConnections());
     await once(server.listen(0, "127.0.0.1"), "listening");
     const env = { OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1` };
     const result = await trial([], { model: "local", env, files: brief });
-    expectError(result, "model-timeout");
-    expect(result.steps().at(-1).message).toBe("import os");
+    expect(result).toMatchObject({ reward: 0, marks: [{ kind: "agent-timeout" }, { kind: "no-actions" }] });
+    expect(result.steps().at(-1).message).toMatch(/^(import os)+$/);
   });
 
-  it("sends OpenAI's reasoning models no temperature, and leaves an unknown price null", async () => {
+  it("sends OpenAI's reasoning models no temperature, and estimates an unknown price", async () => {
     const { requests, ...result } = await trial([answer()], { model: "openai/o99" });
-    expect(result).toMatchObject({ reward: 1, costUsd: null });
+    expect(result).toMatchObject({ reward: 1, costUsd: expect.any(Number), usage: { estimatedRequests: 1 } });
     expect(requests[0].body).toMatchObject({ max_completion_tokens: 36_864 });
     expect(Object.keys(requests[0].body)).not.toContain("temperature");
   });

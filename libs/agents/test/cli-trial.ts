@@ -20,6 +20,23 @@ export const SOLVE = "echo 42 > /app/answer.txt";
 
 export const call = (name, input) => ({ toolCalls: [{ name, input }] });
 
+export const CLIS = ["claude-code", "gemini-cli:gemini-3-flash-preview", "codex:gpt-5.5"];
+
+/** Has whichever CLI asks run a command. */
+export function shell(command, { tools }) {
+  if (tools.includes("Bash")) return call("Bash", { command });
+  if (tools.includes("run_shell_command")) return call("run_shell_command", { command });
+  return call("exec_command", { cmd: command, yield_time_ms: 30_000 });
+}
+
+export const hasWorked = ({ turns }) => turns.some(({ toolResults }) => toolResults.length > 0);
+
+/** A script that runs one command, and from then on gives `next`. */
+export const runsOnce =
+  (command, next = (_request) => ({ text: "Done." })) =>
+  (request) =>
+    hasWorked(request) ? next(request) : shell(command, request);
+
 /** A script that gives the replies in order, and then repeats the last. One that is a function is called. */
 export function inOrder(...replies) {
   let next = 0;
@@ -47,7 +64,12 @@ export async function cliTrial(agent, script, options = {}) {
   });
   const home = options.home ?? shareDownloads(tempFolder());
   const benchgate = createBenchgate({ cwd, home, env: { ...process.env, ...model.env, ...env } });
-  const { jobDir, trials } = await benchgate.run({ path: "task", agent, sandbox, retries: 0 });
+  const { jobDir, trials } = await benchgate.run({
+    path: "task",
+    agent,
+    sandbox,
+    retries: options.retries ?? 0,
+  });
   const path = (name) => join(jobDir, trials[0].name, name);
   const read = (name) => readFileSync(path(name), "utf8");
   const steps = () => JSON.parse(read("agent/trajectory.json")).steps;

@@ -8,7 +8,7 @@ import type { Grant, ModelApi } from "@benchgate/registry";
 import { type ScriptedReply, startScriptedModel } from "@benchgate/testing";
 import { onTestFinished } from "vitest";
 import { tempFolder } from "#test/files";
-import { PATIENCE } from "../src/gateway/exchange.js";
+import { PATIENCE } from "../src/gateway/attempts.js";
 import { openSession } from "../src/gateway/session.js";
 
 export const KEY = "made-up/key-0123456789abcdef";
@@ -79,7 +79,12 @@ export async function open(
 ) {
   const grant = grantOf(protocol, changes);
   const services = { home: tempFolder(), env, locks: createLocks() };
-  const session = await openSession(services, grant, { ...PATIENCE, firstPauseMs: 1, ...patience });
+  const session = await openSession(services, grant, {
+    ...PATIENCE,
+    firstPauseMs: 1,
+    attempts: 6,
+    ...patience,
+  });
   onTestFinished(async () => void (await session.close()));
   const url = await session.listen();
   const post = (path: string, body: string | Uint8Array, init: RequestInit = {}) =>

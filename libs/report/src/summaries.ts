@@ -6,7 +6,8 @@ type Spending = Pick<Trial, "usage" | "costUsd">;
 export function formatCost({ usage, costUsd }: Spending): string {
   if (!usage) return "";
   if (costUsd === null) return "unknown";
-  return `$${costUsd.toFixed(costUsd > 0 && costUsd < 0.1 ? 4 : 2)}`;
+  const dollars = `$${costUsd.toFixed(costUsd > 0 && costUsd < 0.1 ? 4 : 2)}`;
+  return usage.estimatedRequests ? `~${dollars} (estimate)` : dollars;
 }
 
 export function formatTokens({ usage }: Spending): string {

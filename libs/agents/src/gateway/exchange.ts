@@ -1,26 +1,22 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
+import { Writable } from "node:stream";
 import type { Grant } from "@benchgate/registry";
-import { codeOf, isBenchgateError, messageOf } from "@benchgate/task";
+import { isBenchgateError } from "@benchgate/task";
 import type { Admitted } from "./admit.js";
-import type { Api } from "./apis/api.js";
+import type { Api, Reading } from "./apis/api.js";
+import { Attempts, type Miss, type Patience, silenceMsOf } from "./attempts.js";
 import type { Account } from "./credentials.js";
-import { askedDelayMs, type Fault, Faults } from "./faults.js";
+import { markOf } from "./endings.js";
+import { type Fault, Faults } from "./faults.js";
 import { Meter } from "./meter.js";
-import type { Outcomes, Progress } from "./outcomes.js";
+import { type Outcomes, type Progress, UNTRACKED } from "./outcomes.js";
 import { StreamRedactor } from "./redact.js";
 import { breakOff, type Ending, relay } from "./relay.js";
+import { OwnBudgetSpent } from "./spending/budget.js";
 import { FREE, type Purse } from "./spending/purse.js";
 import type { Reply, Upstream } from "./upstream.js";
 
-/** The limits on silence lie just under those of Codex and of the SDKs, so that we are first to see it. */
-export const PATIENCE = {
-  attempts: 6,
-  firstPauseMs: 500,
-  retryingMs: 120_000,
-  streamSilenceMs: 290_000,
-  replySilenceMs: 590_000,
-};
+const CONTROL_PROMPT = "Reply with the word OK.";
 
 /** What the requests of one session share. */
 export interface Shared {
@@ -30,15 +26,7 @@ export interface Shared {
   upstream: Upstream;
   purse: Purse;
   outcomes: Outcomes;
-  patience: typeof PATIENCE;
-}
-
-/** An attempt that brought no reply to pass on, with what the client is told if it is the last. */
-interface Miss {
-  fault: Fault;
-  status: number;
-  headers?: IncomingHttpHeaders;
-  body?: string;
+  patience: Patience;
 }
 
 /** The gateway has done the retrying, and says so in the header that the SDKs obey. */
@@ -53,15 +41,16 @@ export function sendError(
   );
 }
 
+function isUnexplained({ remedy, ending }: Fault): boolean {
+  return remedy === "another-request" && !ending;
+}
+
 /** Takes one admitted request to the provider and its reply back. */
 export class Exchange {
+  /** Whether it is the agent's own call of the trial's model. */
   readonly #isMain: boolean;
   readonly #progress: Progress;
   readonly #faults: Faults;
-  readonly #silenceMs: number;
-  /** Whether the provider may be at work on the request. */
-  #billable = false;
-  #meter: Meter | null = null;
 
   /** `signal` aborts when the client is gone. */
   constructor(
@@ -70,20 +59,24 @@ export class Exchange {
     private readonly response: ServerResponse,
     private readonly signal: AbortSignal,
   ) {
-    const { call } = request;
-    const { grant, outcomes, account, patience } = shared;
-    this.#isMain = call.model === grant.needs.model && !call.free;
-    this.#progress = this.#isMain ? outcomes.beginMain() : outcomes.beginOther();
+    const { call, headers } = request;
+    const { grant, outcomes, account } = shared;
+    const isAgent = outcomes.isAgent(headers["user-agent"]);
+    this.#isMain = isAgent && call.model === grant.needs.model && !call.free;
+    if (this.#isMain) this.#progress = outcomes.beginMain();
+    else this.#progress = isAgent ? outcomes.beginOther() : UNTRACKED;
     this.#faults = new Faults(account, call.model);
-    this.#silenceMs = call.streams ? patience.streamSilenceMs : patience.replySilenceMs;
   }
 
   async run(): Promise<void> {
     try {
-      await this.#runPaid();
+      let miss = await this.#forward();
+      if (miss && this.#isMain && isUnexplained(miss.fault)) miss = await this.#blame(miss);
+      if (miss) this.#giveUp(miss);
     } catch (error) {
       if (isBenchgateError(error) && error.kind === "budget-spent") {
-        this.#giveUp({ fault: { error, remedy: "another-model" }, status: 402 });
+        if (error instanceof OwnBudgetSpent) this.#progress.exhausted(error);
+        this.#giveUp({ fault: { error, remedy: "none" }, status: 402 });
       } else if (!this.signal.aborted) {
         throw error;
       }
@@ -92,115 +85,111 @@ export class Exchange {
     }
   }
 
-  async #runPaid(): Promise<void> {
-    const { request, signal } = this;
+  #forward(): Promise<Miss | null> {
+    return this.#send(this.request, (reply, meter) => this.#deliver(reply, meter));
+  }
+
+  /** Reserves, sends and pays. Gives null if a reply came, which `take` has then read. */
+  async #send(request: Admitted, take: (reply: Reply, meter: Meter) => Promise<void>): Promise<Miss | null> {
+    const { shared, signal } = this;
     const bill = request.call.free
       ? FREE
-      : await this.shared.purse.reserve(request, signal, (why) => this.#progress.waiting(why));
+      : await shared.purse.reserve(request, signal, (why) => this.#progress.waiting(why));
+    const attempts = new Attempts(shared, request, this.#faults, signal);
+    let meter: Meter | undefined;
     try {
-      const result = await this.#attemptWithRetries();
-      if ("fault" in result) this.#giveUp(result);
-      else await this.#deliver(result);
+      const result = await attempts.run(this.#progress);
+      if ("fault" in result) return result;
+      meter = new Meter(request.call, /event-stream/i.test(result.headers["content-type"] ?? ""));
+      await take(result, meter);
+      return null;
     } finally {
-      if (this.#billable) bill.pay(this.#meter?.reading ?? null, this.#meter?.bytes ?? 0);
+      const reading = meter?.reading ?? null;
+      const lost = Boolean(reading?.error) || (!reading?.stop && !signal.aborted);
+      if (attempts.billable) bill.pay(reading, meter?.bytes ?? 0, lost);
       else bill.cancel();
     }
   }
 
-  async #attemptWithRetries(): Promise<Reply | Miss> {
-    const { attempts, firstPauseMs, retryingMs } = this.shared.patience;
-    const deadline = performance.now() + retryingMs;
-    for (let attempt = 1; ; attempt++) {
-      const result = await this.#attempt();
-      if (!("fault" in result) || result.fault.remedy !== "retry" || this.#billable) return result;
-      const backOffMs = firstPauseMs * 2 ** (attempt - 1) * (1 - Math.random() / 4);
-      const pauseMs = askedDelayMs(result.headers ?? {}, result.body ?? "") ?? backOffMs;
-      if (attempt === attempts || performance.now() + pauseMs > deadline) return result;
-      this.#progress.waiting(result.fault.error);
-      await sleep(pauseMs, undefined, { signal: this.signal });
-    }
-  }
-
-  async #attempt(): Promise<Reply | Miss> {
-    const { upstream } = this.shared;
-    this.signal.throwIfAborted();
-    const stop = new AbortController();
-    this.signal.addEventListener("abort", () => stop.abort(), { once: true });
-    const timer = setTimeout(() => stop.abort(), this.#silenceMs);
-    let answered = false;
-    try {
-      const reply = await upstream.send(this.request, stop.signal, () => (this.#billable ||= !answered));
-      answered = true;
-      this.#billable = reply.status < 300;
-      if (this.#billable) return reply;
-      const body = await upstream.readError(reply);
-      const fault = this.#faults.ofStatus(reply.status, body);
-      return reply.status < 400 ? { fault, status: 502 } : { ...reply, fault, body };
-    } catch (error) {
-      this.signal.throwIfAborted();
-      if (stop.signal.aborted) return { fault: this.#broken("silent"), status: 504 };
-      this.#billable = false;
-      return { fault: this.#faults.unreachable(codeOf(error) ?? messageOf(error)), status: 502 };
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
-  async #deliver({ status, headers, body }: Reply): Promise<void> {
-    const { response, request } = this;
-    const meter = new Meter(request.call, /event-stream/i.test(headers["content-type"] ?? ""));
-    this.#meter = meter;
-    response.writeHead(status, headers).flushHeaders();
-    let judged = false;
-    const ending = await relay({
-      from: body,
-      to: response,
-      redactor: new StreamRedactor(this.shared.account.value),
-      idleMs: this.#silenceMs,
-      onChunk: (chunk) => {
-        meter.push(chunk);
-        // The agent may end on its last event, before the connection does.
-        judged ||= this.#judge(meter);
-      },
+  /**
+   * A rejection that does not explain itself gets a control: the same request, with one short message for its
+   * conversation. If the provider answers that, and then rejects the request again, it cannot take the conversation.
+   */
+  async #blame(rejected: Miss): Promise<Miss | null> {
+    const body = this.shared.api.withPrompt(this.request.body, CONTROL_PROMPT);
+    const control = { ...this.request, body, payload: Buffer.from(JSON.stringify(body)) };
+    const seen = { answered: false };
+    const miss = await this.#send(control, async (reply, meter) => {
+      await this.#relay(reply, meter, new Writable({ write: (_chunk, _encoding, done) => done() }));
+      seen.answered = meter.reading.stop !== null && !meter.reading.error;
     });
-    if (ending === "whole") meter.end();
-    judged ||= this.#judge(meter);
+    if (!seen.answered) return miss && miss.fault.remedy !== "another-request" ? miss : rejected;
+    const again = await this.#forward();
+    if (!again || !isUnexplained(again.fault)) return again;
+    const detail = `${again.fault.error.message} It answered the same request with a short conversation.`;
+    return {
+      ...again,
+      fault: { ...again.fault, ending: markOf("context-full", control.call.model, detail) },
+    };
+  }
+
+  async #deliver(reply: Reply, meter: Meter): Promise<void> {
+    const { response, request } = this;
+    response.writeHead(reply.status, reply.headers).flushHeaders();
+    let judged = false;
+    // The agent may end on its last event, before the connection does.
+    const ending = await this.#relay(reply, meter, response, () => (judged ||= this.#judge(meter.reading)));
+    judged ||= this.#judge(meter.reading);
     if (this.signal.aborted) return;
     if (judged || (request.call.free && ending === "whole")) {
       response.end();
     } else {
-      this.#report(this.#broken(ending));
+      this.#report(this.#faults.broken(ending, silenceMsOf(request, this.shared.patience)));
       breakOff(response);
     }
   }
 
-  /** Reports what the reply has shown, and says whether that is its outcome. */
-  #judge({ reading: { error, stop, answered, thought } }: Meter): boolean {
-    if (error) this.#report(this.#faults.ofEvent(error));
-    else if (stop !== null) this.#progress.completed(answered ? null : this.#faults.empty(stop));
-    else if (answered || thought) this.#progress.flowing();
-    return error !== null || stop !== null;
+  async #relay({ body }: Reply, meter: Meter, to: Writable, onRead?: () => void): Promise<Ending> {
+    const ending = await relay({
+      from: body,
+      to,
+      redactor: new StreamRedactor(this.shared.account.value),
+      idleMs: silenceMsOf(this.request, this.shared.patience),
+      onChunk: (chunk) => {
+        meter.push(chunk);
+        onRead?.();
+      },
+    });
+    if (ending === "whole") meter.end();
+    return ending;
   }
 
-  #broken(ending: Ending): Fault {
-    const hows = {
-      whole: "ended before the model had finished, or is not in the API's format",
-      cut: "was cut off",
-      silent: `was silent for ${this.#silenceMs / 1000} s`,
-    };
-    return this.#faults.broken(hows[ending]);
+  /** Reports what the reply has shown, and says whether that is its outcome. */
+  #judge({ error, stop, ending, answered, thought, tokens }: Reading): boolean {
+    if (error) {
+      this.#report(this.#faults.ofEvent(error, this.shared.outcomes.answered));
+    } else if (stop === null) {
+      if (answered || thought) this.#progress.flowing();
+    } else if (ending) {
+      this.#progress.completed(this.#faults.stopped(ending, stop));
+    } else if (answered || thought || (tokens?.output ?? 0) > 1 || stop.startsWith("MALFORMED")) {
+      this.#progress.completed(null);
+    } else {
+      this.#progress.empty(this.#faults.empty(stop));
+    }
+    return error !== null || stop !== null;
   }
 
   #giveUp({ fault, status, headers, body }: Miss): void {
     const ours = JSON.stringify(this.shared.api.errorBody(status, fault.error.message));
-    if (body) sendError(this.response, status, body, headers);
+    // Clients retry a 5xx, which a conversation that is too long would only get again.
+    if (body) sendError(this.response, fault.ending && status >= 500 ? 400 : status, body, headers);
     else sendError(this.response, status, ours);
     this.#report(fault);
   }
 
-  #report({ error, remedy }: Fault): void {
-    if (remedy === "another-request") this.#progress.refused(error);
-    else this.#progress.broke(error);
-    if (remedy === "none" || (remedy === "another-model" && this.#isMain)) this.shared.outcomes.fail(error);
+  #report(fault: Fault): void {
+    if (fault.ending) this.#progress.completed(fault.ending);
+    else this.#progress.failed(fault);
   }
 }

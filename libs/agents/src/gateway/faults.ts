@@ -1,21 +1,27 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { type BenchgateError, infrastructureError } from "@benchgate/task";
+import { type BenchgateError, infrastructureError, type Note } from "@benchgate/task";
 import type { Account } from "./credentials.js";
-import { fields, type Fields, list, parseJson, text } from "./json.js";
+import { endingOfError, markOf, type ModelEnding, RATE_LIMIT } from "./endings.js";
+import { count, fields, type Fields, list, parseJson, text } from "./json.js";
 import { redact } from "./redact.js";
+import type { Ending } from "./relay.js";
 
 const BAD_KEY = /API_KEY_INVALID|API key not valid|API key expired/;
 const NO_BALANCE =
   /insufficient_quota|billing_(error|hard_limit_reached|not_active|disabled)|credit balance is too low|credits are depleted|spend(ing)? (cap|limit)|specified (workspace )?API usage limits|insufficient (balance|credits)/i;
 /** Gemini's quotas that no wait of minutes restores. */
 const NO_QUOTA = /PerDay|limit: 0\b/;
-const BAD_REQUEST = /context_length_exceeded|invalid_prompt/;
+const BAD_REQUEST = /invalid_request|bad_?request|invalid_argument/i;
+/** The statuses by which a server turns down what a request holds. */
+const REJECTIONS = [400, 413, 422];
 const LONGEST_QUOTE = 400;
 
 /** Something that went wrong at the provider, and who may be able to mend it. */
 export interface Fault {
   error: BenchgateError;
-  remedy: "retry" | "another-request" | "another-model" | "none";
+  remedy: "retry" | "another-request" | "another-model" | "another-key" | "none";
+  /** Set if the model could not or would not take the conversation. That is its result, and no error. */
+  ending?: Note;
 }
 
 /** Explains one model's failures at one provider, in words that hold no key. */
@@ -31,12 +37,21 @@ export class Faults {
     if (status === 429 && NO_QUOTA.test(body)) return this.#noBalance(said);
     if (status === 402 || (status >= 400 && status < 500 && NO_BALANCE.test(body)))
       return this.#noBalance(said);
+    if (status === 429 || (status === 413 && RATE_LIMIT.test(body))) {
+      return fault("rate-limited", `${said} Run again later, or with fewer trials at once.`, "retry");
+    }
+    // Local servers and routers report a full context with a 500 too.
+    const ending = endingOfError(body);
+    if (ending === "context-full" && (REJECTIONS.includes(status) || status === 500))
+      return this.#rejected(said, ending);
+    if (ending === "model-refused" && (REJECTIONS.includes(status) || status === 403))
+      return this.#rejected(said, ending);
     if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(body))) {
       // A key that may not use one model may still use another.
       return fault(
         "credential-rejected",
         `${said} ${this.#keyFix()}`,
-        status === 403 ? "another-model" : "none",
+        status === 403 ? "another-model" : "another-key",
       );
     }
     if (status === 404 || (status === 400 && body.includes("model_not_found"))) {
@@ -46,23 +61,31 @@ export class Faults {
         "another-model",
       );
     }
-    if (status === 429) {
-      return fault("rate-limited", `${said} Run again later, or with fewer trials at once.`, "retry");
-    }
-    if (status >= 500 || status === 408) return fault("provider-failed", `${said} Run again later.`, "retry");
+    if (status >= 500 || status === 408 || status === 409)
+      return fault("provider-failed", `${said} Run again later.`, "retry");
     if (status < 400) {
       const fix = `Redirects are not followed: set ${endpointVariable} to the final address.`;
       return fault("provider-failed", `${said} ${fix}`, "another-model");
     }
-    return fault("request-refused", said, "another-request");
+    return this.#rejected(said, null);
   }
 
-  /** An error inside a reply whose status was 200. */
-  ofEvent(error: Fields): Fault {
+  /**
+   * An error inside a reply whose status was 200, so the key and the model were accepted. If it blames the request,
+   * and earlier ones were answered, the conversation is what has changed.
+   */
+  ofEvent(error: Fields, answeredBefore: boolean): Fault {
     const body = JSON.stringify({ error });
     const said = `${this.account.origin} sent an error in the reply of ${this.model}${this.#quote(body)}.`;
     if (NO_BALANCE.test(body)) return this.#noBalance(said);
-    if (BAD_REQUEST.test(body)) return fault("request-refused", said, "another-request");
+    const ending = endingOfError(body);
+    if (ending) return this.#rejected(said, ending);
+    const codes = [error.code, error.status, error.type];
+    const blamesRequest = codes.some(
+      (code) => REJECTIONS.includes(count(code)) || BAD_REQUEST.test(text(code)),
+    );
+    if (blamesRequest && !RATE_LIMIT.test(body))
+      return this.#rejected(said, answeredBefore ? "context-full" : null);
     return fault("stream-broken", `${said} Run the trial again.`, "retry");
   }
 
@@ -72,15 +95,33 @@ export class Faults {
     return fault("provider-failed", message, "retry");
   }
 
-  broken(how: string): Fault {
+  broken(ending: Ending, silenceMs: number): Fault {
+    const how = {
+      whole: "ended before the model had finished, or is not in the API's format",
+      cut: "was cut off",
+      silent: `was silent for ${silenceMs / 1000} s`,
+    }[ending];
     const message = `The reply of ${this.model} from ${this.account.origin} ${how}. Run the trial again.`;
     return fault("stream-broken", message, "retry");
   }
 
+  stopped(ending: ModelEnding, stop: string): Note {
+    return markOf(ending, this.model, `It ended with ${this.#shown(stop)}.`);
+  }
+
   empty(stop: string): BenchgateError {
-    const reason = redact(stop, this.account.value).slice(0, LONGEST_QUOTE);
+    const reason = this.#shown(stop);
     const message = `${this.model} gave no answer: its reply held no text and no tool call (it ended with ${reason}). That says nothing about the task. Run the trial again.`;
     return infrastructureError("empty-reply", message);
+  }
+
+  #shown(stop: string): string {
+    return redact(stop, this.account.value).slice(0, LONGEST_QUOTE);
+  }
+
+  #rejected(said: string, ending: ModelEnding | null): Fault {
+    const rejected = fault("request-refused", said, "another-request");
+    return ending ? { ...rejected, ending: markOf(ending, this.model, said) } : rejected;
   }
 
   #noBalance(said: string): Fault {

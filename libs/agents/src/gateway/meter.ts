@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Call, Reading } from "./apis/api.js";
-import { fields, isFields, list, parseJson } from "./json.js";
+import { fields, type Fields, isFields, list, parseJson } from "./json.js";
 
 /** Of one event, or of a reply that is not a stream. A longer one is passed on unread. */
 const MAX_CHARACTERS = 16 * 2 ** 20;
@@ -13,6 +13,7 @@ export class Meter {
     thought: false,
     answered: false,
     stop: null,
+    ending: null,
     error: null,
   };
   bytes = 0;
@@ -56,6 +57,10 @@ export class Meter {
   #line(line: string): void {
     if (line.startsWith("data:")) {
       this.#data += line.slice("data:".length);
+    } else if (line.startsWith("error:")) {
+      // llama.cpp's own field.
+      const error = line.slice("error:".length);
+      this.reading.error ??= errorOf(parseJson(error) ?? error);
     } else if (this.#data && (line === "" || line === "\r")) {
       this.#take(this.#data);
       this.#data = "";
@@ -70,8 +75,13 @@ export class Meter {
       return;
     }
     for (const event of list(parseJson(data)).map(fields)) {
-      if (event.error) reading.error ??= isFields(event.error) ? event.error : { message: event.error };
+      // vLLM and SGLang may send the error's fields with nothing around them.
+      if (event.error || event.object === "error") reading.error ??= errorOf(event.error ?? event);
       this.call.read(event, reading);
     }
   }
+}
+
+function errorOf(error: unknown): Fields {
+  return isFields(error) ? error : { message: error };
 }

@@ -25,14 +25,13 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     [{ status: 403 }, "credential-rejected", 1, true],
     [{ fault: "no-balance" }, "balance-empty", 1, true],
     [{ status: 404 }, "model-not-found", 1, true],
-    [{ status: 429 }, "rate-limited", 6, false],
-    [{ status: 429, retryAfterSec: 3600 }, "rate-limited", 1, false],
-    [{ status: 529 }, "provider-failed", 6, false],
-    [{ status: 400 }, "request-refused", 1, false],
+    [{ status: 429 }, "rate-limited", 6, true],
+    [{ status: 429, retryAfterSec: 3600 }, "rate-limited", 1, true],
+    [{ status: 529 }, "provider-failed", 6, true],
+    [{ status: 400 }, "request-refused", 2, false],
     [{ fault: "broken-stream" }, "stream-broken", 1, false],
     [{ fault: "stream-error" }, "stream-broken", 1, false],
     [{ fault: "empty" }, "empty-reply", 1, false],
-    [{ text: "", thinking: "Hmm", stop: "cut-off" }, "empty-reply", 1, false],
   ] as const)("%j ends as %s after %i attempts", async (reply, kind, attempts, fatal) => {
     const { env, requests } = await scripted({ ...GOOD, ...reply });
     const { ask, session } = await open(protocol, env);
@@ -80,11 +79,11 @@ describe("retries", () => {
 
   test("mend a dropped connection, within their bound", async () => {
     const { env, requests } = await provider((response, turn) =>
-      turn === 7 ? answerWell(response) : response.destroy(),
+      turn === 2 ? answerWell(response) : response.destroy(),
     );
     const { ask, session } = await open("anthropic", env);
-    expect([(await ask()).status, requests.length, kindOf(session)]).toEqual([502, 6, "provider-failed"]);
     expect([(await ask()).status, kindOf(session)]).toEqual([200, null]);
+    expect([(await ask()).status, requests.length, kindOf(session)]).toEqual([502, 9, "provider-failed"]);
   });
 
   test("are not spent on a daily quota", async () => {
@@ -123,7 +122,7 @@ test.each([
 
 test.each([
   ["insufficient_quota", "balance-empty"],
-  ["context_length_exceeded", "request-refused"],
+  ["invalid_request_error", "request-refused"],
   ["server_error", "stream-broken"],
 ])("a response that fails with %s after its 200 is %s", async (code, kind) => {
   const { env } = await provider((response) =>
@@ -141,7 +140,9 @@ describe("once the agent has ended", () => {
     ["it made no call", [], null],
     ["it asked again after a broken stream", [[BROKEN], [GOOD]], null],
     ["its closing turn was empty", [[GOOD], [{ fault: "empty" }]], null],
-    ["its prompt grew too long", [[GOOD], [{ status: 400 }]], null],
+    ["the provider came to reject every request", [[GOOD], [{ status: 400 }]], "request-refused"],
+    ["one request got a 404, and the next an answer", [[GOOD], [{ status: 404 }], [GOOD]], null],
+    ["its last request got a 401", [[GOOD], [{ status: 401 }]], "credential-rejected"],
     ["one of its requests was refused", [[GOOD], [null, REFUSED]], null],
     ["its background model broke", [[GOOD], [BROKEN, BACKGROUND]], null],
     ["its background model does not exist", [[{ status: 404 }, BACKGROUND], [GOOD]], null],

@@ -1,12 +1,12 @@
 import type { ServerResponse } from "node:http";
-import { finished, type Readable } from "node:stream";
+import { finished, type Readable, type Writable } from "node:stream";
 import type { StreamRedactor } from "./redact.js";
 
 export type Ending = "whole" | "cut" | "silent";
 
 interface Relay {
   from: Readable;
-  to: ServerResponse;
+  to: Writable;
   redactor: StreamRedactor;
   idleMs: number;
   /** Sees each chunk after the client does. */
@@ -26,16 +26,16 @@ export function relay({ from, to, redactor, idleMs, onChunk }: Relay): Promise<E
       idle.refresh();
       from.resume();
     };
-    to.on("drain", resume);
+    to.on("drain", resume).on("close", resume);
     from.on("data", (chunk: Buffer) => {
-      if (!to.write(redactor.push(chunk))) from.pause();
+      if (!to.write(redactor.push(chunk)) && !to.destroyed) from.pause();
       idle.refresh();
       // Node sends what was written on the next tick. This comes after that.
       process.nextTick(onChunk, chunk);
     });
     finished(from, (error) => {
       clearTimeout(idle);
-      to.off("drain", resume);
+      to.off("drain", resume).off("close", resume);
       if (!error) to.write(redactor.rest());
       resolve(error ? "cut" : "whole");
     });

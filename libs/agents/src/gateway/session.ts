@@ -3,15 +3,17 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
-import type { GatewaySession, Grant, Services, SharedLedger } from "@benchgate/registry";
-import { type BenchgateError, infrastructureError, toFailure } from "@benchgate/task";
+import type { GatewaySession, Grant, ProviderWait, Services, SharedLedger } from "@benchgate/registry";
+import { type BenchgateError, infrastructureError, type Note, toFailure } from "@benchgate/task";
 import { admit } from "./admit.js";
 import { anthropic } from "./apis/anthropic.js";
 import { gemini } from "./apis/gemini.js";
 import { openai } from "./apis/openai.js";
+import { PATIENCE } from "./attempts.js";
 import { Refusal } from "./body.js";
 import { requireAccount } from "./credentials.js";
-import { Exchange, PATIENCE, sendError, type Shared } from "./exchange.js";
+import { markOf } from "./endings.js";
+import { Exchange, sendError, type Shared } from "./exchange.js";
 import { Outcomes } from "./outcomes.js";
 import { redact } from "./redact.js";
 import { FileBudgets, sharedBudgets, type Budgets } from "./spending/budget.js";
@@ -32,7 +34,7 @@ export async function openSession(
   const api = APIS[grant.needs.api];
   const budgets = ledger ? sharedBudgets(grant, ledger) : await FileBudgets.open(grant, services.locks);
   const upstream = new Upstream(api, account);
-  const purse = new Purse(grant, budgets);
+  const purse = new Purse(grant, budgets, account.origin);
   const outcomes = new Outcomes(grant.needs);
   return new Session({ api, grant, account, upstream, purse, outcomes, patience }, budgets);
 }
@@ -79,6 +81,23 @@ class Session implements GatewaySession {
     return this.#shared.outcomes.failure();
   }
 
+  answered(): boolean {
+    return this.#shared.outcomes.answered;
+  }
+
+  marks(): Note[] {
+    return this.#shared.outcomes.marks();
+  }
+
+  waits(): { totalMs: number; causes: readonly ProviderWait[] } {
+    const { totalMs, causes } = this.#shared.outcomes.waits;
+    return { totalMs, causes };
+  }
+
+  async timeUp(graceMs: number): Promise<void> {
+    await this.#shared.outcomes.awaitSilentCalls(graceMs);
+  }
+
   close(): Totals {
     return (this.#closing ??= this.#close());
   }
@@ -97,7 +116,7 @@ class Session implements GatewaySession {
   #begin(request: IncomingMessage, response: ServerResponse): void {
     const gone = new AbortController();
     response.once("close", () => {
-      if (!response.writableFinished) gone.abort();
+      if (!response.writableFinished) void this.#shared.outcomes.watching.then(() => gone.abort());
     });
     let held = 0;
     const hold = (bytes: number): boolean => {
@@ -125,9 +144,10 @@ class Session implements GatewaySession {
   }
 
   #refuse({ status, message, model }: Refusal, response: ServerResponse): void {
-    const { api, outcomes } = this.#shared;
+    const { api, grant, outcomes } = this.#shared;
     const words = `The benchgate gateway refused the request. ${message}`;
     sendError(response, status, JSON.stringify(api.errorBody(status, words)));
+    if (status === 413) outcomes.outgrown(markOf("context-full", grant.needs.model, words));
     outcomes.refused(
       infrastructureError("request-refused", `The agent never reached its model. ${words}`),
       model,

@@ -21,6 +21,8 @@ export interface Reply {
 
 /** One trial's connections to its provider. */
 export class Upstream {
+  /** Whether any request got a status. */
+  hasAnswered = false;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
 
@@ -71,6 +73,7 @@ export class Upstream {
   }
 
   #replyOf(response: IncomingMessage): Reply {
+    this.hasAnswered = true;
     const headers = Object.entries(response.headers)
       .filter(([name]) => REPLY_HEADERS.test(name))
       .map(([name, value]) => [name, redact(text(value), this.account.value)]);

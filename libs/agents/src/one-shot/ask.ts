@@ -9,10 +9,6 @@ const APIS: Record<ModelApi, () => Promise<{ callModel: CallModel }>> = {
   openai: () => import("./apis/openai.js"),
 };
 
-/** The call ends before the task's own limit would, which would turn a silent provider into a score of 0. */
-const SHARE_OF_TIME = 0.9;
-const LONGEST_WAIT_SEC = 3600;
-
 export interface Reply {
   /** Already in the trajectory. Its message is the reply's text. */
   step: TrajectoryStep;
@@ -25,8 +21,6 @@ export const loadApi = async (api: ModelApi): Promise<CallModel> => (await APIS[
 /** Makes the one call. Whatever arrives is in the trajectory, however the call ends. */
 export async function ask(context: AgentContext, access: ModelAccess, options: Options): Promise<Reply> {
   const { model, key } = access;
-  const waitSec = Math.min((context.task.agent.timeoutSec ?? Infinity) * SHARE_OF_TIME, LONGEST_WAIT_SEC);
-  const overdue = AbortSignal.timeout(Math.ceil(waitSec * 1000));
   const sampling = samplingFor(model, options);
   const callModel = await loadApi(access.api);
   const pieces = callModel({
@@ -36,7 +30,7 @@ export async function ask(context: AgentContext, access: ModelAccess, options: O
     model,
     system: options.prompt,
     instruction: context.task.instruction,
-    signal: AbortSignal.any([context.signal, overdue]),
+    signal: context.signal,
   });
   const step: TrajectoryStep = { source: "agent", message: "", model_name: model, llm_call_count: 1 };
   context.record({ source: "system", message: options.prompt });
@@ -55,10 +49,6 @@ export async function ask(context: AgentContext, access: ModelAccess, options: O
     return { step, ending };
   } catch (error) {
     context.signal.throwIfAborted();
-    if (overdue.aborted) {
-      const message = `${model} did not finish its reply in ${Math.ceil(waitSec)} s. Run again, or raise the task's agent.timeout_sec.`;
-      throw infrastructureError("model-timeout", message);
-    }
     throw infrastructureError("model-failed", `The call of ${model} failed: ${messageOf(error)}`, error);
   } finally {
     step.extra = {

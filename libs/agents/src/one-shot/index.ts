@@ -6,7 +6,8 @@ import {
   type ModelApi,
   type ModelNeeds,
 } from "@benchgate/registry";
-import { infrastructureError, usageError, type Variables } from "@benchgate/task";
+import { messageOf, usageError, type Note, type Variables } from "@benchgate/task";
+import { markOf } from "../gateway/endings.js";
 import { parseModel } from "../model-names.js";
 import { ask, loadApi, type Reply } from "./ask.js";
 import { extractScript } from "./extract.js";
@@ -55,29 +56,24 @@ async function run(
   options: Options,
 ): Promise<AgentOutcome> {
   const access = accessOf(context);
-  const reply = await ask(context, access, options);
-  const code = scriptOf(reply, access.model);
-  return {
-    marks: await runOnce(context, { python, code, timeoutSec: options.scriptTimeoutSec, step: reply.step }),
-  };
+  let reply: Reply;
+  try {
+    reply = await ask(context, access, options);
+  } catch (error) {
+    if (!context.signal.aborted) throw error;
+    return { marks: [noScript(messageOf(error))] };
+  }
+  const { step, ending } = reply;
+  if (ending.kind === "token-limit") {
+    const fix = "Raise answerTokens or thinkingTokens under options.agents.finance-zero in benchgate.yaml.";
+    return { marks: [markOf("reply-cut-off", access.model, fix), noScript("A part of a reply is not run.")] };
+  }
+  const code = ending.kind === "whole" ? extractScript(step.message) : "";
+  if (code === "")
+    return { marks: [noScript(`${access.model} ended with ${ending.reason} and no whole script.`)] };
+  return { marks: await runOnce(context, { python, code, timeoutSec: options.scriptTimeoutSec, step }) };
 }
 
-/** A reply that is not whole says nothing about how hard the task is, so it is never run. */
-function scriptOf({ step, ending }: Reply, model: string): string {
-  const code = extractScript(step.message);
-  const fix =
-    ending.kind === "token-limit"
-      ? "Raise answerTokens or thinkingTokens under options.agents.finance-zero in benchgate.yaml."
-      : "Run again, or try another model.";
-  if (code === "" && (ending.kind === "whole" || step.message.trim() === ""))
-    throw infrastructureError(
-      "empty-reply",
-      `The baseline gave no answer: ${model} ended with ${ending.reason} and no script. ${fix}`,
-    );
-  if (ending.kind !== "whole")
-    throw infrastructureError(
-      "reply-cut-off",
-      `The reply of ${model} was cut off (${ending.reason}), so its script was not run. ${fix}`,
-    );
-  return code;
+function noScript(why: string): Note {
+  return { kind: "no-actions", message: `The baseline gave no answer. ${why}` };
 }

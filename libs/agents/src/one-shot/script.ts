@@ -1,5 +1,6 @@
 import { exitMarks, sandboxPaths, type AgentContext } from "@benchgate/registry";
 import { taskError, type Note, type TrajectoryStep } from "@benchgate/task";
+import { inLoginShell } from "../login-shell.js";
 
 const SCRIPT = `${sandboxPaths.agentLogs}/finance-zero.py`;
 const LOG = `${sandboxPaths.agentLogs}/finance-zero.txt`;
@@ -8,7 +9,7 @@ const CALL_ID = "script";
 
 export async function findPython({ sandbox }: AgentContext): Promise<string> {
   const { exitCode, stdout } = await sandbox.exec({
-    command: ["sh", "-c", "command -v python3 || command -v python"],
+    command: inLoginShell("command -v python3 || command -v python", []),
   });
   if (exitCode === 0) return stdout.trim();
   throw taskError(
@@ -32,7 +33,7 @@ export async function runOnce({ sandbox, task }: AgentContext, run: ScriptRun): 
   await sandbox.upload([{ kind: "content", content: `${code}\n`, target: SCRIPT }]);
   // Unbuffered, so that what it printed outlives a time-out.
   const result = await sandbox.exec({
-    command: ["sh", "-c", 'exec "$0" -u "$1" >"$2" 2>&1 </dev/null', python, SCRIPT, LOG],
+    command: inLoginShell('exec "$1" -u "$2" >"$3" 2>&1 </dev/null', [python, SCRIPT, LOG]),
     timeoutSec,
   });
   const marks = exitMarks("The script", result, task);
@@ -41,7 +42,10 @@ export async function runOnce({ sandbox, task }: AgentContext, run: ScriptRun): 
       kind: "agent-timeout",
       message: `The script was stopped at its time limit of ${timeoutSec} s.`,
     });
-  const { stdout } = await sandbox.exec({ command: ["tail", "-c", String(OBSERVED_BYTES), LOG] });
+  // The script may have left a pipe or a device in its log's place.
+  const { stdout } = await sandbox.exec({
+    command: ["sh", "-c", '[ -f "$1" ] && tail -c "$2" "$1"', "sh", LOG, String(OBSERVED_BYTES)],
+  });
   const content = [stdout, ...marks.map(({ message }) => message)].filter(Boolean).join("\n");
   step.observation = { results: [{ source_call_id: CALL_ID, content }] };
   return marks;

@@ -12,6 +12,11 @@ export interface ModelAccess extends ModelNeeds {
   hostUrl(): Promise<string>;
   /** For one that calls it from the sandbox. Null unless the agent declares `callsFromSandbox`. */
   sandboxUrl: string | null;
+  /**
+   * Whether a model has answered yet. Only with the gateway, which then also tells the provider's failures from
+   * the agent's, so that the agent need not.
+   */
+  answered?: () => boolean;
 }
 
 export interface AgentContext {
@@ -36,7 +41,7 @@ export interface AgentContext {
   record(step: TrajectoryStep): void;
   /** The trial's `agent/` folder on the host. The sandbox's `/logs/agent` is copied into it afterwards. */
   logsDir: string;
-  /** Aborted when time is up, the model's provider fails or the run is interrupted. Let its reason through. */
+  /** Aborted when time is up, the provider fails, a budget is spent or the run is interrupted. Let its reason through. */
   signal: AbortSignal;
 }
 

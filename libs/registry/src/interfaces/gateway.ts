@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import type { BenchgateError, Budget, Price, Usage } from "@benchgate/task";
+import type { BenchgateError, Budget, Note, Price, Usage } from "@benchgate/task";
 
 export type ModelApi = "anthropic" | "gemini" | "openai";
 
@@ -21,10 +21,18 @@ export interface Grant {
   /** The file that holds a run's spending. All of its trials share it, in any process, and it outlives them. */
   ledger: string;
   budgets: { trial: Budget; run: Budget };
+  /** By this try of the trial. The ledger also has what earlier tries spent, which is not the agent's doing. */
+  spentInEarlierSteps?: Amount;
   /** By model, over the built-in ones. */
   prices: Readonly<Record<string, Price>>;
   /** False refuses requests that use the provider's hosted web tools. */
   webTools: boolean;
+}
+
+/** Why a request had to wait. */
+export interface ProviderWait extends Note {
+  /** When the wait began, in ISO 8601. */
+  at: string;
 }
 
 /** One trial's way to its model. */
@@ -35,13 +43,24 @@ export interface GatewaySession {
   serve(connection: Duplex): void;
   /** The same on the host's loopback, as `http://127.0.0.1:PORT`. It listens from the first call. */
   listen(): Promise<string>;
-  /** Aborts, with a `BenchgateError`, at a failure that no retry of the agent's can mend. */
+  /** Aborts, with a `BenchgateError`, at a failure that no retry can mend, or once the trial's budget is spent. */
   readonly failed: AbortSignal;
   /**
    * Asked once the agent has ended. An error if the provider or the budget, not the agent, decided how it
    * went. The trial then has no score.
    */
   failure(): BenchgateError | null;
+  /** Whether a model has had its say, even if only to refuse. */
+  answered?(): boolean;
+  /** How the model or the trial's own budget ended the agent's work early. The trial is still scored. */
+  marks?(): Note[];
+  /** The time so far that is off the agent's clock. */
+  waits?(): { totalMs: number; causes: readonly ProviderWait[] };
+  /**
+   * Called as the agent's time runs out, before it is stopped. Resolves, within `graceMs`, once `failure` can tell
+   * a model that was still thinking from a provider that has stalled.
+   */
+  timeUp?(graceMs: number): Promise<void>;
   /** Ends open requests and the token, and says what was used. The cost is null if any price is unknown. */
   close(): Promise<{ usage: Usage; costUsd: number | null }>;
 }
@@ -54,7 +73,7 @@ export interface Credential {
   baseUrl: string;
 }
 
-/** Dollars for a model that has a price, and tokens for one that has none. */
+/** Dollars for a hosted model, and tokens for a model that has no known price. */
 export interface Amount {
   usd: number;
   tokens: number;

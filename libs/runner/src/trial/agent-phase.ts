@@ -1,7 +1,14 @@
-import type { Agent, AgentContext, AgentOutcome, ExecResult, Sandbox } from "@benchgate/registry";
+import type {
+  Agent,
+  AgentContext,
+  AgentOutcome,
+  ExecResult,
+  GatewaySession,
+  Sandbox,
+} from "@benchgate/registry";
 import { infrastructureError, type Note, type Variables } from "@benchgate/task";
 import { untilWoundDown, withDeadline } from "../deadline.js";
-import { requireCommandList } from "./command-list.js";
+import { AgentClock } from "./agent-clock.js";
 
 /** A first trial downloads the agent's program in this time. */
 export const SET_UP_SEC = 900;
@@ -32,10 +39,14 @@ export async function runAgent(
   context: AgentContext,
   env: Variables,
   prepared: Variables,
+  session: GatewaySession | null,
 ): Promise<Note[]> {
   const seconds = context.task.agent.timeoutSec;
   const timeUp = new Error(`The agent was stopped at its time limit of ${String(seconds)} s.`);
-  return withDeadline({ seconds, reason: timeUp, signal: context.signal }, async (signal) => {
+  context.signal.throwIfAborted();
+  const clock = new AgentClock(seconds, timeUp, session);
+  const signal = AbortSignal.any([context.signal, clock.signal]);
+  try {
     const commands: Promise<ExecResult>[] = [];
     const sandbox = confine(context, env, signal, commands);
     const [ending] = await Promise.allSettled([
@@ -50,8 +61,14 @@ export async function runAgent(
     for (const command of await Promise.allSettled(commands)) {
       if (command.status === "rejected" && command.reason !== timeUp) throw command.reason;
     }
-    return [{ kind: "agent-timeout", message: timeUp.message }];
-  });
+    const marks = (ending.status === "fulfilled" && (ending.value as AgentOutcome | undefined)?.marks) || [];
+    return [
+      { kind: "agent-timeout", message: timeUp.message },
+      ...marks.filter(({ kind }) => kind === "no-actions"),
+    ];
+  } finally {
+    await clock.stop(context.signal);
+  }
 }
 
 /** The sandbox as an agent sees it: its commands get the agent's user, variables and deadline, and are kept track of. */
@@ -67,7 +84,6 @@ function confine(
     warnings: sandbox.warnings,
     async exec(request) {
       signal.throwIfAborted();
-      requireCommandList(request);
       const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
       const command = sandbox.exec({
         ...request,

@@ -1,12 +1,8 @@
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { sandboxPaths, type AgentContext } from "@benchgate/registry";
-import {
-  infrastructureError,
-  isBenchgateError,
-  resolveVariables,
-  type Trial,
-  type Variables,
-} from "@benchgate/task";
+import { sandboxPaths, uploadToLogs, type AgentContext, type GatewaySession } from "@benchgate/registry";
+import { resolveVariables, type Note, type Trial, type Variables } from "@benchgate/task";
+import { judgeEnding, markOfLockOut } from "./agent-ending.js";
 import { runAgent, setUpAgent } from "./agent-phase.js";
 import type { AgentSite } from "./agent-site.js";
 import { openModelRoute, type ModelRoute } from "./model-access.js";
@@ -18,6 +14,8 @@ import type { TurnPlan } from "./turn.js";
 
 /** The agent's part of a turn: its way to the model, the phases `setup` and `agent`, and its trajectory. */
 export class AgentRun {
+  /** True once the phase `agent` has begun. */
+  hasStarted = false;
   readonly #trajectory: Trajectory;
   #env: Variables = {};
   #online = false;
@@ -43,18 +41,31 @@ export class AgentRun {
     const policy = agentPolicies(this.plan.task, spec.settings.config.network).agent;
     this.#online = policy.mode === "public";
     // Each step has a session of its own. The ledger holds them all to the trial's one budget.
-    this.#route = await openModelRoute(parts.gateway, parts.agent, spec, policy);
+    this.#route = await openModelRoute(parts.gateway, parts.agent, spec, policy, this.scope.record.spending);
     this.site.session = parts.agent.callsFromSandbox ? (this.#route?.session ?? null) : null;
   }
 
   async work(): Promise<void> {
+    const { record } = this.scope;
+    const workedBefore = (record.spending.usage?.requests ?? 0) > 0;
+    const marks = await this.#setUpAndRun().catch((error: unknown) => {
+      const mark = workedBefore ? markOfLockOut(error) : null;
+      if (!mark) throw error;
+      return [mark];
+    });
+    record.mark(...marks);
+    await this.endSession();
+    if (this.#route) await this.#shareTrajectory();
+  }
+
+  async #setUpAndRun(): Promise<Note[]> {
     const { site, scope } = this;
     const { task, step, dir } = this.plan;
     const { spec, record } = scope;
     const { agent, verifier } = scope.parts;
     const { signal } = scope.control;
     const { sandbox, network } = site.current;
-    const session = this.#route?.session;
+    const session = this.#route?.session ?? null;
 
     const { context, env, prepared } = await record.phase("setup", async () => {
       await site.prepare(task);
@@ -77,26 +88,13 @@ export class AgentRun {
       return { context, env, prepared: await setUpAgent(agent, context, env, spec.agent?.setUpTimeoutSec) };
     });
 
+    this.hasStarted = true;
     network.enter("agent");
     const [ending] = await Promise.allSettled([
-      record.phase("agent", () => runAgent(agent, context, env, prepared)),
+      record.phase("agent", () => runAgent(agent, context, env, prepared, session)),
     ]);
     network.enter("baseline");
-    // Even an agent that ended well may have had no answer. Where both see the same fault, the agent knows the fix better.
-    const failure = session?.failure();
-    const own: unknown = ending.status === "rejected" ? ending.reason : null;
-    if (failure && !(isBenchgateError(own) && own.kind === failure.kind)) throw failure;
-    if (ending.status === "rejected") throw ending.reason;
-    record.mark(...ending.value);
-
-    await this.endSession();
-    if (this.#spending?.usage?.requests === 0 && ending.value.some(({ kind }) => kind === "agent-timeout")) {
-      throw infrastructureError(
-        "model-unreached",
-        "The agent's time ran out before its model gave a first answer. See its log, and run again.",
-      );
-    }
-    if (this.#route) await this.#shareTrajectory();
+    return judgeEnding(ending, session);
   }
 
   saveTrajectory(): Promise<void> {
@@ -109,6 +107,20 @@ export class AgentRun {
     if (!session || this.#spending) return;
     this.#spending = await session.close();
     this.scope.record.spend(this.#spending);
+    await this.#recordWaits(session);
+  }
+
+  async #recordWaits(session: GatewaySession): Promise<void> {
+    const { totalMs = 0, causes = [] } = session.waits?.() ?? {};
+    const [first] = causes;
+    if (!first) return;
+    const seconds = Math.round(totalMs) / 1000;
+    const waited = `The agent was kept waiting for ${seconds.toFixed(1)} s, which did not count against its time limit.`;
+    const message = `${waited} gateway.log has each cause. The first was ${first.kind}: ${first.message}`;
+    this.scope.record.waited(seconds);
+    this.scope.record.warn({ kind: "provider-wait", message });
+    const lines = [...causes.map(({ at, kind, message }) => `${at} ${kind}: ${message}`), waited];
+    await writeFile(join(this.plan.dir, "gateway.log"), `${lines.join("\n")}\n`);
   }
 
   /** As in Harbor, tests may read what a model did. */
@@ -116,6 +128,6 @@ export class AgentRun {
     await this.saveTrajectory();
     const target = `${sandboxPaths.agentLogs}/trajectory.json`;
     const file = { kind: "file", source: this.#trajectory.path, target } as const;
-    await this.site.current.sandbox.upload([file], this.scope.control.signal);
+    await uploadToLogs(this.site.current.sandbox, [file], this.scope.control.signal);
   }
 }

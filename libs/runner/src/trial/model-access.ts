@@ -1,5 +1,5 @@
 import type { Agent, Gateway, GatewaySession, ModelAccess, ModelNeeds } from "@benchgate/registry";
-import { infrastructureError, usageError, type NetworkPolicy } from "@benchgate/task";
+import { infrastructureError, usageError, type NetworkPolicy, type Trial } from "@benchgate/task";
 import type { TrialSpec } from "./spec.js";
 
 /** A trial's way to its model. */
@@ -16,12 +16,16 @@ export function missingCredential({ credentials }: ModelNeeds): string {
     : `neither ${credentials.join(" nor ")} is set`;
 }
 
-/** Null for an agent that calls no model. It fails before any sandbox is made if there is no credential. */
+/**
+ * Null for an agent that calls no model. It fails before any sandbox is made if there is no credential. The last
+ * argument is what earlier steps have spent.
+ */
 export async function openModelRoute(
   gateway: Gateway,
   agent: Agent,
   spec: TrialSpec,
   policy: NetworkPolicy,
+  { usage, costUsd }: Pick<Trial, "usage" | "costUsd">,
 ): Promise<ModelRoute | null> {
   const { identity, settings } = spec;
   const { budget, prices, passCredentials } = settings.config;
@@ -48,6 +52,7 @@ export async function openModelRoute(
     };
   }
 
+  const unpriced = usage && (costUsd === null || usage.estimatedRequests);
   const session = await gateway.open({
     needs,
     trialId: identity.id,
@@ -56,11 +61,18 @@ export async function openModelRoute(
       trial: { usd: budget.trialUsd ?? null, tokens: budget.trialTokens ?? null },
       run: { usd: budget.runUsd ?? null, tokens: budget.runTokens ?? null },
     },
+    spentInEarlierSteps: { usd: costUsd ?? 0, tokens: unpriced ? usage.inputTokens + usage.outputTokens : 0 },
     prices,
     webTools: policy.mode === "public",
   });
   return {
     session,
-    access: (sandboxUrl) => ({ ...common, key: session.token, hostUrl: () => session.listen(), sandboxUrl }),
+    access: (sandboxUrl) => ({
+      ...common,
+      key: session.token,
+      hostUrl: () => session.listen(),
+      sandboxUrl,
+      answered: session.answered?.bind(session),
+    }),
   };
 }

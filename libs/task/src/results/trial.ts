@@ -39,7 +39,11 @@ const trialFields = z.object({
   warnings: z.array(noteSchema).describe("What the harness could not do, such as enforce a limit"),
   logTail: z.string().nullable().describe("The end of the verifier's output, unless the reward is 1"),
   usage: usageSchema.nullable().describe("Null if no model was metered"),
-  costUsd: z.number().nullable().describe("Null then too, and if the model's price is unknown"),
+  costUsd: z.number().nullable().describe("Null then too, and for a local model with no price"),
+  waitedSec: z
+    .number()
+    .optional()
+    .describe("How long the model's provider or the run's budget kept the agent waiting, off its clock"),
   cached: z.boolean(),
   ...span,
   phases: z.array(z.object({ phase: phaseSchema, ...span })),

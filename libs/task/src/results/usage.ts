@@ -6,16 +6,24 @@ export const usageSchema = z.object({
   cacheReadTokens: z.int(),
   cacheWriteTokens: z.int(),
   outputTokens: z.int().describe("Thinking included"),
+  estimatedRequests: z
+    .int()
+    .optional()
+    .describe(
+      "Requests to a hosted model with no known price. The cost has them at its provider's flagship rate",
+    ),
 });
 export type Usage = z.infer<typeof usageSchema>;
 
 export function addUsage(a: Usage, b: Usage): Usage {
+  const estimatedRequests = (a.estimatedRequests ?? 0) + (b.estimatedRequests ?? 0);
   return {
     requests: a.requests + b.requests,
     inputTokens: a.inputTokens + b.inputTokens,
     cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
     cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
     outputTokens: a.outputTokens + b.outputTokens,
+    ...(estimatedRequests > 0 && { estimatedRequests }),
   };
 }
 
@@ -31,7 +39,7 @@ export const priceSchema = z
   .describe("US dollars for a million tokens");
 export type Price = z.infer<typeof priceSchema>;
 
-/** Null means no limit. Dollars limit the models that have a price, and tokens those that have none. */
+/** Null means no limit. Dollars limit hosted models, and tokens the models that have no known price. */
 export interface Budget {
   usd: number | null;
   tokens: number | null;

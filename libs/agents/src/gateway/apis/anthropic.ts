@@ -1,3 +1,4 @@
+import { endingOfStop } from "../endings.js";
 import { count, fields, type Fields, isFields, list, objectsIn, text } from "../json.js";
 import { type Api, NO_TOKENS, type Reading } from "./api.js";
 
@@ -41,6 +42,8 @@ export const anthropic: Api = {
     return blocks.some(({ source }) => fields(source).type === "url") ? "a source given by URL" : undefined;
   },
 
+  withPrompt: (body, content) => ({ ...body, messages: [{ role: "user", content }] }),
+
   authorize({ variable, value }, headers) {
     const betas = text(headers["anthropic-beta"])
       .split(",")
@@ -73,6 +76,7 @@ function read(event: Fields, reading: Reading): void {
     case "message_delta":
       readUsage(event.usage, reading);
       reading.counted = reading.tokens !== null && isFields(event.usage);
+      reading.ending ??= endingOfStop(text(fields(event.delta).stop_reason));
       return;
     case "message_stop":
       reading.stop = "message_stop";
@@ -83,6 +87,7 @@ function read(event: Fields, reading: Reading): void {
       readUsage(event.usage, reading);
       reading.counted = true;
       reading.stop = text(event.stop_reason) || "unknown";
+      reading.ending = endingOfStop(reading.stop);
   }
 }
 

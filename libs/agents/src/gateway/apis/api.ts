@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Credential } from "@benchgate/registry";
+import type { ModelEnding } from "../endings.js";
 import type { Fields } from "../json.js";
 
 export interface Tokens {
@@ -24,6 +25,8 @@ export interface Reading {
   answered: boolean;
   /** Why the model stopped. Null until it has. */
   stop: string | null;
+  /** Set if it stopped before it had finished. */
+  ending: ModelEnding | null;
   error: Fields | null;
 }
 
@@ -51,6 +54,8 @@ export interface Api {
   route(path: string): ((body: Fields) => Call) | null;
   /** Names the first thing in a request through which the provider could reach the web. */
   webUse(body: Fields): string | undefined;
+  /** The same request, with one message of the user for its whole conversation. */
+  withPrompt(body: Fields, prompt: string): Fields;
   authorize(credential: Credential, headers: IncomingHttpHeaders): IncomingHttpHeaders;
   errorBody(status: number, message: string): Fields;
 }

@@ -1,3 +1,4 @@
+import { endingOfStop } from "../endings.js";
 import { count, fields, type Fields, isFields, list, objectsIn, text } from "../json.js";
 import { type Api, NO_TOKENS, type Reading } from "./api.js";
 
@@ -49,6 +50,8 @@ export const gemini: Api = {
     return valuesOf(parts, "fileData").length > 0 ? "a file given by URL" : undefined;
   },
 
+  withPrompt: (body, prompt) => ({ ...body, contents: [{ role: "user", parts: [{ text: prompt }] }] }),
+
   authorize: ({ value }) => ({ "x-goog-api-key": value }),
 
   errorBody: (code, message) => ({
@@ -64,7 +67,9 @@ function read(event: Fields, reading: Reading): void {
     }
     reading.stop = text(candidate.finishReason) || reading.stop;
   }
-  reading.stop = text(fields(event.promptFeedback).blockReason) || reading.stop;
+  const blocked = text(fields(event.promptFeedback).blockReason);
+  reading.stop = blocked || reading.stop;
+  reading.ending ??= blocked ? "model-refused" : endingOfStop(reading.stop ?? "");
 
   const usage = event.usageMetadata;
   if (!isFields(usage) || usage.promptTokenCount === undefined) return;

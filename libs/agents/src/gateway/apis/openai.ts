@@ -1,3 +1,4 @@
+import { endingOfStop } from "../endings.js";
 import { count, fields, type Fields, isFields, list, objectsIn, text } from "../json.js";
 import { type Api, type Call, NO_TOKENS, type Reading } from "./api.js";
 
@@ -32,6 +33,12 @@ export const openai: Api = {
     const urls = objects.flatMap((object) => [...list(object.image_url), ...list(object.file_url)]);
     const remote = urls.some((url) => !text(fields(url).url ?? url).startsWith("data:"));
     return remote ? "an image or a file given by URL" : undefined;
+  },
+
+  withPrompt(body, content) {
+    const field = body.messages ? "messages" : "input";
+    const system = list(body[field]).filter((item) => /^(system|developer)$/.test(text(fields(item).role)));
+    return { ...body, [field]: [...system, { role: "user", content }] };
   },
 
   authorize: ({ value }) => (value ? { authorization: `Bearer ${value}` } : {}),
@@ -78,6 +85,10 @@ function readChat(event: Fields, reading: Reading): void {
     if (text(message.content).trim() || message.refusal || calls.length > 0) reading.answered = true;
     if (message.reasoning_content || message.reasoning) reading.thought = true;
     reading.stop = text(choice.finish_reason) || (choice.message ? "unknown" : reading.stop);
+    reading.ending ??= message.refusal ? "model-refused" : endingOfStop(reading.stop ?? "");
+    // The server gave up on the reply, as when it shuts down or a router loses its provider.
+    if (reading.stop === "error" || reading.stop === "abort")
+      reading.error ??= { message: `The reply ended with ${reading.stop}`, ...fields(choice.error) };
   }
   const { usage } = event;
   if (isFields(usage)) {
@@ -98,6 +109,7 @@ function readResponse(event: Fields, reading: Reading): void {
   for (const item of list(output)) readItem(fields(item), reading);
   if (type === "response.failed" || status === "failed") reading.error ??= fields(error);
   reading.stop = text(fields(details).reason) || text(status) || "completed";
+  reading.ending ??= endingOfStop(reading.stop);
   if (isFields(usage)) {
     readUsage(usage.input_tokens, usage.input_tokens_details, usage.output_tokens, usage, reading);
   }
@@ -105,6 +117,7 @@ function readResponse(event: Fields, reading: Reading): void {
 
 function readItem({ type, content }: Fields, reading: Reading): void {
   const says = (part: Fields): boolean => text(part.text ?? part.refusal).trim() !== "";
+  if (list(content).some((part) => fields(part).refusal)) reading.ending ??= "model-refused";
   if (type === "reasoning") reading.thought = true;
   else if (type !== "message" || list(content).map(fields).some(says)) reading.answered = true;
 }

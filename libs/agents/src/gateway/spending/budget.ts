@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Amount, Grant, Lock, Locks, SharedLedger, Shortfall } from "@benchgate/registry";
-import { type BenchgateError, infrastructureError } from "@benchgate/task";
+import { BenchgateError, infrastructureError } from "@benchgate/task";
 import { add, Ledger, NOTHING, type Reservation } from "./ledger.js";
 
 const POLL_MS = 25;
@@ -27,9 +27,25 @@ function randomId(): string {
   return randomBytes(8).toString("hex");
 }
 
+/** The agent's own requests have used up the trial's budget. That is its result, unlike any other lack of budget. */
+export class OwnBudgetSpent extends BenchgateError {}
+
+/** `own` leaves out what was lost to earlier tries of the trial, and to replies that the provider broke off. */
+export function requireOwnRoom(grant: Grant, own: Amount, amount: Amount): void {
+  for (const unit of ["usd", "tokens"] as const) {
+    const fits = own[unit] + amount[unit] <= (grant.budgets.trial[unit] ?? Infinity);
+    if (fits || own[unit] === 0 || amount[unit] === 0) continue;
+    const { owner, kind, message } = spentError(grant, { scope: "trial", unit }, own[unit], amount);
+    throw new OwnBudgetSpent(owner, kind, message);
+  }
+}
+
 /** Admits one trial's requests. */
 export interface Budgets {
-  /** Rejects with `budget-spent`. While only reservations in flight are in the way it waits, and says why. */
+  /**
+   * Rejects with `budget-spent`. While only reservations in flight are in the way it waits, and says why, unless
+   * they are the trial's own.
+   */
   reserve(amount: Amount, signal: AbortSignal, onWait: (why: BenchgateError) => void): Promise<Settle>;
   close(): Promise<void>;
 }
@@ -41,7 +57,7 @@ export function sharedBudgets(grant: Grant, ledger: SharedLedger): Budgets {
         const short = await ledger.reserve(amount, signal);
         if (!short) return (spent) => ledger.settle(amount, spent);
         if (!short.crowded) throw spentError(grant, short, short.spent, amount);
-        onWait(crowdedError(short));
+        if (short.scope === "run") onWait(crowdedError(short));
         await sleep(pauseMs, undefined, { signal });
       }
     },
@@ -85,7 +101,7 @@ export class FileBudgets implements Budgets {
       const crowded = this.#exceeded(amount, [...this.ledger.open.values()]);
       const settle = crowded ? null : this.#claim(amount);
       if (settle) return settle;
-      if (crowded) onWait(crowdedError(crowded));
+      if (crowded?.scope === "run") onWait(crowdedError(crowded));
       if (polls % POLLS_PER_PROBE === 0) await this.#settleForTheDead();
       await sleep(POLL_MS, undefined, { signal });
     }
@@ -137,19 +153,19 @@ function spentError(grant: Grant, limit: Limit, spent: number, amount: Amount): 
   const cause =
     `The ${scope}'s budget of ${show(grant.budgets[scope][unit] ?? 0, unit)} does not cover the next ` +
     `request: ${show(spent, unit)} spent, and it may take ${show(amount[unit], unit)}.`;
-  return budgetError(cause, limit);
+  return budgetError("budget-spent", cause, limit);
 }
 
 function crowdedError(limit: Limit): BenchgateError {
-  const cause = `The agent ended while it waited for room in the ${limit.scope}'s budget, which other requests had reserved.`;
-  return budgetError(cause, limit);
+  const cause = `A request waited for room in the ${limit.scope}'s budget, which other requests had reserved.`;
+  return budgetError("budget-reserved", cause, limit);
 }
 
-function budgetError(cause: string, { scope, unit }: Limit): BenchgateError {
+function budgetError(kind: string, cause: string, { scope, unit }: Limit): BenchgateError {
   const setting = scope + (unit === "usd" ? "Usd" : "Tokens");
   const price = unit === "tokens" ? ", or give the model a price under prices" : "";
   const fix = `Raise budget.${setting} (for a gate, gate.budget.${setting})${price}.`;
-  return infrastructureError("budget-spent", `${cause} ${fix}`);
+  return infrastructureError(kind, `${cause} ${fix}`);
 }
 
 function lockOf({ ledger }: Grant, holder: string): string {

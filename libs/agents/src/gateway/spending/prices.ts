@@ -1,64 +1,73 @@
-import type { Grant } from "@benchgate/registry";
+import type { Grant, ModelApi } from "@benchgate/registry";
 import type { Price } from "@benchgate/task";
+import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { Tokens } from "../apis/api.js";
+import { isLocalEndpoint, makerOf } from "./hosting.js";
 
+/** US dollars for a million tokens. */
 interface Rates extends Price {
   cacheWriteHour?: number;
 }
 
-export interface Tariff extends Rates {
-  /** The rates of a whole request whose input is over `above` tokens. */
-  long?: Rates & { above: number };
+export interface Tariff {
+  /** A request with long input may have dearer rates, which then hold for all of its tokens. */
+  ratesAt(inputTokens: number): Rates;
+  /** The model has no known price, and these are the rates of its provider's flagship. */
+  estimated: boolean;
 }
 
-function claude(input: number, output: number): Tariff {
-  return { input, output, cacheRead: input / 10, cacheWrite: input * 1.25, cacheWriteHour: input * 2 };
+/** By the names of genai-prices. A flagship is the provider's dearest current model for general use. */
+const PROVIDERS: Record<ModelApi, { providerId: string; flagship: string }> = {
+  anthropic: { providerId: "anthropic", flagship: "claude-fable-5-1" },
+  gemini: { providerId: "google", flagship: "gemini-4-argon" },
+  openai: { providerId: "openai", flagship: "gpt-6-astra" },
+};
+
+/** Null for a model that runs on the user's own machines, unless the user gave it a price. */
+export async function tariffOf(
+  model: string,
+  { prices, needs }: Pick<Grant, "prices" | "needs">,
+  origin: string,
+  timestamp = new Date(),
+): Promise<Tariff | null> {
+  const undated = model.replace(/-\d{4}-?\d\d-?\d\d$/, "");
+  const own = new Map(Object.entries(prices));
+  const [set] = [model, `${needs.api}/${model}`, undated].flatMap((name) => own.get(name) ?? []);
+  if (set) return { ratesAt: () => set, estimated: false };
+
+  const maker = makerOf(model);
+  if (!maker && isLocalEndpoint(origin)) return null;
+
+  // Only `updatePrices` would fetch. Without it, the package uses the table that it ships with.
+  const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
+  const find = (name: string, where: PriceOptions): ModelPrice | undefined =>
+    calcPrice({}, name, { ...where, timestamp })?.model_price;
+  const { providerId, flagship } = PROVIDERS[maker?.api ?? needs.api];
+  const host = findProvider({ providerApiUrl: origin });
+  const listed = [model, undated].map((name) => host && find(name, { providerId: host.id }));
+  const known = listed.find(Boolean) ?? (maker && find(maker.model, { providerId }));
+  const price = known ?? find(flagship, { providerId });
+  if (!price) throw new Error(`The table of prices lacks ${flagship}.`);
+  return { ratesAt: (inputTokens) => ratesOf(price, inputTokens), estimated: !known };
 }
 
-function cached(input: number, output: number): Rates {
-  return { input, output, cacheRead: input / 10 };
-}
-
-const gemini31Pro = { ...cached(2, 12), long: { above: 200_000, ...cached(4, 18) } };
-
-/** US dollars for a million tokens. docs/gateway.md names the source. */
-const BUILT_IN = new Map<string, Tariff>([
-  ["claude-haiku-4-5", claude(1, 5)],
-  ["claude-sonnet-4-5", claude(3, 15)],
-  ["claude-sonnet-4-6", claude(3, 15)],
-  ["claude-opus-4-5", claude(5, 25)],
-  ["claude-opus-4-6", claude(5, 25)],
-  ["claude-opus-4-7", claude(5, 25)],
-  ["gemini-2.5-flash-lite", cached(0.1, 0.4)],
-  ["gemini-2.5-flash", cached(0.3, 2.5)],
-  ["gemini-2.5-pro", { ...cached(1.25, 10), long: { above: 200_000, ...cached(2.5, 15) } }],
-  ["gemini-3-flash-preview", cached(0.5, 3)],
-  ["gemini-3.1-flash-lite", cached(0.25, 1.5)],
-  ["gemini-3.1-flash-lite-preview", cached(0.25, 1.5)],
-  ["gemini-3.1-pro-preview", gemini31Pro],
-  ["gemini-3.1-pro-preview-customtools", gemini31Pro],
-  ["gemini-3.5-flash", cached(1.5, 9)],
-  ["gpt-5", cached(1.25, 10)],
-  ["gpt-5-mini", cached(0.25, 2)],
-  ["gpt-5-codex", cached(1.25, 10)],
-  ["gpt-5.1", cached(1.25, 10)],
-  ["gpt-5.1-codex", cached(1.25, 10)],
-  ["gpt-5.2", cached(1.75, 14)],
-  ["gpt-5.2-codex", cached(1.75, 14)],
-  ["gpt-5.3-codex", cached(1.75, 14)],
-  ["gpt-5.4", { ...cached(2.5, 15), long: { above: 272_000, ...cached(5, 22.5) } }],
-  ["gpt-5.4-mini", cached(0.75, 4.5)],
-  ["gpt-5.5", { ...cached(5, 30), long: { above: 272_000, ...cached(10, 45) } }],
-]);
-
-export function tariffOf(model: string, { prices, needs }: Grant): Tariff | null {
-  const names = [model, `${needs.api}/${model}`, model.replace(/-\d{4}-?\d\d-?\d\d$/, "")];
-  const set = new Map(Object.entries(prices));
-  return [set, BUILT_IN].flatMap((table) => names.flatMap((name) => table.get(name) ?? []))[0] ?? null;
+function ratesOf(price: ModelPrice, inputTokens: number): Rates {
+  const rate = (key: string): number | undefined => {
+    const value = price[`${key}_mtok`];
+    if (typeof value !== "object") return value;
+    return value.tiers.findLast(({ start }) => inputTokens > start)?.price ?? value.base;
+  };
+  return {
+    input: rate("input") ?? 0,
+    output: rate("output") ?? 0,
+    cacheRead: rate("cache_read"),
+    cacheWrite: rate("cache_write"),
+    cacheWriteHour: rate("cache_write_1h"),
+  };
 }
 
 export function costOf(tokens: Tokens, tariff: Tariff): number {
-  const rates = tariff.long && tokens.input > tariff.long.above ? tariff.long : tariff;
+  const rates = tariff.ratesAt(tokens.input);
   const { input, output, cacheRead = input, cacheWrite = input, cacheWriteHour = cacheWrite } = rates;
   const micros =
     Math.max(0, tokens.input - tokens.cacheRead - tokens.cacheWrite) * input +
