@@ -95,7 +95,7 @@ describeWith(cliNeeds, "claude-code", () => {
 
   it("is scored and marked when the model refuses", async () => {
     const trial = await claude([{ text: "No.", stop: "refused" }]);
-    expectScore(trial, 0, ["agent-exit", "agent-stopped", "no-actions"]);
+    expectScore(trial, 0, ["model-refused", "agent-exit", "agent-stopped", "no-actions"]);
   });
 
   it("is scored and marked when it crashes after real work", async () => {
@@ -124,11 +124,11 @@ describeWith(cliNeeds, "claude-code", () => {
     expectError(await claude(replies, { toml }), kind);
   });
 
-  it("ends as an error when its budget is spent, and keeps the steps so far", async () => {
+  it("is verified as it stands when it has spent its budget, and keeps the steps so far", async () => {
     const dear = { ...bash(SOLVE), usage: { inputTokens: 1_000_000 } };
     const trial = await claude([dear, done], { config: { budget: { trialUsd: 4 } } });
 
-    expectError(trial, "budget-spent");
+    expectScore(trial, 1, ["budget-spent"]);
     expect(callsIn(trial)).toMatchObject([{ name: "Bash" }]);
   });
 

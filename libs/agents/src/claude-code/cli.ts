@@ -1,5 +1,5 @@
 import type { McpServer, Variables } from "@benchgate/task";
-import { CLI_HOME, type Assignment, type Cli } from "../cli/cli.js";
+import { CLI_HOME, type Assignment, type Cli, ENFORCED_SETTINGS, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent } from "./events.js";
 import type { ClaudeCodeOptions } from "./options.js";
 
@@ -25,6 +25,15 @@ const MODEL_VARIABLES = [
   "CLAUDE_CODE_SUBAGENT_MODEL",
 ];
 
+/** With these, a task could send the CLI's calls elsewhere. */
+const OTHER_ROUTES = [
+  ...["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "GATEWAY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"].map(
+    (provider) => `CLAUDE_CODE_USE_${provider}`,
+  ),
+  "ANTHROPIC_UNIX_SOCKET",
+  "ANTHROPIC_CUSTOM_HEADERS",
+];
+
 export function claudeCodeCli(options: ClaudeCodeOptions): Cli {
   const { version = VERSION } = options;
   return {
@@ -48,9 +57,10 @@ export function claudeCodeCli(options: ClaudeCodeOptions): Cli {
         mcpServers: Object.fromEntries(mcpServers.map((server) => [server.name, mcpEntry(server)])),
       }),
     }),
+    enforced: (assignment) => ({ env: variablesFor(assignment) }),
     invoke: (assignment) => ({
       args: argumentsFor(assignment, options),
-      env: variablesFor(assignment),
+      env: { ...variablesFor(assignment), ...credentialsFor(assignment) },
       // `client_composed` keeps a leading `/` from being read as a command, and `@path` as a file to attach.
       stdin: `${JSON.stringify({
         type: "user",
@@ -73,6 +83,7 @@ function argumentsFor({ access, online }: Assignment, options: ClaudeCodeOptions
     "output-format": "stream-json",
     "permission-mode": "bypassPermissions",
     "mcp-config": `${CLI_HOME}/mcp.json`,
+    settings: ENFORCED_SETTINGS,
     model: access.model,
     "max-turns": options.max_turns,
     effort: options.reasoning_effort,
@@ -84,12 +95,23 @@ function argumentsFor({ access, online }: Assignment, options: ClaudeCodeOptions
   return ["--print", "--verbose", ...flags];
 }
 
-function variablesFor({ access, url }: Assignment): Variables {
+function credentialsFor({ access }: Assignment): Variables {
   return {
     // One that the task sets for its own use would otherwise win.
     ...Object.fromEntries([...CREDENTIALS, "ANTHROPIC_AUTH_TOKEN"].map((name) => [name, ""])),
     [access.credential]: access.key,
+  };
+}
+
+function variablesFor({ access, url }: Assignment): Variables {
+  return {
     ANTHROPIC_BASE_URL: url,
+    // The CLI then takes no provider, address or key from a repository's settings.
+    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
+    ...Object.fromEntries(OTHER_ROUTES.map((name) => [name, ""])),
+    API_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
+    CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
     ...Object.fromEntries(MODEL_VARIABLES.map((name) => [name, access.model])),
     CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
     CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP: "1",

@@ -6,6 +6,11 @@ import type { Steps } from "./steps.js";
 /** Where a CLI keeps its configuration in the sandbox. Not under `/tmp`, where Codex refuses to. */
 export const CLI_HOME = "/benchgate/agent";
 
+export const ENFORCED_SETTINGS = "/benchgate/settings/settings.json";
+
+/** For a CLI's own limits on a request, which must outlast the gateway's waits. */
+export const REQUEST_TIMEOUT_MS = 1_800_000;
+
 export interface Platform {
   arch: "x64" | "arm64";
   musl: boolean;
@@ -63,6 +68,8 @@ export interface Cli {
   /** From here on, paths are relative to `CLI_HOME`. */
   skillsFolder: string;
   files(assignment: Assignment): Record<string, string>;
+  /** Settings that outrank the task's own. It goes to `ENFORCED_SETTINGS`, which only root may change. */
+  enforced?(assignment: Assignment): object;
   invoke(assignment: Assignment): Invocation;
   /** Takes one line of the CLI's output. */
   readEvent(event: Fields, steps: Steps): Stop | null;

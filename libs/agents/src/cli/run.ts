@@ -8,7 +8,9 @@ import {
   type Services,
 } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf, type Note, type Variables } from "@benchgate/task";
+import { endingOfError, markOf } from "../gateway/endings.js";
 import { isFields, parseJson } from "../gateway/json.js";
+import { inLoginShell } from "../login-shell.js";
 import { assignmentOf } from "./assignment.js";
 import { CLI_HOME, type Cli, type Stop } from "./cli.js";
 import { Lines } from "./lines.js";
@@ -18,6 +20,12 @@ import { Steps } from "./steps.js";
 
 // The user's own home stays if it can be used: the verifier may look for what the agent installs there.
 const LAUNCH = `[ -d "$HOME" ] && [ -w "$HOME" ] || export HOME=${CLI_HOME}/home; exec "$@"`;
+
+// A proxy of the task's cannot reach the gateway. Some clients take no port here, and a CLI may read a proxy from a file.
+const bypassProxy = ({ host, hostname }: URL): string => `direct=\${NO_PROXY:-$no_proxy}
+[ -z "$HTTP_PROXY$http_proxy$HTTPS_PROXY$https_proxy$ALL_PROXY$all_proxy" ] && own=${host} || own=${hostname}
+[ "$direct" = "*" ] || export NO_PROXY="\${direct:+$direct,}$own" no_proxy="\${direct:+$direct,}$own"
+`;
 
 // Without bash, the CLI would start, fail at every command, and be scored for that.
 const REQUIRE_BASH = `command -v bash >/dev/null || {
@@ -48,13 +56,19 @@ export async function runCli(
       steps.note(`The session files could not be read, so subagents' steps are missing: ${messageOf(error)}`);
     }),
   );
-  requireFairChance(cli, ending, steps);
+  requireFairChance(cli, context, ending, steps);
   return { marks: marksFor(cli, context, ending, steps) };
 }
 
 /** Runs the CLI, and turns its output into steps as it comes. */
 async function follow(cli: Cli, context: AgentContext, command: string[], steps: Steps): Promise<Ending> {
-  const { args, env, stdin } = cli.invoke(assignmentOf(context));
+  const assignment = assignmentOf(context);
+  const { args, env, stdin } = cli.invoke(assignment);
+  const script = [
+    cli.needsBash ? REQUIRE_BASH : "",
+    assignment.access.answered ? bypassProxy(new URL(assignment.url)) : "",
+    LAUNCH,
+  ].join("");
   const log = new RawLog(join(context.logsDir, `${cli.name}.txt`));
   const lines = { stdout: new Lines(), stderr: new Lines() };
   const seen: Pick<Ending, "started" | "stop"> = { started: false, stop: null };
@@ -63,15 +77,21 @@ async function follow(cli: Cli, context: AgentContext, command: string[], steps:
     const event = stream === "stdout" ? parseJson(line) : null;
     if (!isFields(event)) return;
     seen.started = true;
-    seen.stop = cli.readEvent(event, steps) ?? seen.stop;
+    try {
+      seen.stop = cli.readEvent(event, steps) ?? seen.stop;
+    } catch (error) {
+      // The agent's commands can write anything to this stream.
+      steps.note(`A line of the output could not be read: ${messageOf(error)}`);
+    }
   };
   // The sandbox calls `onOutput` from a stream's listener, where a full disk must not throw.
   const broken = new AbortController();
   try {
     const result = await context.sandbox.exec({
-      command: ["sh", "-c", (cli.needsBash ? REQUIRE_BASH : "") + LAUNCH, "sh", ...command, ...args],
+      command: inLoginShell(script, [...command, ...args], Object.keys(env)),
       env,
       stdin,
+      opensSessions: true,
       signal: broken.signal,
       maxOutputBytes: 8192,
       onOutput(chunk, stream) {
@@ -90,8 +110,13 @@ async function follow(cli: Cli, context: AgentContext, command: string[], steps:
   }
 }
 
-/** Throws unless it was the model's own work that decided how the CLI ended. */
-function requireFairChance({ name, version }: Cli, ending: Ending, steps: Steps): void {
+/** Throws unless it was the model's own work that decided how the CLI ended. The gateway, if there is one, knows best. */
+function requireFairChance(
+  { name, version }: Cli,
+  { access }: AgentContext,
+  ending: Ending,
+  steps: Steps,
+): void {
   const { started, stop, exitCode, outOfMemory, stderr } = ending;
   const said = `It exited with ${String(exitCode)}${outOfMemory ? ", out of memory" : ""}`;
   const detail = `See agent/${name}.txt.\n${tailOf(stop?.reason ?? stderr)}`.trimEnd();
@@ -101,7 +126,9 @@ function requireFairChance({ name, version }: Cli, ending: Ending, steps: Steps)
       `${name} ${version} cannot start in this sandbox. ${said}. ${detail}`,
     );
   }
-  if (!steps.replied) {
+  if (access?.answered?.()) return;
+  if (stop && endingOfError(stop.reason)) return;
+  if (access?.answered || !steps.replied) {
     throw infrastructureError(
       "model-unreached",
       `${name} never got a reply from its model. ${said}. ${detail}`,
@@ -112,8 +139,11 @@ function requireFairChance({ name, version }: Cli, ending: Ending, steps: Steps)
   }
 }
 
-function marksFor({ name }: Cli, { task }: AgentContext, ending: Ending, steps: Steps): Note[] {
+function marksFor({ name }: Cli, { task, access }: AgentContext, ending: Ending, steps: Steps): Note[] {
   const marks = exitMarks(name, ending, task);
+  // A CLI may also stop at a limit of its own, before any request that the gateway could judge.
+  const ofModel = ending.stop && endingOfError(ending.stop.reason);
+  if (ofModel) marks.unshift(markOf(ofModel, access?.model ?? name, `${name} says so.`));
   if (ending.stop)
     marks.push({ kind: "agent-stopped", message: `${name} stopped: ${tailOf(ending.stop.reason)}` });
   if (!steps.acted) marks.push({ kind: "no-actions", message: `${name} called no tool.` });

@@ -4,7 +4,7 @@ import { downloadsFolder, nodeMount, npmPackage, ownRuntime } from "@benchgate/d
 import type { AgentContext, Mount, Services, Upload } from "@benchgate/registry";
 import { infrastructureError, tailOf, taskError, type Variables } from "@benchgate/task";
 import { assignmentOf } from "./assignment.js";
-import { CLI_HOME, type Cli, type Platform } from "./cli.js";
+import { CLI_HOME, type Cli, ENFORCED_SETTINGS, type Platform } from "./cli.js";
 
 const PACKAGES = "/benchgate/cli";
 
@@ -81,7 +81,9 @@ export async function configure(cli: Cli, context: AgentContext): Promise<void> 
   const inHome = (path: string): string => posix.join(CLI_HOME, path);
   const sessions = cli.sessions?.folder;
   const folders = new Set(["home", cli.skillsFolder, sessions ?? "."].flatMap(withParents));
-  const files = Object.entries(cli.files(assignmentOf(context)));
+  const assignment = assignmentOf(context);
+  const files = Object.entries(cli.files(assignment));
+  const enforced = cli.enforced ? [JSON.stringify(cli.enforced(assignment))] : [];
   await sandbox.upload([
     // An earlier step's sessions would be read into this step's trajectory.
     ...[...folders].map((path): Upload => ({
@@ -96,6 +98,7 @@ export async function configure(cli: Cli, context: AgentContext): Promise<void> 
       content,
       mode: 0o666,
     })),
+    ...enforced.map((content): Upload => ({ kind: "content", target: ENFORCED_SETTINGS, content })),
   ]);
 
   const { skillsDir } = task.environment;

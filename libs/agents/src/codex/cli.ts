@@ -1,6 +1,6 @@
 import { usageError, type McpServer } from "@benchgate/task";
 import { stringify } from "smol-toml";
-import { CLI_HOME, type Assignment, type Cli } from "../cli/cli.js";
+import { CLI_HOME, type Assignment, type Cli, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent, readSession } from "./events.js";
 import type { CodexOptions } from "./options.js";
 
@@ -35,7 +35,17 @@ export function codexCli(options: CodexOptions): Cli {
     skillsFolder: "skills",
     files: (assignment) => ({ "config.toml": stringify(configFor(assignment, options)) }),
     invoke: ({ access, instruction }) => ({
-      args: ["exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check", "-"],
+      args: [
+        ...["exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"],
+        // These outrank the task's own `.codex/config.toml`. Codex starts with a login shell's variables, and one
+        // for each command would reset the image's PATH.
+        ...[
+          `--model=${access.model}`,
+          "--config=model_provider=benchgate",
+          "--config=allow_login_shell=false",
+        ],
+        "-",
+      ],
       env: { CODEX_HOME: CLI_HOME, BENCHGATE_MODEL_KEY: access.key },
       stdin: instruction,
     }),
@@ -44,13 +54,11 @@ export function codexCli(options: CodexOptions): Cli {
   };
 }
 
-function configFor({ access, url, online, mcpServers }: Assignment, options: CodexOptions): object {
+function configFor({ url, online, mcpServers }: Assignment, options: CodexOptions): object {
   return {
-    model: access.model,
     model_reasoning_effort: options.reasoning_effort,
     model_reasoning_summary: options.reasoning_summary,
     web_search: online ? options.web_search : "disabled",
-    model_provider: "benchgate",
     model_providers: {
       // The name makes Codex treat it as OpenAI's own API.
       benchgate: {
@@ -58,10 +66,9 @@ function configFor({ access, url, online, mcpServers }: Assignment, options: Cod
         base_url: `${url}/v1`,
         env_key: "BENCHGATE_MODEL_KEY",
         wire_api: "responses",
+        stream_idle_timeout_ms: REQUEST_TIMEOUT_MS,
       },
     },
-    // A login shell would reset the image's PATH, and with it any virtual environment.
-    allow_login_shell: false,
     check_for_update_on_startup: false,
     analytics: { enabled: false },
     feedback: { enabled: false },

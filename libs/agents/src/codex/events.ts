@@ -4,7 +4,7 @@ import type { Steps } from "../cli/steps.js";
 import { count, fields, isFields, parseJson, text, type Fields } from "../gateway/json.js";
 
 /** The failures of a turn that the agent brought on itself. */
-const OWN_FAULT = /context window|content_filter|invalid_prompt|usage polic/i;
+const OWN_FAULT = /context window|max_output_tokens|content_filter|invalid_prompt|usage polic/i;
 
 /** Reads a line of `codex exec --json`. */
 export function readEvent(event: Fields, steps: Steps): Stop | null {

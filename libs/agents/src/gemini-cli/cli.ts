@@ -1,5 +1,5 @@
 import type { McpServer } from "@benchgate/task";
-import { CLI_HOME, type Assignment, type Cli } from "../cli/cli.js";
+import { CLI_HOME, type Assignment, type Cli, ENFORCED_SETTINGS, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent, readSession } from "./events.js";
 import type { GeminiCliOptions } from "./options.js";
 
@@ -30,6 +30,8 @@ const SUBSTITUTES = new Map([
   ["flash-lite", "gemini-3.5-flash-lite"],
 ]);
 
+const AUTH = "gemini-api-key";
+
 export function gemini(options: GeminiCliOptions): Cli {
   const { version = VERSION } = options;
   return {
@@ -48,12 +50,23 @@ export function gemini(options: GeminiCliOptions): Cli {
       ".gemini/settings.json": JSON.stringify(settingsFor(assignment, options)),
       ".gemini/commands/task.toml": 'prompt = ""\n',
     }),
+    enforced: () => ({
+      security: { auth: { selectedType: AUTH, enforcedType: AUTH, useExternal: false } },
+      tools: { sandbox: false },
+    }),
     invoke: ({ access, url, instruction }) => ({
       args: ["--yolo", "--output-format=stream-json", `--model=${access.model}`],
       env: {
         GEMINI_API_KEY: access.key,
         GOOGLE_GEMINI_BASE_URL: url,
         GEMINI_CLI_HOME: CLI_HOME,
+        GEMINI_CLI_SYSTEM_SETTINGS_PATH: ENFORCED_SETTINGS,
+        // A task's variables or its `.env` could otherwise send the calls elsewhere.
+        GOOGLE_GENAI_USE_VERTEXAI: "false",
+        GOOGLE_GENAI_API_VERSION: "",
+        GEMINI_CLI_CUSTOM_HEADERS: "",
+        GEMINI_SANDBOX: "false",
+        GEMINI_API_HEADERS_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
         GEMINI_CLI_TRUST_WORKSPACE: "true",
         GEMINI_CLI_NO_RELAUNCH: "true",
       },
@@ -72,7 +85,7 @@ function settingsFor({ access, online, mcpServers }: Assignment, options: Gemini
     modelConfig: { generateContentConfig: { thinkingConfig: { thinkingLevel } } },
   };
   return {
-    security: { auth: { selectedType: "gemini-api-key" } },
+    security: { auth: { selectedType: AUTH } },
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
     privacy: { usageStatisticsEnabled: false },
     telemetry: { enabled: false },
