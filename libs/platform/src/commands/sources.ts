@@ -65,7 +65,7 @@ export function findInRegistry(
     const [near] = nearMatches(name, names);
     throw usageError(
       "unknown-name",
-      `${file} has no data set ${name}. ${near ? `Did you mean ${near}?` : `It has: ${names.slice(0, 20).join(", ")}.`}`,
+      `${file} has no data set ${name}. ${near ? `Did you mean ${near}?` : `It has: ${names.slice(0, 20).join(", ") || "none"}.`}`,
     );
   }
   const found = version

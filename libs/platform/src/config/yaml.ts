@@ -1,5 +1,7 @@
 import {
   exactText,
+  maskSecrets,
+  maskSecretsIn,
   messageOf,
   nearMatches,
   quote,
@@ -123,7 +125,7 @@ export function parseSetting(setting: string): [key: string, value: unknown] {
 export function splitSetting(setting: string): [key: string, value: unknown, text: string] {
   const [, key, text] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
   if (key === undefined || text === undefined)
-    throw usageError("bad-argument", `${JSON.stringify(setting)} is not KEY=VALUE.`);
+    throw usageError("bad-argument", `${JSON.stringify(maskSecrets(setting))} is not KEY=VALUE.`);
   try {
     return [key.trim(), text === "" ? text : plainOf(readYaml(text, LIMITS)), text.trim()];
   } catch {
@@ -133,14 +135,22 @@ export function splitSetting(setting: string): [key: string, value: unknown, tex
 
 function schemaProblems(issue: z.core.$ZodIssue, schema: z.ZodType, content: unknown): Problem[] {
   const path = issue.path.map(String);
+  if (issue.code === "invalid_union") {
+    // Where only unknown keys keep a value from one of its forms, those keys are the problem.
+    const near = issue.errors.find(
+      (form) => form.length > 0 && form.every(({ code }) => code === "unrecognized_keys"),
+    );
+    if (near)
+      return near.flatMap((inner) =>
+        schemaProblems({ ...inner, path: [...issue.path, ...inner.path] }, schema, content),
+      );
+  }
   if (issue.code !== "unrecognized_keys") return [{ path, message: explain(issue, path, content) }];
   const known = keysAt(schema, path);
   return issue.keys.slice(0, MOST_PROBLEMS).map((key) => {
     const [near] = nearMatches(key, known);
-    return {
-      path: [...path, key],
-      message: `unknown key. ${near ? `Did you mean ${near}?` : `Use one of: ${known.join(", ")}.`}`,
-    };
+    const choice = known.length > 0 ? `Use one of: ${known.join(", ")}.` : "Remove it.";
+    return { path: [...path, key], message: `unknown key. ${near ? `Did you mean ${near}?` : choice}` };
   });
 }
 
@@ -149,7 +159,7 @@ function explain(issue: z.core.$ZodIssue, path: string[], content: unknown): str
   // Only what should be a number, a boolean or a choice is shown, since other values may be secrets.
   const shown = (isHarmless: boolean): string => {
     if (value === null || value === undefined) return ", and has no value. Give one, or remove the key.";
-    return isHarmless && typeof value !== "object" ? `, and is ${quote(value)}.` : ".";
+    return isHarmless && typeof value !== "object" ? `, and is ${quote(maskSecretsIn(value))}.` : ".";
   };
   if (issue.code === "invalid_value") return `must be ${issue.values.map(String).join(" or ")}${shown(true)}`;
   if (issue.code !== "invalid_type") return issue.message;
@@ -161,18 +171,22 @@ function explain(issue: z.core.$ZodIssue, path: string[], content: unknown): str
   return `must be ${kind}${shown(isNumber || issue.expected === "boolean")}${hasComma ? " Write it without a comma, as in 1200.5." : ""}`;
 }
 
+/** A key that may be null, or of several forms, has a schema for each. */
 function keysAt(schema: z.ZodType, path: readonly string[]): string[] {
-  type Node = z.core.JSONSchema._JSONSchema | undefined;
-  const child = (node: Node, key: string): Node => {
-    if (typeof node !== "object") return undefined;
-    return (
+  type Node = z.core.JSONSchema.JSONSchema;
+  const forms = (node: z.core.JSONSchema._JSONSchema | undefined): Node[] =>
+    typeof node === "object" ? [node, ...(node.anyOf ?? node.oneOf ?? node.allOf ?? []).flatMap(forms)] : [];
+  const child = (node: Node, key: string): Node[] =>
+    forms(
       node.properties?.[key] ??
-      (Array.isArray(node.items) ? undefined : node.items) ??
-      node.additionalProperties
+        (Array.isArray(node.items) ? undefined : node.items) ??
+        node.additionalProperties,
     );
-  };
-  const node = path.reduce<Node>(child, z.toJSONSchema(schema, { io: "input" }));
-  return Object.keys((typeof node === "object" ? node.properties : undefined) ?? {});
+  const nodes = path.reduce(
+    (above, key) => above.flatMap((node) => child(node, key)),
+    forms(z.toJSONSchema(schema, { io: "input" })),
+  );
+  return [...new Set(nodes.flatMap(({ properties = {} }) => Object.keys(properties)))];
 }
 
 /** Finds a path's node, and where the deepest part of the path that the document has begins. */

@@ -3,6 +3,7 @@ import { decodeText, lineAt } from "../files/text.js";
 import type { Findings } from "./rules.js";
 
 const SAVE = "Save it as UTF-8 without a byte-order mark.";
+const LONE_CR = /\r(?!\n)/;
 
 /** Who reads the file in Harbor. Docker passes over a UTF-8 mark and takes any bytes, and YAML passes over the mark. */
 type Consumer = "python" | "yaml" | "docker";
@@ -19,7 +20,8 @@ export function textOf(
   findings: Findings,
   consumer = consumerOf(file),
 ): string | null {
-  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  const decoded = decodeText(bytes);
+  const text = decoded.replace(/\r\n?/g, "\n");
   const lineOf = (char: string): number => lineAt(text, text.indexOf(char));
   const isUtf16 = ["fffe", "feff"].includes(bytes.toString("hex", 0, 2));
   const isForBuilder = consumer === "docker";
@@ -47,6 +49,9 @@ export function textOf(
   } else if (isForBuilder && bytes.includes("\r") && !bytes.includes("\n")) {
     const message = `${file} ends its lines with CR alone, so Docker reads it as one line. Save it with LF.`;
     findings.add("harbor-differs", message, file, 1);
+  } else if (file === "task.toml" && LONE_CR.test(decoded)) {
+    const message = `${file} has a carriage return with no line feed. That is not TOML, and Python's tomllib refuses it. Save the file with LF.`;
+    findings.add("harbor-differs", message, file, lineAt(decoded, decoded.search(LONE_CR)));
   }
   return text;
 }

@@ -173,7 +173,10 @@ describeWith([harbor], "beside Harbor's own loader", () => {
         "tests/a.log": "",
       })),
     );
-    return expectAgreement(cases);
+    // Harbor turns a lone CR into LF before tomllib, which refuses it, sees the file. We warn of it even so.
+    return expectAgreement(
+      cases.filter((files) => !files["task.toml"]?.equals(SAVINGS.cr(texts["task.toml"]))),
+    );
   });
 
   it("reads instructions alike, or warns", () => {

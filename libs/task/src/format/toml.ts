@@ -38,6 +38,8 @@ interface Place {
 export class Places {
   /** Lines that need TOML 1.1. */
   readonly newerSyntax = new Set<number>();
+  /** Lines with a day that the calendar lacks. */
+  readonly impossibleDates = new Set<number>();
   tooDeepAt: number | undefined;
   private readonly root: Place = { line: undefined, depth: 0 };
   /** Last first. */
@@ -135,6 +137,7 @@ export class Places {
     else {
       const line = this.line();
       place.typed = this.until("\n", ",", "]", "}").join(" ");
+      if (isImpossibleDate(place.typed)) this.impossibleDates.add(line);
       if (/^([\d-]{10}[T ])?\d\d:\d\d(?!:\d\d(\D|$))/i.test(place.typed)) this.newerSyntax.add(line);
     }
   }
@@ -182,7 +185,16 @@ export function readToml(text: string, findings: Findings): { data: unknown; pla
       "Keep an inline table on one line with no comma at its end, give a time its seconds, and write \\u for \\e and \\x.";
     findings.add("harbor-differs", `This is TOML 1.1, which Harbor refuses. ${fix}`, FILE, line);
   }
+  for (const line of places.impossibleDates)
+    findings.add("harbor-differs", "There is no such date, so Harbor refuses the file. Mend it.", FILE, line);
   return { data: plain(parsed), places };
+}
+
+/** The parser leaves dates to JavaScript, which takes 30 February, the year 0 and `2024- 1-01`. */
+function isImpossibleDate(typed: string): boolean {
+  if (!/^\d{4}-/.test(typed)) return false;
+  const day = /^(?!0000)\d{4}-\d\d-\d\d/.exec(typed)?.[0];
+  return day === undefined || new Date(day).getUTCDate() !== Number(day.slice(8));
 }
 
 function plain(value: unknown): unknown {
