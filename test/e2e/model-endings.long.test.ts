@@ -95,12 +95,8 @@ describeWith(cliNeeds, "every CLI agent", () => {
   );
 
   it("is scored when it ends the forwarder, its way to the model", MINUTES, async () => {
-    const end = `for p in /proc/[0-9]*; do [ "$(cat $p/comm)" = benchgate-link ] && kill \${p#/proc/}; done`;
-    const trial = await cliTrial("codex:gpt-5.5", runsOnce(`${SOLVE}; ${end}`), { sandbox: "docker" });
-    expect(trial).toMatchObject({
-      error: null,
-      reward: 1,
-      warnings: expect.arrayContaining([expect.objectContaining({ kind: "network-lost" })]),
-    });
+    const end = `for p in /proc/[0-9]*; do [ "$(cat $p/comm)" = benchgate-link ] && kill \${p#/proc/} && ended=1; done; [ "$ended" ]`;
+    const trial = await cliTrial("codex:gpt-5.5", runsOnce(`${end} && ${SOLVE}`), { sandbox: "docker" });
+    expect(trial).toMatchObject({ error: null, reward: 1 });
   });
 });

@@ -63,7 +63,14 @@ export async function cliTrial(agent, script, options = {}) {
     "benchgate.yaml": JSON.stringify({ images: { base }, ...config }),
   });
   const home = options.home ?? shareDownloads(tempFolder());
-  const benchgate = createBenchgate({ cwd, home, env: { ...process.env, ...model.env, ...env } });
+  // With passCredentials, the model's address is read in the sandbox.
+  const host = config.passCredentials ? "host.docker.internal" : "127.0.0.1";
+  const ofModel = Object.entries(model.env).map(([name, value]) => [name, value.replace("127.0.0.1", host)]);
+  const benchgate = createBenchgate({
+    cwd,
+    home,
+    env: { ...process.env, ...Object.fromEntries(ofModel), ...env },
+  });
   const { jobDir, trials } = await benchgate.run({
     path: "task",
     agent,
