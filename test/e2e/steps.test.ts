@@ -96,7 +96,7 @@ describeWith([engine], "a trial of steps", () => {
 
   it("gives each step its own verifier sandbox and network", async () => {
     const proxy =
-      "exec 3<>/dev/tcp/127.0.0.1/23128; printf 'CONNECT 127.0.0.1:9 HTTP/1.1\\r\\n\\r\\n' >&3; head -1 <&3";
+      "exec 3<>/dev/tcp/127.0.0.1/23128; printf 'CONNECT example.test:9 HTTP/1.1\\r\\n\\r\\n' >&3; head -1 <&3";
     const result = await trial(
       {
         apart: {

@@ -116,7 +116,7 @@ export class Attempt {
     this.#requireFewLosses();
     const { reading, theirDir } = await visit.task(work.task);
     const submission = work.submission && (await visit.submission(work.submission));
-    const spec = { ...work.spec, reading, submission, settings: visit.settings };
+    const spec = { ...work.spec, reading, submission, settings: visit.settingsFor(work.access) };
     const trial = await context.executor.run(spec, { dir, signal: context.signal, onEvent: () => undefined });
     const error = trial.error && {
       ...trial.error,

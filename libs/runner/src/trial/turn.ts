@@ -1,12 +1,12 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Score } from "@benchgate/registry";
-import { type BenchgateError, type Step, type Task, quickFs, toFailure } from "@benchgate/task";
+import { type BenchgateError, type Step, type Task, quickFs } from "@benchgate/task";
 import { AgentRun } from "./agent-run.js";
 import { AgentSite } from "./agent-site.js";
 import { Artifacts } from "./artifacts.js";
 import { blame, isBroken, type Break, type Experiments, type Outcome } from "./blame/blame.js";
-import { isBreak, isBreakOfSetUp, isRefusedCall } from "./blame/breaks.js";
+import { isBreak, isBreakOfSetUp, isRefusedCall, isTaskError } from "./blame/breaks.js";
 import type { Control } from "./blame/control.js";
 import { Logs } from "./logs.js";
 import type { TrialScope } from "./scope.js";
@@ -38,7 +38,7 @@ export class Turn {
     const outcome = await this.#attempt();
     if (!isBroken(outcome)) return outcome.score;
     const { role } = scope;
-    if (role === "probe" && outcome.score) return outcome.score;
+    if (role === "probe" && outcome.score && isTaskError(outcome.error)) return outcome.score;
     // A reference is its own control, and nop has no work that could keep the tests from giving a reward.
     if (role === "reference" || role === "probe" || (role === "nop" && !outcome.score)) throw outcome.error;
 
@@ -91,8 +91,8 @@ export class Turn {
       await agent.work();
       return null;
     } catch (error) {
-      const inSetUp = this.scope.record.failed(toFailure(error)).phases.at(-1)?.phase === "setup";
-      if (inSetUp ? !this.plan.isFirst && isBreakOfSetUp(error) : isRefusedCall(error)) return { error };
+      if (agent.hasStarted ? isRefusedCall(error) : !this.plan.isFirst && isBreakOfSetUp(error))
+        return { error };
       throw error;
     }
   }

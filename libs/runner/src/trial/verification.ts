@@ -2,13 +2,13 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Score } from "@benchgate/registry";
-import { taskError, toFailure, type SeparateVerifier } from "@benchgate/task";
+import { infrastructureError, someOf, taskError, toFailure, type SeparateVerifier } from "@benchgate/task";
 import { defaultRetry, waitBeforeRetry } from "../job/retry.js";
 import type { AgentSite } from "./agent-site.js";
 import type { Artifacts } from "./artifacts.js";
 import { askVerifier } from "./ask-verifier.js";
 import { isBroken, type Outcome } from "./blame/blame.js";
-import { isBreak } from "./blame/breaks.js";
+import { isBreak, isTaskError } from "./blame/breaks.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
 import { verifierPlace } from "./place.js";
@@ -133,6 +133,7 @@ export class Verification {
       await mkdir(logsDir);
     }
     this.#tried = true;
+    await site.network.ensureWorking();
     site.network.enter("verifier");
     const context = {
       ...site,
@@ -149,11 +150,17 @@ export class Verification {
       signal,
     };
     return record.phase("verify", async () => {
-      const score = await askVerifier(verifierNameOf(task, spec.settings.config), parts.verifier, context);
+      const name = verifierNameOf(task, spec.settings.config);
+      const outcome = await askVerifier(name, parts.verifier, context)
+        .then(outcomeOf, (error: unknown) => {
+          if (isTaskError(error)) return { error };
+          throw error;
+        })
+        .finally(() => site.network.ensureWorking());
       // Tests may stop a service on purpose. One that the engine has lost is an error here.
       const failure = await site.services.failure();
       if (failure) record.warn({ kind: failure.kind, message: failure.message });
-      return outcomeOf(score);
+      return unlessCutOff(outcome, site.network.unreachable("verifier"));
     });
   }
 }
@@ -164,9 +171,16 @@ function asBreak(error: unknown): Outcome {
 }
 
 /** A log that shows a crash of the grader is only a hint. It makes the score a break, which a control judges. */
-function outcomeOf(score: Score): Outcome {
-  const crash = score.marks?.find(({ kind }) => kind === "grader-crashed");
-  if (!crash) return { score };
-  const marks = score.marks?.filter((mark) => mark !== crash);
-  return { error: taskError(crash.kind, crash.message), score: { ...score, marks } };
+function outcomeOf(given: Score): Outcome {
+  const crash = given.marks?.find(({ kind }) => kind === "grader-crashed");
+  const score = { ...given, marks: given.marks?.filter((mark) => mark !== crash) };
+  return crash ? { error: taskError(crash.kind, crash.message), score } : { score };
+}
+
+/** So does a host that the tests could not reach, unless they gave full marks without it. */
+function unlessCutOff(outcome: Outcome, unreachable: readonly string[]): Outcome {
+  const { score } = outcome;
+  if (unreachable.length === 0 || (score && score.reward >= 1)) return outcome;
+  const message = `The tests could not reach ${someOf(unreachable)}. Check the network, and run again.`;
+  return { error: infrastructureError("network-failed", message), score };
 }

@@ -21,6 +21,7 @@ const KINDS: readonly [kind: string, blame: Blame, ...types: [string, ...string[
     "AuthenticationError",
     "PermissionDeniedError",
   ],
+  ["context-full", "agent", "ContextWindowExceededError", "ContextLengthExceededError"],
   ["healthcheck-failed", "task", "HealthcheckError"],
   ["interrupted", "infrastructure", "CancelledError"],
   [
@@ -30,6 +31,7 @@ const KINDS: readonly [kind: string, blame: Blame, ...types: [string, ...string[
     "ApiProviderResourceNotFoundError",
     "NotFoundError",
   ],
+  ["model-refused", "agent", "AgentSafetyRefusalError", "ContentPolicyViolationError"],
   [
     "provider-failed",
     "infrastructure",
@@ -47,6 +49,7 @@ const KINDS: readonly [kind: string, blame: Blame, ...types: [string, ...string[
     "Timeout",
   ],
   ["rate-limited", "infrastructure", "ApiRateLimitError", "RateLimitError"],
+  ["reply-cut-off", "agent", "OutputTokenExceededError", "OutputLengthExceededError"],
   [
     "request-refused",
     "infrastructure",
@@ -61,10 +64,6 @@ const KINDS: readonly [kind: string, blame: Blame, ...types: [string, ...string[
   ["stream-broken", "infrastructure", "ApiConnectionClosedError", "ApiResponseStalledError"],
   ["verifier-timeout", "task", "VerifierTimeoutError"],
 ];
-
-/** Endings of an agent that only Harbor tells apart. */
-const OTHER_ENDINGS =
-  /^(Context(Window|Length)Exceeded|Output(Token|Length)Exceeded|AgentSafetyRefusal|ContentPolicyViolation)Error$/;
 
 const typesByKind = new Map(KINDS.map(([kind, , ...types]) => [kind, types]));
 
@@ -90,5 +89,5 @@ export function readException(type: string): { kind: string; blame: Blame } {
     .replace(/(?<=.)Error$/, "")
     .replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, "-")
     .toLowerCase();
-  return { kind, blame: OTHER_ENDINGS.test(type) ? "agent" : "infrastructure" };
+  return { kind, blame: "infrastructure" };
 }
