@@ -208,15 +208,14 @@ describe("a gate that needs no sandbox", () => {
     expect(document.notices.join("\n")).toMatch(/tasks\/generate\.py[^]*nothing to test/);
   });
 
-  it("does not pass tasks that lie outside the tasks folder in silence", async () => {
+  it("fails a task that lies outside the tasks folder, unless the base branch ignores it", async () => {
     const elsewhere = taskFiles({}, "datasets/t");
-    expect(await gate({}, elsewhere, ["--dry-run"])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("Set tasksDir"),
+    expect(await gate(task("t"), elsewhere, [])).toMatchObject({
+      code: 1,
+      document: { verdict: "fail", findings: [{ rule: "task-outside", file: "datasets/t/task.toml" }] },
     });
-    expect((await gate(task("t"), elsewhere, ["--dry-run"])).document.notices.join()).toContain(
-      "datasets/t/task.toml",
-    );
+    const { code, document } = await gate({ "benchgate.yaml": "ignorePaths: [datasets]" }, elsewhere, []);
+    expect([code, document.notices[0]]).toEqual([0, expect.stringContaining("ignorePaths: datasets/t")]);
   });
 
   it("says that work is uncommitted, or merged already, and leaves the repository as it was", async () => {
@@ -230,9 +229,7 @@ describe("a gate that needs no sandbox", () => {
     expect(clone.fingerprint()).toEqual(before);
   });
 
-  it("warns of a configuration that would stop every gate, and refuses benchgate.yml", async () => {
-    const { code, document } = await gate({}, { "benchgate.yaml": "gate: [oops" }, []);
-    expect([code, document.notices[0]]).toEqual([0, expect.stringContaining("would stop every gate")]);
+  it("refuses benchgate.yml", async () => {
     const misspelt = makeUpstream({ "benchgate.yml": "" });
     expect((await user().run("gate", "--repo", misspelt.path, "--head", "main")).stderr).toContain(
       "Rename it to benchgate.yaml",

@@ -336,7 +336,7 @@ const FAULTS = [
     { "solution/solve.py": `# CANARY 7\n${SOLVER}` },
     {
       options: {
-        "canary-missing": { text: "CANARY 7", files: ["solution/solve.py", "tests/test.sh", "absent"] },
+        "canary-missing": { text: "CANARY 7", files: ["solution/solve.py", "tests/test.sh"] },
       },
     },
   ],

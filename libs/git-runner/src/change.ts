@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Change, OtherTask, TaskLayout } from "@benchgate/registry";
+import type { Change, Commit, OtherTask, TaskLayout } from "@benchgate/registry";
 import { type Finding, someOf, usageError } from "@benchgate/task";
 import pLimit from "p-limit";
 import { ExportFolder } from "./export/folder.js";
@@ -11,7 +11,7 @@ import { findChangedTasks } from "./tasks/changed.js";
 import { findTasks } from "./tasks/find.js";
 import { ImageGraph } from "./tasks/image-graph.js";
 import { readInstructions } from "./tasks/texts.js";
-import { isPlainPath, relativeTo, tidy, Tree } from "./tasks/tree.js";
+import { isPlainPath, tidy, Tree } from "./tasks/tree.js";
 import { uncommittedUnder } from "./tasks/uncommitted.js";
 
 export class GitChange implements Change {
@@ -26,67 +26,78 @@ export class GitChange implements Change {
     readonly baseSha: string,
     private readonly mergeBase: string,
     readonly ownCommits: boolean,
+    readonly workTree: string | null,
     /** The repository that `--head` names a commit of. */
     private readonly local?: Repository,
   ) {}
 
   readBaseFile(path: string): Promise<Buffer | null> {
-    return this.readFile(this.baseSha, path);
+    return this.readFile(path, "base");
   }
 
   async readChangedFile(path: string): Promise<Buffer | null> {
-    const [before, after] = await Promise.all([this.tree(this.mergeBase), this.tree(this.headSha)]);
-    return before.get(path)?.oid === after.get(path)?.oid ? null : this.readFile(this.headSha, path);
+    return (await this.differs(path, "merge-base", "head")) ? this.readFile(path, "head") : null;
   }
 
-  private async readFile(sha: string, path: string): Promise<Buffer | null> {
-    const file = await (await this.tree(sha)).fileAt(path);
+  async has(path: string, commit: Commit): Promise<boolean> {
+    return (await this.tree(commit)).has(path);
+  }
+
+  async differs(path: string, one: Commit, other: Commit): Promise<boolean> {
+    const stateIn = async (commit: Commit): Promise<string> => {
+      const tree = await this.tree(commit);
+      return (await tree.fileAt(path))?.oid ?? (tree.has(path) ? "no file" : "absent");
+    };
+    return (await stateIn(one)) !== (await stateIn(other));
+  }
+
+  async changedPaths(): Promise<string[]> {
+    const [before, after] = await Promise.all([this.tree("merge-base"), this.tree("head")]);
+    return [...after.diff(before)];
+  }
+
+  async readFile(path: string, commit: Commit): Promise<Buffer | null> {
+    const file = await (await this.tree(commit)).fileAt(path);
     if (!file) return null;
     await this.objects.require([file]);
     return (await this.objects.read([file], Infinity)).get(file.oid) ?? null;
   }
 
-  async changedTasks({ tasksDir, images }: TaskLayout): ReturnType<Change["changedTasks"]> {
+  async changedTasks({ tasksDir, images, ignorePaths = [] }: TaskLayout): ReturnType<Change["changedTasks"]> {
     const folder = tidy(tasksDir);
     if (folder !== "." && !isPlainPath(folder)) {
       const message = `The tasks folder ${tasksDir} is not in the repository. Give a path from its root, such as tasks.`;
       throw usageError("tasks-folder-invalid", message);
     }
-    const [before, after] = await Promise.all([this.tree(this.mergeBase), this.tree(this.headSha)]);
-    return findChangedTasks(before, after, folder, new ImageGraph(this.objects, after, images));
+    const [before, after] = await Promise.all([this.tree("merge-base"), this.tree("head")]);
+    const graph = new ImageGraph(this.objects, after, images);
+    return findChangedTasks(before, after, { tasksDir: folder, ignorePaths }, graph);
   }
 
   async caveats({ tasksDir }: TaskLayout): Promise<string[]> {
     const folder = tidy(tasksDir);
-    const [before, after] = await Promise.all([this.tree(this.mergeBase), this.tree(this.headSha)]);
-    const outside = [...after.diff(before)].filter(
-      (path) => /(^|\/)task\.toml$/.test(path) && after.has(path) && relativeTo(folder, path) === null,
-    );
-    if (outside.length > 0 && after.under(folder).length + before.under(folder).length === 0) {
-      const message = `The repository has no folder ${tasksDir}, and ${someOf(outside, 3)} would pass untested. Set tasksDir in benchgate.yaml.`;
-      throw usageError("tasks-folder-invalid", message);
-    }
     const uncommitted = this.local ? await uncommittedUnder(this.local, this.headSha, folder) : [];
     return [
       this.mergeBase === this.headSha &&
         "The base holds the head already, so nothing differs. Is it merged, or are the two swapped?",
-      outside.length > 0 && `Not tested, because tasksDir is ${tasksDir}: ${someOf(outside)}.`,
       uncommitted.length > 0 && `Only commits are gated. These look uncommitted: ${someOf(uncommitted)}.`,
     ].filter((caveat) => caveat !== false);
   }
 
   async baseTasks({ tasksDir }: TaskLayout): Promise<OtherTask[]> {
-    const tree = await this.tree(this.baseSha);
+    const tree = await this.tree("base");
     return readInstructions(this.objects, tree, [...findTasks(tree, tidy(tasksDir))]);
   }
 
-  exportTask(path: string, { images }: TaskLayout, root: string, from = "head"): Promise<Finding[]> {
-    const sha = from === "base" ? this.baseSha : this.headSha;
+  exportTask(path: string, { images }: TaskLayout, root: string, from: Commit = "head"): Promise<Finding[]> {
     return this.oneExportAtATime(async () => {
-      const tree = await this.tree(sha);
+      const tree = await this.tree(from);
       const task = tidy(path);
       if (!isPlainPath(task) || !tree.has(task)) {
-        throw usageError("task-unknown", `The commit ${sha} has no task at ${path}. Check the path.`);
+        throw usageError(
+          "task-unknown",
+          `The commit ${this.shaOf(from)} has no task at ${path}. Check the path.`,
+        );
       }
       const folder = this.folders.get(resolve(root)) ?? new ExportFolder(resolve(root));
       this.folders.set(resolve(root), folder);
@@ -97,7 +108,12 @@ export class GitChange implements Change {
     });
   }
 
-  private tree(sha: string): Promise<Tree> {
+  private shaOf(commit: Commit): string {
+    return { head: this.headSha, base: this.baseSha, "merge-base": this.mergeBase }[commit];
+  }
+
+  private tree(commit: Commit): Promise<Tree> {
+    const sha = this.shaOf(commit);
     const tree = this.trees.get(sha) ?? Tree.read(this.objects, sha);
     this.trees.set(sha, tree);
     return tree;

@@ -28,5 +28,7 @@ export async function openChange(services: Services, request: ChangeRequest): Pr
   const mergeBase = await findMergeBase(objects, holder, [headSha, baseSha]);
   const local = "head" in request.target && holder.kind === "repository" ? holder : undefined;
   const own = local !== undefined && !isUrl(request.repo) && (await areOwnCommits(local, head, baseSha));
-  return new GitChange(objects, headSha, baseSha, mergeBase, own, local);
+  const clone = source.clone?.repository ?? holder;
+  const workTree = clone.kind === "repository" && !clone.bare && !isUrl(request.repo) ? clone.label : null;
+  return new GitChange(objects, headSha, baseSha, mergeBase, own, workTree, local);
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { clip, gateToMarkdown, printable, tally } from "@benchgate/report";
-import type { GateOutput } from "@benchgate/task";
+import { hasErrors, type GatedTask, type GateOutput } from "@benchgate/task";
 import type { GitHub } from "./client.js";
 import type { GateRequest } from "./request.js";
 
@@ -35,7 +35,7 @@ export async function startCheckRun(
 }
 
 export async function completeCheckRun({ api, repo }: GitHub, id: number, result: GateOutput): Promise<void> {
-  const waits = result.verdict === "pass" && awaitsConfirmation(result);
+  const waits = awaitsConfirmation(result);
   const title = waits
     ? "Paid agents wait for tasks=A,B or tasks=all"
     : `${result.verdict}: ${result.error ? result.error.kind : tally(result)}`;
@@ -50,14 +50,18 @@ export async function completeCheckRun({ api, repo }: GitHub, id: number, result
   } while (annotations.length > 0);
 }
 
-function awaitsConfirmation({ tasks }: GateOutput): boolean {
+/** Whether nothing has failed, and the paid agents are all that is left to do. */
+function awaitsConfirmation({ tasks, findings, error }: GateOutput): boolean {
   const marks = tasks.flatMap(({ trials }) => trials).flatMap((trial) => trial.marks);
-  return marks.some(({ kind }) => kind === "not-confirmed");
+  const hasFailed = ({ verdict, error: own }: GatedTask): boolean =>
+    verdict === "fail" || (own !== null && own.kind !== "difficulty-not-measured");
+  const failed = error !== null || hasErrors(findings) || tasks.some(hasFailed);
+  return !failed && marks.some(({ kind }) => kind === "not-confirmed");
 }
 
 /** Errors first. GitHub shows an annotation as plain text. */
-function annotationsOf({ tasks }: GateOutput): Annotation[] {
-  return tasks
+function annotationsOf({ tasks, findings: own }: GateOutput): Annotation[] {
+  return [{ path: ".", findings: own.filter(({ file }) => file !== undefined) }, ...tasks]
     .flatMap(({ path, findings }) =>
       findings.map(({ rule, severity, message, file = "task.toml", line = 1 }): Annotation => ({
         path: posix.join(path, file),

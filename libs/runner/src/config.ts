@@ -18,6 +18,11 @@ const gateSchema = z.strictObject({
   nopMax: fraction.default(0.5).describe("nop fails a task at or over this reward"),
   audit: z.boolean().default(true).describe("Whether tasks that pass the oracle and nop are audited"),
   allowNoOracle: z.boolean().default(false).describe("Whether a task may declare that it has no oracle"),
+  agentTimeoutSec: z
+    .number()
+    .positive()
+    .default(3600)
+    .describe("An agent's time limit in a gate or an audit, where its task sets none"),
   agents: z
     .array(z.string().min(1))
     .optional()
@@ -37,7 +42,9 @@ const gateSchema = z.strictObject({
   baselineMax: fraction
     .default(0.9)
     .describe("A task may be too easy if the baseline's mean is at or over this"),
-  tooEasy: severitySchema.default("warning").describe("error fails such a task"),
+  tooEasy: severitySchema
+    .default("warning")
+    .describe("error fails such a task, and lets none pass unmeasured"),
   budget: budgetSchema
     .default({})
     .describe("Over the top-level budget. Unset limits are 10 and 50 dollars, and 10 and 50 million tokens"),
@@ -72,6 +79,10 @@ const capacitySchema = z.strictObject({
 /** The content of `benchgate.yaml`. */
 export const configSchema = z.strictObject({
   tasksDir: z.string().min(1).default("tasks").describe("The folder that holds the tasks, at any depth"),
+  ignorePaths: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("Globs of folders and links that a gate does not take for tasks, such as fixtures"),
   plugins: z
     .array(z.string().min(1))
     .default([])

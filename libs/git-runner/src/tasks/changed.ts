@@ -1,24 +1,38 @@
 import { posix } from "node:path";
-import type { Change, ChangedTask } from "@benchgate/registry";
+import type { ChangedTask, ChangedTasks } from "@benchgate/registry";
+import picomatch from "picomatch";
 import { findTasks, taskOf } from "./find.js";
 import type { ImageGraph } from "./image-graph.js";
+import { findLinking } from "./links.js";
 import { findRenames } from "./renames.js";
-import { relativeTo, type Tree } from "./tree.js";
+import { foldersAbove, relativeTo, tidy, type Tree } from "./tree.js";
+import { findUntested } from "./untested.js";
 
 export async function findChangedTasks(
   before: Tree,
   after: Tree,
-  tasksDir: string,
+  { tasksDir, ignorePaths }: { tasksDir: string; ignorePaths: readonly string[] },
   images: ImageGraph,
-): ReturnType<Change["changedTasks"]> {
+): Promise<ChangedTasks> {
   const paths = [...after.diff(before)];
-  const [old, current] = [findTasks(before, tasksDir), findTasks(after, tasksDir)];
+  const matches = picomatch(ignorePaths.map(tidy), { dot: true, nonegate: true });
+  // It is asked of whole tasks only, so that no pattern hides a change to a part of one.
+  const isIgnored = (path: string): boolean => [...foldersAbove(path), path].some((each) => matches(each));
+  const gated = (tasks: Set<string>): Set<string> => new Set([...tasks].filter((task) => !isIgnored(task)));
+  const all = findTasks(after, tasksDir);
+  const [old, current] = [gated(findTasks(before, tasksDir)), gated(all)];
   const added = [...current].filter((task) => !old.has(task));
   const removed = [...old].filter((task) => !current.has(task));
   const renames = findRenames({ tree: before, tasks: removed }, { tree: after, tasks: added });
   const renamed = new Set(renames.values());
   const rebuilt = await findRebuilt([...current], paths, images);
-  const touched = paths.flatMap((path) => taskOf(current, path) ?? []);
+  const edited = paths.flatMap((path) => taskOf(all, path) ?? []);
+  const touched = [
+    ...edited.filter((task) => current.has(task)),
+    ...(await findLinking(after, current, paths)),
+  ];
+  const untested = await findUntested({ tree: after, tasksDir, tasks: all, changed: paths });
+  const untestedPaths = new Set(untested.map(({ path }) => path));
 
   const describe = (path: string): ChangedTask => ({
     name: posix.basename(path),
@@ -30,10 +44,14 @@ export async function findChangedTasks(
   const gone = removed.filter((task) => !renamed.has(task));
   const isStray = (path: string): boolean =>
     (path === tasksDir || relativeTo(tasksDir, path) !== null) &&
-    taskOf(current, path) === undefined &&
+    taskOf(all, path) === undefined &&
+    taskOf(untestedPaths, path) === undefined &&
+    !isIgnored(path) &&
     (after.get(path) !== undefined || taskOf(old, path) === undefined);
   return {
     tasks: [...new Set([...added, ...touched, ...rebuilt.keys(), ...gone])].sort().map(describe),
+    untested: untested.filter(({ path }) => !isIgnored(path)).map(({ finding }) => finding),
+    ignored: [...new Set([...edited, ...untestedPaths])].filter(isIgnored).sort(),
     strayFiles: paths.filter(isStray).sort(),
   };
 }

@@ -69,7 +69,7 @@ async function gate(job: Job, request: GateRequest, onEvent: EventListener): Pro
   const { env, signal, upstream } = job;
   const { pr, sha, base, options, thread } = request;
   const { agents = listOf(env, "agents"), tasks, attempts, confirm, fresh } = options;
-  const paid = thread ? { agents, tasks, attempts, confirm, ...serverOf(env) } : { agents: [] };
+  const paid = thread ? { agents, tasks, attempts, confirm, ...serverOf(env) } : { freeStagesOnly: true };
   const benchgate = createInstance({ env: gateEnv(env, !thread), plugins: listOf(env, "plugins") });
   const result = await benchgate.gate({
     ...paid,

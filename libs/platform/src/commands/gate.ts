@@ -1,10 +1,12 @@
 import { dirname, resolve } from "node:path";
 import { isUrl, type SshOptions } from "@benchgate/git-runner";
 import type { Change, ChangeRequest } from "@benchgate/registry";
-import { runGate, type Config, type PaidRequest, type RunContext } from "@benchgate/runner";
-import { messageOf, usageError, type GateOutput } from "@benchgate/task";
+import { runGate, type PaidRequest, type RunContext } from "@benchgate/runner";
+import { configurationOf, messageOf, usageError, type GateOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { configFromBase, configFromFile, remarkOnHeadConfig, settle, wholeNumber } from "../config/load.js";
+import { refuseCredentials } from "../config/committed.js";
+import { configFromFile, settle, wholeNumber } from "../config/load.js";
+import { configOfBase, headConfigFindings, remarkOnDisk, type NamedConfig } from "../config/of-gate.js";
 import { addPlugins, BasePlugins } from "../plugins.js";
 import { resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { writeGateReport } from "./view.js";
@@ -58,11 +60,11 @@ export async function gateWithReport(platform: Platform, options: GateOptions): 
   return output;
 }
 
-/** `server` is set if this is a deploy server. Its `config` is what the client's `--config` held. */
+/** `server` is set if this is a deploy server. It has what the client's `--config` held. */
 export function gate(
   platform: Platform,
   options: GateOptions,
-  server?: { config: Config | undefined },
+  server?: { sent: NamedConfig | undefined },
 ): Promise<GateOutput> {
   const { ssh } = options;
   if (ssh) {
@@ -89,16 +91,18 @@ export function gate(
     });
   }
 
-  async function readConfig(change: Change, notice: (message: string) => void): Promise<Config> {
-    if (server?.config) return server.config;
+  async function readConfig(change: Change, notice: (message: string) => void): Promise<NamedConfig> {
+    if (server?.sent) return server.sent;
     if (options.config !== undefined) {
       const config = await configFromFile(options.config, cwd);
-      await addPlugins(own, config.plugins, dirname(resolve(cwd, options.config)));
-      return config;
+      const file = resolve(cwd, options.config);
+      await addPlugins(own, config.plugins, dirname(file));
+      return { config, configuration: configurationOf(file) };
     }
-    const config = await configFromBase(change);
-    await basePlugins.add(change, config, notice);
-    return config;
+    // What a server's clone has checked out is not the user's.
+    const remark = server ? null : await remarkOnDisk(change);
+    if (remark !== null) notice(remark);
+    return configOfBase(change, { registry, plugins: basePlugins, notice });
   }
 
   return withContext(own, options, (context) =>
@@ -111,11 +115,16 @@ export function gate(
         open,
         async configure(change, { onEvent }) {
           const notice = (message: string): void => onEvent({ type: "notice", message });
-          const config = settle(await readConfig(change, notice), options, registry);
-          const remark = options.config === undefined ? await remarkOnHeadConfig(change) : null;
-          if (remark !== null) notice(remark);
+          const named = await readConfig(change, notice);
+          refuseCredentials(named.config);
+          const config = settle(named.config, options, registry);
           const engineOnly = config.sandbox === "auto" && options.fallBackToLocal === false;
-          return engineOnly ? { ...config, sandbox: "docker" } : config;
+          return {
+            config: engineOnly ? { ...config, sandbox: "docker" } : config,
+            configuration: named.configuration,
+            findings: await headConfigFindings(change, named, { registry, notice }),
+            unpaid: named.mends === true,
+          };
         },
       },
       context,

@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { runParity, type ParitySubject } from "@benchgate/runner";
 import { configurationOf, usageError, type BenchgateEvent, type ParityOutput } from "@benchgate/task";
+import { buildId } from "../build-id.js";
 import type { Platform } from "../compose.js";
+import { JobSecrets } from "../config/job-secrets.js";
 import { configForPath, settle } from "../config/load.js";
 import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { openBenchmark, type BenchmarkOptions } from "./convert.js";
@@ -29,8 +31,10 @@ export async function parity(platform: Platform, options: ParityOptions): Promis
   const subject = await subjectOf(options, cwd);
   const { config: read, repositoryRoot, file } = await configForPath(cwd, options.config, cwd);
   const config = settle(read, options, registry);
-  return withContext(platform, options, async (context) => {
-    const conversion = await openBenchmark(options, config, cwd, context);
+  const secrets = new JobSecrets(platform.services.env);
+  const stored = secrets.hideOptions(config);
+  return withContext(secrets.givenTo(platform), options, async (context) => {
+    const conversion = await openBenchmark(options, stored, cwd, context);
     if ("submission" in subject) conversion.nameOf(subject.submission.instance);
     // Each comparison is a job of its own, so its queue says nothing, and its notices repeat.
     const told = new Set<string>();
@@ -48,9 +52,20 @@ export async function parity(platform: Platform, options: ParityOptions): Promis
         dir: resolvePath(cwd, options.output ?? join("parity", conversion.adapter), "The output folder"),
         concurrency,
         configuration: configurationOf(file),
-        settings: [options.source, options.options, config.options, sandbox, images, network],
+        settings: [
+          options.source,
+          options.options,
+          stored.options,
+          sandbox,
+          images,
+          network,
+          await buildId(),
+        ],
         score: (request) =>
-          scoreSubmission({ ...request, config, repositoryRoot, cwd }, { ...context, onEvent }),
+          scoreSubmission(
+            { ...request, config: stored, configFile: file, repositoryRoot, cwd },
+            { ...context, onEvent },
+          ),
       },
       context,
     );

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import type { Change, Registry } from "@benchgate/registry";
+import type { Registry } from "@benchgate/registry";
 import { configSchema, requireKnownRules, type Config } from "@benchgate/runner";
 import { codeOf, decodeText, messageOf, usageError } from "@benchgate/task";
 
-const CONFIG_FILE = "benchgate.yaml";
-const MISSPELT = "benchgate.yml";
+export const CONFIG_FILE = "benchgate.yaml";
+export const MISSPELT = "benchgate.yml";
 const JOB_KEY = /^(\s*"|)(datasets|job_name|jobs_dir|n_attempts|n_concurrent_trials)"?\s*:/m;
 
 export async function configFromFile(file: string, cwd: string): Promise<Config> {
@@ -29,32 +29,8 @@ export async function configFromFile(file: string, cwd: string): Promise<Config>
   });
 }
 
-/** A gate is configured by the base branch, so that a pull request cannot change how it is judged. */
-export async function configFromBase(change: Change): Promise<Config> {
-  const bytes = await change.readBaseFile(CONFIG_FILE);
-  if (!bytes && (await change.readBaseFile(MISSPELT))) throw misspelt(`${MISSPELT} of the base branch`);
-  if (!bytes) return configSchema.parse({});
-  return parse(bytes, `${CONFIG_FILE} (of ${change.baseSha.slice(0, 12)})`, null).catch((error: unknown) => {
-    throw usageError(
-      "bad-config",
-      `${messageOf(error)}\nMend it on the base branch. Until then, gate with --config FILE.`,
-    );
-  });
-}
-
-/** What to say of a pull request that changes the configuration, or null. */
-export async function remarkOnHeadConfig(change: Change): Promise<string | null> {
-  const bytes = await change.readChangedFile(CONFIG_FILE);
-  if (!bytes) return null;
-  const problem = await parse(bytes, CONFIG_FILE, null).then(
-    () => "",
-    (error: unknown) => ` Once merged, it would stop every gate:\n${messageOf(error)}`,
-  );
-  return `The pull request changes ${CONFIG_FILE}, which applies only after the merge.${problem}`;
-}
-
 /** Ignoring it would drop its budget and network settings without a word. */
-function misspelt(file: string): Error {
+export function misspelt(file: string): Error {
   return usageError("bad-config", `${file} is not read. Rename it to ${CONFIG_FILE}.`);
 }
 
@@ -68,7 +44,7 @@ export async function configForPath(
   file: string | undefined,
   cwd: string,
 ): Promise<{ config: Config; repositoryRoot: string; file: string | undefined }> {
-  const repositoryRoot = rootAbove(path) ?? cwd;
+  const repositoryRoot = rootOf(path, cwd);
   const own = join(repositoryRoot, CONFIG_FILE);
   const chosen = file ?? (existsSync(own) ? own : undefined);
   if (chosen === undefined && existsSync(join(repositoryRoot, MISSPELT)))
@@ -80,12 +56,17 @@ export async function configForPath(
   };
 }
 
+/** The folder whose configuration applies to a path. */
+export function rootOf(path: string, cwd: string): string {
+  return rootAbove(path) ?? cwd;
+}
+
 function rootAbove(folder: string): string | undefined {
   if ([CONFIG_FILE, MISSPELT, ".git"].some((name) => existsSync(join(folder, name)))) return folder;
   return dirname(folder) === folder ? undefined : rootAbove(dirname(folder));
 }
 
-async function parse(bytes: Uint8Array, name: string, folder: string | null): Promise<Config> {
+export async function parse(bytes: Uint8Array, name: string, folder: string | null): Promise<Config> {
   return (await import("./parse.js")).parseConfig(bytes, name, folder);
 }
 

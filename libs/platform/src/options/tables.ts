@@ -80,6 +80,7 @@ export const CALL_OPTIONS: {
     attempts: "number",
     tasks: "texts",
     confirm: "flag",
+    freeStagesOnly: "flag",
     fallBackToLocal: "flag",
     dryRun: "flag",
     fresh: "flag",

@@ -3,6 +3,8 @@ import { auditSchema, trialSchema, type Audit, type Finding, type Task, type Tri
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import { asCached, isSound } from "../cache/trials.js";
+import type { Config } from "../config.js";
+import { withTimeLimit } from "../gate/time-limit.js";
 import { planTrials, type JobTask } from "../job/plan.js";
 import type { RunContext } from "../run/run.js";
 import { providerOf } from "../trial/parts.js";
@@ -20,15 +22,27 @@ export interface Audited {
   freeTrials: Trial[];
 }
 
-const examinedSchema = z.object({ audit: auditSchema, freeTrials: z.array(trialSchema) });
+const examinedSchema = z.object({
+  audit: auditSchema,
+  freeTrials: z.array(trialSchema),
+  disturbed: z.boolean(),
+});
 type Examined = z.infer<typeof examinedSchema>;
 
-function sound({ freeTrials }: Examined): boolean {
-  return freeTrials.every((trial) => trial.status === "skipped" || isSound(trial));
+/** In an outage every probe fails and every mutant is caught, so an audit that shows a sign of one is not kept. */
+function isSoundAudit({ audit, freeTrials, disturbed }: Examined, config: Config): boolean {
+  const ran = freeTrials.filter(({ status }) => status !== "skipped");
+  const oracles = ran.filter(({ agent }) => agent === "oracle");
+  const flaky = auditFindings(audit, oracles, config).some(({ rule }) => rule === "flaky-oracle");
+  return !disturbed && !flaky && ran.every((trial) => isSound(trial, config));
 }
 
-function reused({ audit, freeTrials }: Examined): Examined {
-  return { audit: { ...audit, cached: true }, freeTrials: freeTrials.map((trial) => asCached(trial, {})) };
+function reused({ audit, freeTrials, disturbed }: Examined): Examined {
+  return {
+    audit: { ...audit, cached: true },
+    freeTrials: freeTrials.map((trial) => asCached(trial, {})),
+    disturbed,
+  };
 }
 
 /** Audits tasks of one run, with one limit on the trials at a time. */
@@ -53,9 +67,10 @@ export class Auditor {
   }
 
   /** It rejects on a failure of ours. */
-  audit(jobTask: JobTask, known: readonly Trial[] = []): Promise<Audited> {
+  audit(given: JobTask, known: readonly Trial[] = []): Promise<Audited> {
     const { settings, sandbox, context } = this;
     const { config } = settings;
+    const jobTask = { ...given, reading: withTimeLimit(given.reading, config) };
     if (context.fleet)
       return context.fleet.audit({ task: jobTask, known, settings, sandbox, dir: this.dir }, context);
     return this.#taskLimit(async () => {
@@ -84,6 +99,7 @@ export class Auditor {
         nopMax,
         known.map(({ agent, reward }) => [agent, reward]),
       ];
+      const sound = (examined: Examined): boolean => isSoundAudit(examined, config);
       const reuse = { also, dir, signal: context.signal, schema: examinedSchema, sound, reused };
       const { audit, freeTrials } = await context.cache.through(like, reuse, work);
       const oracles = freeTrials.filter(({ agent }) => agent === "oracle");

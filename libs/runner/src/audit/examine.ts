@@ -25,6 +25,8 @@ export interface Examination {
   audit: Audit;
   /** The oracle's trials, then nop's. */
   freeTrials: Trial[];
+  /** Whether one of the other trials may have met an outage. */
+  disturbed: boolean;
 }
 
 export interface Examiner {
@@ -68,6 +70,7 @@ export async function examine(task: Task, known: readonly Trial[], examiner: Exa
     return {
       audit: { oracleRewards: oracles.map(({ reward }) => reward), nopReward, ...deeper },
       freeTrials: [...oracles, ...nops],
+      disturbed: trials.disturbed,
     };
   } finally {
     // If this fails, the run's end removes it.
@@ -172,6 +175,8 @@ class Attacks {
     const full = this.oracleReward ?? 1;
     const control = await trials.run("undamaged", this.task, { agent: DO_NOTHING, image });
     if (!reaches(control.reward, full)) {
+      // Side services and volumes are in no snapshot. Without them, an outage looks the same as a server.
+      if (!hasOuterState(this.task)) trials.disturbed = true;
       const when = hasOuterState(this.task)
         ? "it changes a side service or a volume"
         : "it leaves a server running";

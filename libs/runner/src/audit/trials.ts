@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Agent } from "@benchgate/registry";
 import { BenchgateError, writeJsonAtomic, type Task, type Trial } from "@benchgate/task";
 import type { LimitFunction } from "p-limit";
+import { lostNetwork } from "../cache/trials.js";
 import { defaultRetry } from "../job/retry.js";
 import { withRetries } from "../job/tries.js";
 import type { RunContext } from "../run/run.js";
@@ -22,6 +23,8 @@ export function scripted(attempt: Attempt, tell: (detail: string) => void = () =
 /** Runs the trials of one task's audit. They are no part of a job, and each keeps its logs under its label. */
 export class AuditTrials {
   #done = 0;
+  /** Whether a trial's result may be an outage's doing. */
+  disturbed = false;
 
   constructor(
     /** The task's oracle trial, which the others are like. */
@@ -54,6 +57,7 @@ export class AuditTrials {
       await writeJsonAtomic(join(dir, "result.json"), trial);
       if (trial.error && trial.error.owner !== "task")
         throw new BenchgateError(trial.error.owner, trial.error.kind, trial.error.message);
+      if (lostNetwork(trial)) this.disturbed = true;
       onEvent({ type: "audit-progress", taskPath: identity.taskPath, step: label, done: ++this.#done });
       return trial;
     });

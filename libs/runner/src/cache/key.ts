@@ -1,5 +1,7 @@
 import type { Gateway, Registry, Services } from "@benchgate/registry";
+import { turnsOf } from "@benchgate/task";
 import type { ImageControl } from "../trial/images.js";
+import { guardOf } from "../trial/network.js";
 import { agentOf, modelNeedsOf, verifierNameOf } from "../trial/parts.js";
 import type { Executor, TrialSpec } from "../trial/spec.js";
 import { variablesOf, visibleVariables } from "../trial/variables.js";
@@ -45,7 +47,9 @@ export async function keyParts(
       ? variablesOf(reading.task, true).map(({ name }) => name)
       : settings.variables
     ).map((name) => [name, visible[name] ?? null]),
-    settings: { network, separateVerifier, rewardKey },
+    settings: { network, separateVerifier, rewardKey, guard: guardOf(settings) ?? null },
+    // The task's files do not show a limit that the gate gave it.
+    timeLimits: turnsOf(reading.task).map((turn) => turn.agent.timeoutSec),
     attempt: identity.attempt,
   };
 }

@@ -19,9 +19,20 @@ export interface Reuse<T> {
   schema: z.ZodType<T>;
   /** Whether a result may be kept. */
   sound(result: T): boolean;
+  /** Plain data that only some results depend on. Such a result is reused while this is the same. */
+  condition?(result: T): unknown;
   /** Turns a kept result into this run's. */
   reused(result: T): T;
 }
+
+const entrySchema = z.object({
+  schemaVersion: z.literal(SCHEMA_VERSION),
+  /** The run that made it. */
+  runId: z.string(),
+  condition: z.string(),
+  result: z.unknown(),
+});
+type Entry = z.infer<typeof entrySchema>;
 
 /** Results by the digest of all that they depend on. A fault of the cache only costs the work. */
 export class ResultCache {
@@ -33,24 +44,39 @@ export class ResultCache {
 
   /** Gives the kept result with its logs, or else does the work and keeps what it gives. */
   async through<T>(spec: TrialSpec, reuse: Reuse<T>, work: () => Promise<T>): Promise<T> {
-    const mode = spec.settings.cache;
-    const control = { signal: reuse.signal, onLog: () => undefined };
-    const parts = mode && (await keyParts(spec, this.sources, control).catch(() => null));
-    if (!parts) return work();
-    const entry = join(this.#dir, digestOf([parts, reuse.also ?? null]));
+    const { cache: mode, runId } = spec.settings;
+    const entry = await this.#entryOf(spec, reuse.also, reuse.signal);
+    if (entry === null) return work();
     const kept = mode === "reuse" ? await this.#take(entry, reuse).catch(() => null) : null;
     if (kept !== null) return reuse.reused(kept);
     const result = await work();
     if (reuse.signal.aborted) return result;
     // A fresh error must not leave an older score to be reused.
     await rm(entry, { recursive: true, force: true }).catch(() => undefined);
-    if (reuse.sound(result)) await this.#keep(entry, result, reuse.dir).catch(() => undefined);
+    if (!reuse.sound(result)) return result;
+    const condition = conditionOf(result, reuse);
+    const stored: Entry = { schemaVersion: SCHEMA_VERSION, runId, condition, result };
+    await this.#keep(entry, stored, reuse.dir).catch(() => undefined);
     return result;
   }
 
-  async #take<T>(entry: string, { dir, schema }: Reuse<T>): Promise<T> {
-    const stored: unknown = JSON.parse(await readFile(join(entry, "result.json"), "utf8"));
-    const { result } = z.object({ schemaVersion: z.literal(SCHEMA_VERSION), result: schema }).parse(stored);
+  /** The run whose result of this trial is kept, if one is. */
+  async runThatKept(spec: TrialSpec, signal: AbortSignal): Promise<string | undefined> {
+    const entry = await this.#entryOf(spec, null, signal);
+    return entry === null ? undefined : (await readEntry(entry).catch(() => null))?.runId;
+  }
+
+  async #entryOf(spec: TrialSpec, also: unknown, signal: AbortSignal): Promise<string | null> {
+    if (!spec.settings.cache) return null;
+    const parts = await keyParts(spec, this.sources, { signal, onLog: () => undefined }).catch(() => null);
+    return parts && join(this.#dir, digestOf([parts, also ?? null]));
+  }
+
+  async #take<T>(entry: string, reuse: Reuse<T>): Promise<T | null> {
+    const { dir, schema } = reuse;
+    const stored = await readEntry(entry);
+    const result = schema.parse(stored.result);
+    if (stored.condition !== conditionOf(result, reuse)) return null;
     try {
       await copyLogs(join(entry, "logs"), dir);
     } catch (error) {
@@ -62,17 +88,25 @@ export class ResultCache {
     return result;
   }
 
-  async #keep(entry: string, result: unknown, dir: string): Promise<void> {
+  async #keep(entry: string, stored: Entry, dir: string): Promise<void> {
     const draft = `${entry}.${randomUUID()}.tmp`;
     try {
       await mkdir(join(draft, "logs"), { recursive: true });
       await copyLogs(dir, join(draft, "logs"));
-      await writeFile(join(draft, "result.json"), JSON.stringify({ schemaVersion: SCHEMA_VERSION, result }));
+      await writeFile(join(draft, "result.json"), JSON.stringify(stored));
       await rename(draft, entry);
     } finally {
       await rm(draft, { recursive: true, force: true });
     }
   }
+}
+
+async function readEntry(entry: string): Promise<Entry> {
+  return entrySchema.parse(JSON.parse(await readFile(join(entry, "result.json"), "utf8")));
+}
+
+function conditionOf<T>(result: T, reuse: Reuse<T>): string {
+  return digestOf(reuse.condition?.(result) ?? null);
 }
 
 async function logsIn(dir: string): Promise<string[]> {

@@ -1,8 +1,21 @@
-import type { Trial, TrialIdentity } from "@benchgate/task";
+import { FREE_AGENTS, type Trial, type TrialIdentity } from "@benchgate/task";
+import type { Config } from "../config.js";
+import { failsTask } from "../gate/rules.js";
 
-/** A score after a lost network may be the network's doing, and differ next time. */
-export function isSound({ status, warnings, marks }: Trial): boolean {
-  return status === "scored" && ![...warnings, ...marks].some(({ kind }) => kind === "network-lost");
+/** Whether a trial may be kept. What an outage could explain may not, and a free trial costs little to run again. */
+export function isSound(trial: Trial, { gate }: Config): boolean {
+  if (trial.status !== "scored" || lostNetwork(trial)) return false;
+  return !FREE_AGENTS.includes(trial.agent) || !failsTask(trial, gate);
+}
+
+export function lostNetwork({ warnings, marks }: Trial): boolean {
+  return [...warnings, ...marks].some(({ kind }) => kind === "network-lost");
+}
+
+/** What cut the trial short, if its budget did. */
+export function limitsThatEnded({ marks }: Trial, { budget, prices }: Config): unknown {
+  if (!marks.some(({ kind }) => kind === "budget-spent")) return null;
+  return [budget.trialUsd ?? null, budget.trialTokens ?? null, prices];
 }
 
 /** An earlier trial in the place of this one. It keeps its times, and costs this run nothing. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
 import {
   FREE_AGENTS,
+  measuresDifficulty,
   messageOf,
   SCHEMA_VERSION,
   someOf,
@@ -11,7 +12,9 @@ import {
   toFailure,
   writeJsonAtomic,
   type BenchgateEvent,
+  type Configuration,
   type Failure,
+  type Finding,
   type GatedTask,
   type GateOutput,
   type Trial,
@@ -20,7 +23,7 @@ import type { Config } from "../config.js";
 import { requireHome } from "../run/home.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
 import { gateConfig, planPaidStages, type PaidRequest } from "./paid-plan.js";
-import { worstVerdict } from "./rules.js";
+import { gateVerdict } from "./rules.js";
 import { Stages } from "./stages.js";
 
 /** What the result says until the gate replaces it, so that it is true after SIGKILL too. */
@@ -41,7 +44,16 @@ export interface GateRequest extends PaidRequest {
   onServer?: boolean;
   /** Pins the commits. It is called inside the run, so that its failure is this run's result. */
   open(context: RunContext): Promise<Change>;
-  configure(change: Change, context: RunContext): Promise<Config>;
+  configure(change: Change, context: RunContext): Promise<GateSetUp>;
+}
+
+export interface GateSetUp {
+  config: Config;
+  configuration: Configuration;
+  /** What is wrong with the pull request's own configuration. */
+  findings: Finding[];
+  /** Set if no paid agent may run, whatever was asked for. */
+  unpaid: boolean;
 }
 
 /** Gates a pull request. It never rejects: every ending is a result, written to the run's own folder. */
@@ -60,7 +72,7 @@ export async function runGate(request: GateRequest, outer: RunContext): Promise<
     await withRun(context, (run) => gateChange(request, output, runDir, run, context), output.runId);
     context.signal.throwIfAborted();
     output.error = null;
-    output.verdict = worstVerdict(output.tasks);
+    output.verdict = gateVerdict(output);
   } catch (error) {
     output.error = toFailure(context.signal.aborted ? context.signal.reason : error);
   }
@@ -86,8 +98,15 @@ async function gateChange(
   Object.assign(output, { headSha, baseSha });
   await save(output);
 
-  const config = gateConfig(await request.configure(change, context));
-  const { tasks, strayFiles } = await change.changedTasks(config);
+  const setUp = await request.configure(change, context);
+  const { configuration } = setUp;
+  output.configuration = configuration;
+  output.findings.push(...setUp.findings);
+  await save(output);
+
+  const config = gateConfig(setUp.config);
+  const { tasks, untested, ignored, strayFiles } = await change.changedTasks(config);
+  output.findings.push(...untested);
   output.tasks = tasks.map((task): GatedTask => ({
     ...task,
     verdict: "skipped",
@@ -102,16 +121,24 @@ async function gateChange(
     runId: run.id,
     headSha,
     baseSha,
+    configuration,
     taskPaths: tasks.map(({ path }) => path),
   });
   if (strayFiles.length > 0) notice(`Changed, but part of no task: ${someOf(strayFiles)}.`);
+  if (ignored.length > 0) notice(`Changed, and not tested because of ignorePaths: ${someOf(ignored)}.`);
   (await change.caveats(config)).forEach(notice);
 
   const present = output.tasks.filter((task) => task.change !== "removed");
-  const paid = await planPaidStages(request, present, config, context);
-  if (present.length === 0)
-    notice(`No task under ${config.tasksDir} is added or modified, so there was nothing to test.`);
-  else if (!request.dryRun) {
+  const paid = await planPaidStages(
+    setUp.unpaid ? { ...request, agents: [] } : request,
+    present,
+    config,
+    context,
+  );
+  if (present.length === 0) {
+    if (untested.length === 0)
+      notice(`No task under ${config.tasksDir} is added or modified, so there was nothing to test.`);
+  } else if (!request.dryRun) {
     const foreign = request.onServer === true || !change.ownCommits;
     if (foreign && request.pr === null) notice(NOT_OWN);
     await new Stages(
@@ -129,7 +156,7 @@ export function totalsOf(
   const paid = trials.filter(({ agent }) => !FREE_AGENTS.includes(agent));
   const { usage, costUsd } = spendingOf(trials);
   return {
-    difficultyMeasured: paid.length > 0 && paid.every(({ status }) => status === "scored"),
+    difficultyMeasured: paid.length > 0 && paid.every(measuresDifficulty),
     summaries: summarize(trials),
     costUsd: usage ? costUsd : 0,
   };

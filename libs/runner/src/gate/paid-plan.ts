@@ -1,8 +1,10 @@
+import type { Registry } from "@benchgate/registry";
 import { FREE_AGENTS, nearMatches, someOf, usageError, type GatedTask, type Note } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { chooseAgent, type AgentChoice } from "../job/agents.js";
 import type { RunContext } from "../run/run.js";
 import { missingCredential } from "../trial/model-access.js";
+import type { RequiredBaseline } from "./difficulty.js";
 
 const DEFAULT_AGENTS = [
   "finance-zero",
@@ -20,11 +22,18 @@ export interface PaidRequest {
   tasks?: readonly string[];
   /** Runs paid agents on all changed tasks, however many. */
   confirm?: boolean;
+  /**
+   * Runs no paid agent, and gives the verdict of the free stages alone, whatever `gate.tooEasy` requires.
+   * It is for a check that no merge rests on.
+   */
+  freeStagesOnly?: boolean;
 }
 
 export interface PaidPlan {
   agents: readonly AgentChoice[];
   attempts: number;
+  /** Set if no task passes until the baseline has shown it to be hard. */
+  required?: RequiredBaseline;
   /** False for a default agent that may be left unscored without harm to the verdict. */
   askedFor(agent: string): boolean;
   /** Why that agent is not to run on that task, if it is not. */
@@ -35,14 +44,8 @@ export function paidAgentsOf(config: Config): readonly string[] {
   return config.gate.agents ?? DEFAULT_AGENTS;
 }
 
-/** The configuration as a gate applies it: always with a budget, and never with keys in a sandbox. */
+/** The configuration as a gate applies it: always with a budget. */
 export function gateConfig(config: Config): Config {
-  if (config.passCredentials) {
-    throw usageError(
-      "bad-config",
-      "passCredentials would show your keys to a pull request's code. Remove it from the configuration of gates.",
-    );
-  }
   return { ...config, budget: { ...DEFAULT_BUDGET, ...config.budget, ...config.gate.budget } };
 }
 
@@ -54,9 +57,9 @@ export async function planPaidStages(
 ): Promise<PaidPlan> {
   const { registry } = context;
   const { maxAttempts, maxPaidTasks } = config.gate;
-  const named = request.agents ?? config.gate.agents;
+  const named = request.freeStagesOnly ? [] : (request.agents ?? config.gate.agents);
   const choices = await Promise.all(
-    (request.agents ?? paidAgentsOf(config)).map((text) => chooseAgent(text, config, registry)),
+    (named ?? DEFAULT_AGENTS).map((text) => chooseAgent(text, config, registry)),
   );
   const { attempts = config.gate.attempts } = request;
   const most = Math.max(maxAttempts, config.gate.attempts);
@@ -77,6 +80,7 @@ export async function planPaidStages(
   return {
     agents: choices.filter(({ agent }) => !FREE_AGENTS.includes(agent)),
     attempts,
+    required: request.freeStagesOnly ? undefined : requiredBaseline(config, registry),
     askedFor,
     skip(choice, taskPath) {
       const keyless = askedFor(choice.agent) ? undefined : keylessNote(choice, context);
@@ -88,6 +92,17 @@ export async function planPaidStages(
       return { kind: "not-confirmed", message };
     },
   };
+}
+
+function requiredBaseline({ gate }: Config, registry: Registry): RequiredBaseline | undefined {
+  if (gate.tooEasy !== "error") return undefined;
+  const models = (gate.agents ?? []).flatMap((entry) => {
+    const [name = "", ...model] = entry.trim().split(":");
+    return model.length > 0 && registry.canonicalName("agents", name) === gate.baseline
+      ? [model.join(":")]
+      : [];
+  });
+  return { agent: gate.baseline, models, attempts: gate.attempts };
 }
 
 function keylessNote({ agent, needs }: AgentChoice, { gateway, fleet }: RunContext): Note | undefined {

@@ -3,7 +3,6 @@ import {
   environmentsOf,
   hasErrors,
   REWARD_ROUNDING,
-  summarize,
   type Finding,
   type GatedTask,
   type GateOutput,
@@ -12,6 +11,8 @@ import {
 } from "@benchgate/task";
 import type { Config } from "../config.js";
 import { variablesOf } from "../trial/variables.js";
+import { difficultyFindings } from "./difficulty.js";
+import { defaultLimitText } from "./time-limit.js";
 
 type Rules = Config["gate"];
 
@@ -51,22 +52,40 @@ export function policyFindings(task: Task, rules: Rules): Finding[] {
 export function freeStageFindings(trials: readonly Trial[], rules: Rules): Finding[] {
   const findings: Finding[] = [];
   const kindsSeen = new Set<string>();
-  for (const { agent, reward, warnings, error: failure } of trials) {
+  for (const trial of trials) {
+    const { agent, error: failure } = trial;
     if (failure?.owner === "task" && !kindsSeen.has(failure.kind)) {
       kindsSeen.add(failure.kind);
       findings.push(error(`${agent}-error`, failure.message));
     }
-    if (reward === null) continue;
-    const finding =
-      agent === "oracle" ? (judgeOracle(reward, rules) ?? unfinished(warnings)) : judgeNop(reward, rules);
-    const cause =
-      finding?.rule === "oracle-fails" ? warnings.find(({ kind }) => kind === "no-artifacts") : undefined;
-    if (finding)
-      findings.push(
-        cause ? { ...finding, message: `The oracle scored ${reward}. ${cause.message}` } : finding,
-      );
+    const finding = agent === "oracle" ? oracleFinding(trial, rules) : nopFinding(trial, rules);
+    if (finding) findings.push(finding);
   }
   return findings;
+}
+
+/** Whether a trial of the oracle or nop fails its task. */
+export function failsTask(trial: Trial, rules: Rules): boolean {
+  return hasErrors(freeStageFindings([trial], rules));
+}
+
+function oracleFinding({ reward, marks, warnings }: Trial, rules: Rules): Finding | null {
+  if (reward === null) return null;
+  const finding = judgeOracle(reward, rules) ?? unfinished(warnings);
+  if (finding?.rule !== "oracle-fails") return finding;
+  const stopped = marks.find(({ kind }) => kind === "agent-timeout");
+  const cause = stopped
+    ? `${stopped.message} ${defaultLimitText(rules)}`
+    : warnings.find(({ kind }) => kind === "no-artifacts")?.message;
+  return cause === undefined ? finding : { ...finding, message: `The oracle scored ${reward}. ${cause}` };
+}
+
+function nopFinding({ reward, marks }: Trial, rules: Rules): Finding | null {
+  // nop does no work, so tests that break after it are the task's to mend.
+  const broke = marks.find(({ kind }) => kind === "broke-tests");
+  if (broke)
+    return error("nop-error", `The tests must give a reward when nothing was done. ${broke.message}`);
+  return reward === null ? null : judgeNop(reward, rules);
 }
 
 function judgeOracle(reward: number, { oracleMin }: Rules): Finding | null {
@@ -101,15 +120,9 @@ function judgeNop(reward: number, { nopMax }: Rules): Finding | null {
   return warning("nop-scores", `Doing nothing scored ${reward}. Some tests pass with no work.`);
 }
 
-/** What the paid agents' trials say of their task. Only a score is evidence. */
+/** What the paid agents' trials say of their task. */
 export function paidStageFindings(trials: readonly Trial[], rules: Rules): Finding[] {
-  const findings: Finding[] = [];
-  for (const { agent, model, mean, scored } of summarize(trials)) {
-    if (agent !== rules.baseline || mean === null || mean < rules.baselineMax - REWARD_ROUNDING) continue;
-    const score = `${Number(mean.toFixed(3))}${scored > 1 ? ` over ${scored} attempts` : ""}`;
-    const message = `The task may be too easy: ${agent}${model === null ? "" : ` on ${model}`} scored ${score}.`;
-    findings.push({ rule: "too-easy", severity: rules.tooEasy, message });
-  }
+  const findings = difficultyFindings(trials, rules);
   for (const { agent, error: failure } of trials) {
     if (failure?.owner === "task")
       findings.push(warning("agent-unscored", `${agent} was left unscored: ${failure.message}`));
@@ -133,8 +146,7 @@ export function judgeTask(
   return { verdict: hasErrors(task.findings) ? "fail" : "pass", error };
 }
 
-export function worstVerdict(tasks: readonly GatedTask[]): GateOutput["verdict"] {
-  return (
-    (["error", "fail"] as const).find((worst) => tasks.some(({ verdict }) => verdict === worst)) ?? "pass"
-  );
+export function gateVerdict({ tasks, findings }: GateOutput): GateOutput["verdict"] {
+  if (tasks.some(({ verdict }) => verdict === "error")) return "error";
+  return hasErrors(findings) || tasks.some(({ verdict }) => verdict === "fail") ? "fail" : "pass";
 }

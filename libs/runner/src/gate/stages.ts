@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
 import {
   FREE_AGENTS,
+  someOf,
   toFailure,
   type BenchgateEvent,
   type GatedTask,
@@ -21,8 +22,10 @@ import { applyRules } from "../rule-settings.js";
 import type { Run, RunContext } from "../run/run.js";
 import type { RunSettings } from "../trial/spec.js";
 import { BaseBranch } from "./base-branch.js";
+import { unmetRequirement } from "./difficulty.js";
 import type { PaidPlan } from "./paid-plan.js";
 import { freeStageFindings, judgeTask, paidStageFindings, policyFindings } from "./rules.js";
+import { defaultLimitText, isUnlimited, withTimeLimit } from "./time-limit.js";
 
 type Stage = Extract<BenchgateEvent, { type: "stage-finished" }>["stage"];
 
@@ -44,6 +47,8 @@ export class Stages {
   readonly #base: BaseBranch;
   /** The tasks that have passed every stage so far. */
   readonly #passing = new Map<GatedTask, JobTask>();
+  /** The tasks that set no time limit for their agents. */
+  readonly #unlimited = new Set<GatedTask>();
 
   constructor(
     private readonly results: Pick<GateOutput, "tasks" | "findings">,
@@ -101,7 +106,9 @@ export class Stages {
     task.findings.push(...findings, ...(linted.task ? policyFindings(linted.task, config.gate) : []));
     task.waived.push(...linted.waived);
     // The findings are the task's, so its trials need not repeat them.
-    this.#passing.set(task, await toJobTask(task.path, { dir: linted.dir, task: linted.task, findings: [] }));
+    const reading = withTimeLimit({ dir: linted.dir, task: linted.task, findings: [] }, config);
+    this.#passing.set(task, await toJobTask(task.path, reading));
+    if (linted.task && isUnlimited(linted.task)) this.#unlimited.add(task);
   }
 
   async #runTrialStages(): Promise<void> {
@@ -114,6 +121,13 @@ export class Stages {
       sandbox,
       startedAt: new Date().toISOString(),
     });
+    const unlimited = this.results.tasks.filter(
+      (task) => this.#passing.has(task) && this.#unlimited.has(task),
+    );
+    if (unlimited.length > 0)
+      this.#notice(
+        `${defaultLimitText(config.gate)} That holds for ${someOf(unlimited.map(({ path }) => path))}.`,
+      );
     const control = { store, config, sandbox, retry: defaultRetry(config) };
 
     const runStage = async (
@@ -140,7 +154,22 @@ export class Stages {
     await runStage("oracle-and-nop", { agents: free, attempts: 1 }, freeStageFindings);
     if (config.gate.audit && this.#passing.size > 0) await this.#audit(sandbox);
     await runStage("agents", paid, paidStageFindings);
+    this.#requireDifficulty();
     await store.close(this.context.signal.aborted);
+  }
+
+  /** What the configuration requires and was not measured is never a pass. */
+  #requireDifficulty(): void {
+    const { required } = this.plan.paid;
+    if (!required) return;
+    for (const task of [...this.#passing.keys()]) {
+      task.error = unmetRequirement(task.trials, required);
+      if (!task.error) continue;
+      task.verdict = "error";
+      // The error says the same.
+      task.findings = task.findings.filter(({ rule }) => rule !== task.error?.kind);
+      this.#passing.delete(task);
+    }
   }
 
   async #audit(sandbox: string): Promise<void> {

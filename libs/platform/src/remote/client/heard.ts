@@ -54,6 +54,7 @@ export class Heard {
       runId: this.runId ?? this.id,
       headSha: this.#started?.headSha ?? null,
       baseSha: this.#started?.baseSha ?? null,
+      configuration: this.#started?.configuration,
       error,
       notices: [...this.#notices],
       tasks: this.#tasks.map((task) => ({

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import {
   BenchgateError,
   codeOf,
+  configurationOf,
   digestOf,
   infrastructureError,
   toFailure,
@@ -78,7 +79,8 @@ async function queueAndGate(
         onEvent({ type: "notice", message: `Queued on the server, waiting for ${holder}.` }),
     });
   }
-  const output = await gate(platform, { ...sent.options, signal, onEvent }, { config });
+  const named = config && { config, configuration: configurationOf(sent.config?.name) };
+  const output = await gate(platform, { ...sent.options, signal, onEvent }, { sent: named });
   for (const message of adviceOn(output, env, await readEnvironmentFile())) {
     output.notices.push(message);
     onEvent({ type: "notice", message });
