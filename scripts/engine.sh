@@ -6,7 +6,8 @@
 #
 # The private Podman lives in its own network, mount and process namespaces. Its bridges and
 # firewall rules never reach the machine, and it sees the machine's cgroups read-only, so it
-# accepts CPU and memory limits without enforcing them.
+# accepts CPU and memory limits without enforcing them. With BENCHGATE_ENGINE_CGROUPS=no-conmon
+# it still makes no cgroup, but lets containers share their processes.
 set -euo pipefail
 
 state=${BENCHGATE_ENGINE_DIR:-/var/tmp/benchgate-engine}
@@ -23,7 +24,7 @@ WRAPPER
   chmod +x "$state/crun"
   cat >"$state/containers.conf" <<CONF
 [containers]
-cgroups = "disabled"
+cgroups = "${BENCHGATE_ENGINE_CGROUPS:-disabled}"
 default_sysctls = []
 default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=$(ulimit -Hu | sed s/unlimited/-1/):$(ulimit -Hu | sed s/unlimited/-1/)"]
 log_driver = "k8s-file"
