@@ -20,13 +20,16 @@ export interface Exchange {
 }
 
 /** A loopback proxy in front of the real engine, which can meddle, fall silent or die. */
-export async function startProxy(meddle: (exchange: Exchange) => void = () => undefined) {
+export async function startProxy(
+  meddle: (exchange: Exchange) => void = () => undefined,
+  path = ENGINE_SOCKET,
+) {
   const sockets = new Set<Socket>();
   const exchanges: Exchange[] = [];
   let silent = false;
 
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    const upstream = connect({ path: ENGINE_SOCKET, allowHalfOpen: true });
+    const upstream = connect({ path, allowHalfOpen: true });
     let current: Exchange | undefined;
     let swallowed = false;
     const open = () => !silent && !swallowed;

@@ -177,7 +177,11 @@ export class Images {
   #request(source: ImageSource, build: Build, { signal, onLog }: ImageControl): Promise<Image> {
     const { subject, timeoutSec, setting } = build;
     const { runId, config } = this.settings;
-    const guard = guardFor(this.provider, this.settings);
+    // The configuration is trusted with the registries that it names.
+    const configured = Object.values(config.images).some(
+      ({ image }) => source.kind === "named" && image === source.name,
+    );
+    const guard = configured ? undefined : guardFor(this.provider, this.settings);
     const network = config.network !== "off";
     const reason = taskError(
       "build-timeout",

@@ -71,6 +71,7 @@ export async function openSite(request: SiteRequest, context: SiteContext): Prom
     policies,
     forceProxy: config.network === "proxy",
     needsService,
+    privateHosts: config.privateHosts,
     neighbours: neighboursIn(composition),
     scratchDir,
     log,

@@ -35,6 +35,7 @@ export class DockerProvider implements SandboxProvider {
     rootFolders: false,
     namedImages: true,
     ownPorts: true,
+    guardsNetwork: true,
   };
   private known: Machine | undefined;
   private connection: Promise<Connected> | undefined;
@@ -55,7 +56,11 @@ export class DockerProvider implements SandboxProvider {
 
   async start(spec: SandboxSpec): Promise<Sandbox> {
     const { engine, images, limiter } = await untilAborted(spec.signal, () => this.connected());
-    return startSandbox(engine, limiter, spec, await images.facts(spec.image.id, spec.signal));
+    const { runId, guard, signal } = spec;
+    const image = await images.facts(spec.image.id, signal);
+    if (!guard || spec.network.mode !== "public") return startSandbox(engine, limiter, spec, image);
+    const { startHeld } = await import("./guard/held-sandbox.js");
+    return startHeld(await (await images.guard()).hold({ runId, guard, signal }), limiter, spec, image);
   }
 
   async openGroup(spec: GroupSpec): Promise<SandboxGroup> {

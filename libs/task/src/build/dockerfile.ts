@@ -49,11 +49,13 @@ const REMOTE = /^([a-z][a-z0-9+.-]*:\/\/|git@)/i;
 class Reader {
   readonly uses: ImageUse[] = [];
   readonly sources: DockerfileSource[] = [];
-  private readonly globals: Stage["args"] = new Map();
   private readonly stages = new Map<string, Stage>();
   private stage: Stage | undefined;
 
-  constructor(private readonly escape: string) {}
+  constructor(
+    private readonly escape: string,
+    private readonly globals: Stage["args"] = new Map(),
+  ) {}
 
   read(instruction: Instruction): void {
     const { keyword } = instruction;
@@ -81,6 +83,11 @@ class Reader {
 
   private expand(word: string, lookup = this.local): string | null {
     return predictWord(word, lookup, this.escape);
+  }
+
+  /** What a word of the next instruction stands for. */
+  predict({ keyword }: Instruction, word: string): string | null {
+    return this.expand(word, keyword === "FROM" ? this.global : this.local);
   }
 
   private from(instruction: Instruction): void {
@@ -185,6 +192,36 @@ export function parseDockerfile(text: string): DockerfileInfo {
   };
 }
 
+/** Fills in a word's variables and removes its quotes. Null if only the build can know it. */
+export type Predict = (word: string) => string | null;
+
+/** Maps each instruction, with the variables as they are before it. `given` are those that the builder sets. */
+export function mapInstructions<T>(
+  text: string,
+  given: Readonly<Record<string, string>>,
+  map: (instruction: Instruction, predict: Predict, escape: string) => T,
+): T[] {
+  const { instructions, escape } = readInstructions(text);
+  const reader = new Reader(escape, new Map(Object.entries(given)));
+  return instructions.map((instruction) => {
+    const mapped = map(instruction, (word) => reader.predict(instruction, word), escape);
+    reader.read(instruction);
+    return mapped;
+  });
+}
+
+/** The keyword, the flags and the rest, on one line. */
+export function instructionLine({
+  keyword,
+  flags,
+  rest,
+}: Pick<Instruction, "keyword" | "flags" | "rest">): string {
+  const quoted = flags.map(([name, value]) =>
+    value === undefined ? `--${name}` : `--${name}=${/\s/.test(value) ? `"${value}"` : value}`,
+  );
+  return [keyword, ...quoted, rest].join(" ");
+}
+
 /** Puts other images in place of the `parents` with those names. Every instruction starts on its old line. */
 export function replaceParents(text: string, references: Readonly<Record<string, string>>): string {
   const changed = new Set<Instruction>();
@@ -212,12 +249,10 @@ function swapImage(instruction: Instruction, written: string, reference: string)
 }
 
 /** Writes the instruction on its first line. The lines that continued it are left blank, after any heredoc. */
-function rewrite(lines: string[], { keyword, flags, rest, line, lastLine, bodyLines }: Instruction): void {
-  const quoted = flags.map(([name, value]) =>
-    value === undefined ? `--${name}` : `--${name}=${/\s/.test(value) ? `"${value}"` : value}`,
-  );
+function rewrite(lines: string[], instruction: Instruction): void {
+  const { line, lastLine, bodyLines } = instruction;
   const body = lines.slice(lastLine, lastLine + bodyLines);
   const blanks = Array<string>(lastLine - line).fill("\n");
-  const written = [`${[keyword, ...quoted, rest].join(" ")}\n`, ...body, ...blanks];
+  const written = [`${instructionLine(instruction)}\n`, ...body, ...blanks];
   for (const [offset, text] of written.entries()) lines[line - 1 + offset] = text;
 }

@@ -5,9 +5,16 @@ import { networkInterfaces } from "node:os";
 export async function ownAddresses(): Promise<string[]> {
   const table = (name: string): Promise<string> => readFile(`/proc/net/${name}`, "utf8").catch(() => "");
   const [routes, ipv6] = await Promise.all([table("fib_trie"), table("if_inet6")]);
-  const local = routes.matchAll(/-- ([\d.]+)\n(?: +\/.*\n)*? +(\/\d+) host LOCAL/g);
   return [
     ...Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address)),
+    ...addressesIn(routes, ipv6),
+  ];
+}
+
+/** A machine's addresses and ranges, from the text of its `/proc/net/fib_trie` and `/proc/net/if_inet6`. */
+export function addressesIn(routes: string, ipv6: string): string[] {
+  const local = routes.matchAll(/-- ([\d.]+)\n(?: +\/.*\n)*? +(\/\d+) host LOCAL/g);
+  return [
     ...[...local].map((match) => match.slice(1).join("")),
     ...(ipv6.match(/^[\da-f]{32}/gm) ?? []).map((hex) => hex.replace(/.{4}(?!$)/g, "$&:")),
   ];

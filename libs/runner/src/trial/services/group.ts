@@ -10,7 +10,7 @@ import type {
   SideService,
   TrialNetwork,
 } from "@benchgate/registry";
-import type { ComposeService } from "@benchgate/task";
+import type { ComposeService, Variables } from "@benchgate/task";
 import type { Composition } from "./compose.js";
 import { Storage } from "./storage.js";
 
@@ -74,7 +74,7 @@ export class TrialGroup {
 
   startSide(service: ComposeService, image: Image, signal: AbortSignal): Promise<SideService> {
     const { entrypoint, command, workdir, limits } = service;
-    const env = { ...service.env, ...(this.#leadsOut(service) && this.network.hub?.env) };
+    const env = { ...service.env, ...(this.#leadsOut(service) && this.#proxyVariables(service)) };
     return this.#opened.startService({
       ...this.#member(service),
       image,
@@ -99,6 +99,14 @@ export class TrialGroup {
   get #opened(): SandboxGroup {
     if (!this.#group) throw new Error("The group is not open.");
     return this.#group;
+  }
+
+  /** A side service's names for itself must not lead to the proxy. */
+  #proxyVariables({ settings: { hostname, extraHosts = [] } }: ComposeService): Variables | undefined {
+    const env = this.network.hub?.env;
+    const ofLoopback = extraHosts.flatMap((entry) => /^([^:]+):(127\.|\[?::1\]?$)/.exec(entry)?.[1] ?? []);
+    const direct = [env?.NO_PROXY, hostname ?? [], ofLoopback].flat().join(",");
+    return env && { ...env, NO_PROXY: direct, no_proxy: direct };
   }
 
   #member(service: ComposeService): Pick<MemberSpec, "name" | "settings" | "mounts" | "volumes"> {

@@ -9,9 +9,11 @@ import type {
   SideService,
 } from "@benchgate/registry";
 import { taskError } from "@benchgate/task";
+import type Docker from "dockerode";
 import { limitNotes } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
+import type { Holder } from "../guard/holder.js";
 import type { ImageStore } from "../images/store.js";
 import { RUN_LABEL, removeContainer, removeVolume } from "../remove.js";
 import { type Container, UNKNOWN_USER } from "../sandbox/container.js";
@@ -20,7 +22,7 @@ import { containerRequest } from "../sandbox/request.js";
 import { type Creator, checkSpec, create, launch, startSandbox } from "../sandbox/start.js";
 import { GroupNetworks } from "./networks.js";
 import { DockerService } from "./service.js";
-import { merged, requestFor } from "./settings.js";
+import { checkGuardable, merged, requestFor, splitNetwork } from "./settings.js";
 
 /** How engines refuse what a Compose file asks of a container. */
 const ASKED_AMISS =
@@ -31,6 +33,8 @@ export class DockerGroup implements SandboxGroup {
   private readonly networks: GroupNetworks;
   private readonly volumes = new Map<string, string>();
   private readonly containers = new Map<string, Container>();
+  /** By member. Only a guarded group has them. */
+  private readonly holders = new Map<string, Holder>();
   private removal: Promise<void> | undefined;
 
   constructor(
@@ -118,6 +122,7 @@ export class DockerGroup implements SandboxGroup {
 
   private async removeAll(): Promise<void> {
     await this.remove([...this.containers.keys()]);
+    await Promise.all([...new Set(this.holders.values())].map((holder) => holder.remove()));
     await Promise.all([
       this.networks.remove(),
       ...[...this.volumes.values()].map((id) => removeVolume(this.engine, id)),
@@ -140,26 +145,42 @@ export class DockerGroup implements SandboxGroup {
     const { engine, spec } = this;
     const member = spec.members.find((each) => each.name === name);
     if (!member) throw new Error(`The group has no member ${name}.`);
-    const { request: networked, later, offline } = this.networks.attachment(member);
+    const { request: networked, later, offline, peers } = this.networks.attachment(member);
     const owner = this.containers.get(member.sharesNetworkOf ?? "");
     const network = owner ? { HostConfig: { NetworkMode: `container:${owner.id}` } } : networked;
     const isOffline = owner ? spec.networks.some(({ online }) => !online) : offline;
     const Binds = volumes.map(
       (volume) => `${this.volumes.get(volume.name) ?? ""}:${volume.target}:${volume.readOnly ? "ro" : "rw"}`,
     );
-    return async (request) => {
-      const container = await create(
-        engine,
-        merged(request, network, requestFor(settings, isOffline), { HostConfig: { Binds } }),
-      );
-      this.containers.set(name, container);
+    const asked = merged(requestFor(settings, isOffline), { HostConfig: { Binds } });
+    const connect = async (container: Container): Promise<void> => {
       for (const [id, EndpointConfig] of later) {
         await engine.call("join a network", ({ abortSignal }) => {
           const options = { Container: container.id, EndpointConfig, abortSignal };
           return engine.docker.getNetwork(id).connect(options);
         });
       }
+    };
+    const make = async (...requests: Docker.ContainerCreateOptions[]): Promise<Container> => {
+      const container = await create(engine, merged(...requests));
+      this.containers.set(name, container);
       return container;
+    };
+    return async (request) => {
+      const { runId, guard, signal } = spec;
+      if (guard) checkGuardable(name, settings);
+      const shared = this.holders.get(member.sharesNetworkOf ?? name);
+      // An internal network is guarded too, as some engines give the host an address on it.
+      if (!guard || (!shared && peers.length === 0)) {
+        const container = await make(request, network, asked);
+        await connect(container);
+        return container;
+      }
+      const [ofNetwork, rest] = splitNetwork(asked);
+      const membership = { request: merged(networked, ofNetwork), peers, connect };
+      const holder = shared ?? (await (await this.images.guard()).hold({ runId, guard, signal }, membership));
+      this.holders.set(name, holder);
+      return make(request, rest, holder.joining);
     };
   }
 

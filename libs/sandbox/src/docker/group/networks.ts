@@ -26,6 +26,8 @@ export interface Attachment {
   /** Older engines take only one network at a container's creation. */
   later: [id: string, endpoint: Docker.EndpointSettings][];
   offline: boolean;
+  /** The addresses of the members on its networks. */
+  peers: string[];
 }
 
 /**
@@ -61,7 +63,7 @@ export class GroupNetworks {
       subnet.id,
       { IPAMConfig: { IPv4Address: this.addressOf(member, subnet) }, Aliases: [...names] },
     ]);
-    if (!first) return { request: { HostConfig: { NetworkMode: "none" } }, later, offline: false };
+    if (!first) return { request: { HostConfig: { NetworkMode: "none" } }, later, offline: false, peers: [] };
 
     const hosts = joined.flatMap(({ network, subnet }) =>
       this.spec.members.flatMap((other) =>
@@ -70,12 +72,16 @@ export class GroupNetworks {
           .flatMap(({ names }) => names.map((name) => `${name}:${this.addressOf(other, subnet)}`)),
       ),
     );
+    const peers = joined.flatMap(({ subnet }) =>
+      this.spec.members.map((each) => this.addressOf(each, subnet)),
+    );
     const offline = joined.every(({ subnet }) => !subnet.online);
     const HostConfig = { NetworkMode: first[0], ExtraHosts: hosts, ...(offline && this.sealed()) };
     return {
       request: { HostConfig, NetworkingConfig: { EndpointsConfig: { [first[0]]: first[1] } } },
       later,
       offline,
+      peers,
     };
   }
 

@@ -1,4 +1,4 @@
-import type { ContainerSettings } from "@benchgate/task";
+import { type ContainerSettings, cannotGuard } from "@benchgate/task";
 import type Docker from "dockerode";
 
 type Request = Docker.ContainerCreateOptions;
@@ -58,4 +58,25 @@ export function requestFor(settings: ContainerSettings, offline: boolean): Reque
       GroupAdd: settings.groups?.slice(),
     },
   };
+}
+
+/** The settings that belong to a network namespace, and the others. */
+export function splitNetwork({ Hostname, HostConfig, ...rest }: Request): [Request, Request] {
+  const { ExtraHosts, Dns, Sysctls, ...host } = HostConfig ?? {};
+  const sysctls = (ofNetwork: boolean): Record<string, string> =>
+    Object.fromEntries(
+      Object.entries(Sysctls ?? {}).filter(([name]) => name.startsWith("net.") === ofNetwork),
+    );
+  return [
+    { Hostname, HostConfig: { ExtraHosts, Dns, Sysctls: sysctls(true) } },
+    { ...rest, HostConfig: { ...host, Sysctls: sysctls(false) } },
+  ];
+}
+
+/** Refuses a member that could change the guard's rules, or send packets past them. */
+export function checkGuardable(name: string, { privileged, capAdd = [] }: ContainerSettings): void {
+  const strong = capAdd.find((each) => /^(all|(cap_)?(net_admin|net_raw|sys_admin|sys_module))$/i.test(each));
+  if (!privileged && strong === undefined) return;
+  const why = privileged ? "is privileged" : `adds the capability ${String(strong)}`;
+  throw cannotGuard(`the service ${name} ${why}`, "Remove that from the Compose file.");
 }

@@ -6,8 +6,10 @@ import { type BenchgateError, type ContextEntry, tailOf, taskError } from "@benc
 import { packEntries } from "../../shared/index.js";
 import type { Engine, Watch } from "../engine/engine.js";
 import { Refusal, unreachable } from "../engine/errors.js";
+import { causeOf } from "./build-failure.js";
 import type { Builder, Dockerfile } from "./builders.js";
 import { type ProgressEvent, progressEvents } from "./progress.js";
+import { pullFailure } from "./pull.js";
 import { traceText } from "./trace.js";
 
 export interface BuildPlan {
@@ -17,16 +19,14 @@ export interface BuildPlan {
   dockerfile: Dockerfile;
   builder: Builder;
   tag: string;
+  /** Options of the request that replace the engine's own network. */
+  networkOptions?: object | undefined;
 }
 
 const DOCKERFILE = ".benchgate.Dockerfile";
 const TASK = "build an image";
 const KEPT_CHARACTERS = 16_384;
 const STEP = /^(?:\[\d+\/\d+\] )?step \d+(?:\/\d+)? ?: (.*)/gim;
-/** Podman's search of its layer cache fails when another client removes an image meanwhile. */
-const RACE = /(layer|image) not known/;
-const ENGINE_FAULT =
-  /no space left on device|input\/output error|context canceled|no active session|rpc error/i;
 
 export async function build(engine: Engine, plan: BuildPlan, request: ImageRequest): Promise<void> {
   const { signal } = request;
@@ -41,17 +41,12 @@ export async function build(engine: Engine, plan: BuildPlan, request: ImageReque
       return;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      const said = error.said.replace(log.step, "");
-      if (RACE.test(said) && attempt < 3) continue;
-      const ours = RACE.test(said) || ENGINE_FAULT.test(said) || !isVerdict(error);
-      throw ours ? error : log.failure(plan.dockerfile.path, error.said);
+      const cause = causeOf(error, log.step);
+      if (cause === "race" && attempt < 3) continue;
+      if (cause === "parent") throw pullFailure(`for ${plan.dockerfile.path}`, error);
+      throw cause === "task" ? log.failure(plan.dockerfile.path, error.said) : error;
     }
   }
-}
-
-/** Whether the engine judged the Dockerfile, rather than failed to take it. */
-function isVerdict({ status, said }: Refusal): boolean {
-  return status === 200 || status === 400 || /parse error/i.test(said);
 }
 
 async function send(
@@ -65,7 +60,7 @@ async function send(
   const tar = packEntries(plan.context, plan.entries, files);
   let reply: NodeJS.ReadableStream | undefined;
   try {
-    const options = { ...optionsFor(plan, network), abortSignal };
+    const options = { ...optionsFor(plan, network), ...plan.networkOptions, abortSignal };
     reply = await engine.docker.buildImage(Readable.from(moving(tar)), options);
     let built = false;
     for await (const event of progressEvents(moving(reply))) {

@@ -20,7 +20,7 @@ const PODMAN_SINCE: Readonly<Record<string, string>> = {
 };
 
 /** The classic builder leaves these empty, without a word. */
-const PLATFORM_ARGUMENT = /\b(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)\b/;
+export const PLATFORM_ARGUMENT = /\b(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)\b/;
 
 export interface Dockerfile extends DockerfileInfo {
   path: string;

@@ -12,11 +12,16 @@ const HUB = "https://index.docker.io/v1/";
 const HELPER_TIMEOUT_MS = 30_000;
 const helperSchema = z.object({ Username: z.string(), Secret: z.string() });
 
+/** The host and port in an image's name. Null for Docker Hub. */
+export function registryOf(image: string): string | null {
+  const [first = "", ...path] = image.split("/");
+  const named = path.length > 0 && /[.:A-Z]|^localhost$/.test(first) && !/^(index\.)?docker\.io$/.test(first);
+  return named ? first : null;
+}
+
 /** What `docker login` stored for the registry of an image. */
 export async function credentialsFor(image: string, env: Env): Promise<Credentials | undefined> {
-  const [first = "", ...path] = image.split("/");
-  const named = path.length > 0 && /[.:]|^localhost$/.test(first) && !/^(index\.)?docker\.io$/.test(first);
-  const serveraddress = named ? first : HUB;
+  const serveraddress = registryOf(image) ?? HUB;
   const { auths, credHelpers, credsStore } = await readDockerConfig(env);
   const entryOf = <T>(entries: Record<string, T> | null | undefined): T | undefined =>
     Object.entries(entries ?? {}).find(([key]) => hostOf(key) === hostOf(serveraddress))?.[1];

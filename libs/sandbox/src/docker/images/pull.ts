@@ -50,9 +50,10 @@ export async function pull(
   }
 }
 
-function pullFailure(name: string, { said, status }: Refusal): BenchgateError {
+/** `name` is the image's, or says what it was needed for. */
+export function pullFailure(name: string, { said, status }: Refusal): BenchgateError {
   const ours = (fix: string): BenchgateError =>
-    infrastructureError("pull-failed", `Cannot pull ${name}: ${said}. ${fix}`);
+    infrastructureError("pull-failed", `Cannot pull the image ${name}: ${said}. ${fix}`);
   if (status === 429 || RATE_LIMITED.test(said))
     return ours("Wait, or run `docker login` for a higher limit.");
   if (BAD_LOGIN.test(said)) return ours("Run `docker login` again.");

@@ -13,8 +13,11 @@ import {
 import { untilAborted } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
+import type { Base, GuardedBuild } from "../guard/build/guarded-build.js";
+import type { Guard } from "../guard/guard.js";
 import { build } from "./build.js";
 import { type Dockerfile, chooseBuilder } from "./builders.js";
+import { registryOf } from "./credentials.js";
 import { type ImageFacts, inspectImage } from "./inspect.js";
 import { pull } from "./pull.js";
 import { BUILD_REPOSITORY, UsedImages } from "./used.js";
@@ -22,9 +25,10 @@ import { type Startup, readStartup } from "./startup.js";
 
 type DockerfileSource = Extract<ImageSource, { kind: "dockerfile" }>;
 
-interface Parent {
+interface Parent extends Base {
   name: string;
-  facts: ImageFacts;
+  /** Whether it is in `FROM`, and not only copied from. */
+  isBase: boolean;
   /** `FROM --platform` needs the name, by which the engine finds the image for that platform. */
   keepsName: boolean;
 }
@@ -37,6 +41,9 @@ export class ImageStore {
   private readonly known = new Map<string, ImageFacts>();
   private readonly startups = new Map<string, Promise<Startup>>();
   private readonly making = new Map<string, { image: Promise<ImageFacts>; signal: AbortSignal }>();
+  /** Images that a Dockerfile with only `FROM` gave. The configuration did not choose them, and no build has checked them. */
+  private readonly unchecked = new Set<string>();
+  private loadedGuard: Promise<Guard> | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -75,6 +82,19 @@ export class ImageStore {
     return facts;
   }
 
+  /** Loaded on first use, as the user's own tasks need none. */
+  guard(): Promise<Guard> {
+    return (this.loadedGuard ??= import("../guard/guard.js").then(
+      ({ Guard }) => new Guard(this.engine, this),
+    ));
+  }
+
+  private async guarded({ guard, ...request }: ImageRequest): Promise<GuardedBuild | null> {
+    if (!guard) return null;
+    const { GuardedBuild } = await import("../guard/build/guarded-build.js");
+    return new GuardedBuild(this.engine, await this.guard(), this.services.home, { ...request, guard });
+  }
+
   private startup(id: string): Promise<Startup> {
     const startup =
       this.startups.get(id) ??
@@ -92,39 +112,51 @@ export class ImageStore {
     return facts;
   }
 
-  private named(name: string, request: ImageRequest, platform?: string): Promise<ImageFacts> {
-    return this.findOrMake(name, request.signal, () =>
+  private async named(name: string, request: ImageRequest, platform?: string): Promise<ImageFacts> {
+    const { guard, signal } = request;
+    if (guard && registryOf(name) !== null && !(await this.find(name, signal)))
+      await (await this.guarded(request))?.checkRegistry(name);
+    return this.findOrMake(name, signal, () =>
       pull(this.engine, this.services.env, { name, platform }, request),
     );
   }
 
   private async built(source: DockerfileSource, request: ImageRequest): Promise<ImageFacts> {
     const { context, dockerfile: path } = source;
-    const { dockerfile: text, entries, digest } = await readBuildContext(context, path);
-    const dockerfile = { ...parseDockerfile(text), path, text };
-    const [problem] = dockerfile.problems;
+    const { dockerfile: original, entries, digest } = await readBuildContext(context, path);
+    const written = { ...parseDockerfile(original), path, text: original };
+    const [problem] = written.problems;
     if (problem) {
       throw taskError(
         "build-failed",
         `${path}${problem.line ? `, line ${problem.line}` : ""}: ${problem.message}`,
       );
     }
+    const guarded = await this.guarded(request);
+    const dockerfile = (await guarded?.literal(written)) ?? written;
+    const { text } = dockerfile;
     const builder = chooseBuilder(dockerfile, this.engine.podman, request.network);
     const parents = await this.parentsOf(dockerfile, source, request);
     const [only] = parents;
-    if (only?.facts.triggers.length === 0 && !only.keepsName && isOnlyFrom(text)) return only.facts;
+    if (only?.facts.triggers.length === 0 && !only.keepsName && isOnlyFrom(text)) {
+      if (!only.trusted) this.unchecked.add(only.facts.id);
+      return only.facts;
+    }
 
     const ids = parents.map(({ name, facts }) => [name, facts.id]);
-    const key = digestOf([digest, ids, request.network]);
+    const key = digestOf([digest, ids, request.network, ...(request.guard ? [request.guard] : [])]);
     await new UsedImages(this.engine, this.services.home).note(key);
     const tag = `${BUILD_REPOSITORY}:${key}`;
     return this.findOrMake(tag, request.signal, async () => {
       const references = new Map<string, string>();
       for (const { name, facts, keepsName } of parents) {
-        if (!keepsName) references.set(name, builder === "buildkit" ? await this.tagged(facts.id) : facts.id);
+        if (keepsName) await guarded?.checkRegistry(name);
+        else references.set(name, builder === "buildkit" ? await this.tagged(facts.id) : facts.id);
       }
       const pinned = { ...dockerfile, text: replaceParents(text, Object.fromEntries(references)) };
-      await build(this.engine, { context, entries, dockerfile: pinned, builder, tag }, request);
+      const plan = { context, entries, dockerfile: pinned, builder, tag };
+      const bases = parents.filter(({ isBase }) => isBase);
+      await (guarded ? guarded.build(plan, bases) : build(this.engine, plan, request));
     });
   }
 
@@ -144,11 +176,13 @@ export class ImageStore {
         ? this.facts(mapped.id, request.signal)
         : this.named(name, request, platform));
       const copies = facts.triggers.find((trigger) => /^(COPY|ADD)\b/i.test(trigger));
-      if (copies && /^\s*FROM\b/i.test(written)) {
+      const isBase = /^\s*FROM\b/i.test(written);
+      if (copies && isBase) {
         const why = `${name} has \`ONBUILD ${copies}\`, whose files benchgate does not send.`;
         throw taskError("unsupported", `${dockerfile.path}, line ${line}: ${why} Build on another image.`);
       }
-      parents.push({ name, facts, keepsName: !mapped && platform !== undefined });
+      const trusted = mapped !== undefined && !this.unchecked.has(facts.id);
+      parents.push({ name, facts, line, isBase, trusted, keepsName: !mapped && platform !== undefined });
     }
     return parents;
   }
@@ -163,11 +197,7 @@ export class ImageStore {
   }
 
   /** Those who ask at the same time share one result. If the first gives up, the next takes over. */
-  private async findOrMake(
-    name: string,
-    signal: AbortSignal,
-    make: () => Promise<void>,
-  ): Promise<ImageFacts> {
+  async findOrMake(name: string, signal: AbortSignal, make: () => Promise<void>): Promise<ImageFacts> {
     for (let other = this.making.get(name); other; other = this.making.get(name)) {
       const { image } = other;
       try {

@@ -11,7 +11,7 @@ import { removeContainer } from "../remove.js";
 import { Container, UNKNOWN_USER, unknownUser } from "./container.js";
 import type { Limiter } from "./limiter.js";
 import { createRequest } from "./request.js";
-import { DockerSandbox } from "./sandbox.js";
+import { DockerSandbox, type Started } from "./sandbox.js";
 
 const NO_SHELL = /\/bin\/sh.*(not found|no such file|permission denied)/i;
 
@@ -23,6 +23,7 @@ export async function startSandbox(
   spec: SandboxSpec,
   image: ImageFacts,
   creator: Creator = (request) => create(engine, request),
+  wrap = (container: Container, started: Started): Sandbox => new DockerSandbox(container, started),
 ): Promise<Sandbox> {
   await checkSpec(engine, spec);
   const token = newSandboxToken();
@@ -37,7 +38,7 @@ export async function startSandbox(
       const unenforced = await limiter.unenforced(container, spec.limits, sent);
       spec.signal.throwIfAborted();
       const warnings = limitNotes(unenforced, "docker");
-      return new DockerSandbox(container, {
+      return wrap(container, {
         spec,
         image,
         token,

@@ -1,0 +1,56 @@
+import type { Duplex } from "node:stream";
+import { PassThrough } from "node:stream";
+import { unreachable } from "../engine/errors.js";
+import type { Container } from "../sandbox/container.js";
+import { FrameReader } from "../sandbox/session.js";
+import type { Architecture } from "./program.js";
+import { SystemCalls } from "./system-calls.js";
+
+const TASK = "set up the network guard";
+
+/** Lets `work` make system calls in a running container of the guard's image. */
+export function inContainer<T>(
+  { engine, id }: Container,
+  architecture: Architecture,
+  work: (calls: SystemCalls) => Promise<T>,
+): Promise<T> {
+  return engine.call(TASK, async ({ abortSignal }) => {
+    const socket = await new Promise<Duplex>((resolve, reject) => {
+      // dockerode's own `attach` sends its options as a body, which would become the program's first input.
+      const request = {
+        path: `/containers/${id}/attach?`,
+        options: { stream: true, stdin: true, stdout: true },
+        file: Buffer.alloc(0),
+        statusCodes: { 200: true },
+        abortSignal,
+      };
+      engine.docker.modem.dial(
+        { ...request, method: "POST", isStream: true, hijack: true },
+        (error, reply) => (error ? reject(error) : resolve(reply as Duplex)),
+      );
+    });
+    const stdout = new PassThrough();
+    const frames = new FrameReader((chunk) => stdout.write(chunk));
+    const end = (): void => void stdout.end();
+    socket.on("data", (chunk: Buffer) => frames.push(chunk));
+    socket.on("end", end).on("error", end).on("close", end);
+    abortSignal.addEventListener("abort", () => socket.destroy());
+
+    const chunks = stdout[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
+    async function read(length: number): Promise<Buffer> {
+      // The program says nothing unasked, so no chunk holds the start of the next reply.
+      let reply = Buffer.alloc(0);
+      while (reply.length < length) {
+        const { value } = await chunks.next();
+        if (!value) throw unreachable(engine.endpoint.address, TASK, "the guard's output ended");
+        reply = Buffer.concat([reply, value]);
+      }
+      return reply;
+    }
+    try {
+      return await work(new SystemCalls({ write: (bytes) => socket.write(bytes), read }, architecture));
+    } finally {
+      socket.destroy();
+    }
+  });
+}

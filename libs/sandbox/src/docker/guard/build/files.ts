@@ -1,0 +1,86 @@
+import { randomBytes } from "node:crypto";
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Upload } from "@benchgate/registry";
+import { packEntries, packUploads } from "../../../shared/index.js";
+import type { Engine } from "../../engine/engine.js";
+import type { BuildPlan } from "../../images/build.js";
+import { importImage } from "../../images/import.js";
+import { removeImage } from "../../remove.js";
+import type { Addresses, GuardRequest } from "../guard.js";
+import type { Files } from "./classic.js";
+import { type Download, download } from "./download.js";
+
+/** Temporary images that a respelled Dockerfile copies from. In the context, `COPY . .` would take their files along. */
+export class FileImages implements Files {
+  private readonly id = randomBytes(8).toString("hex");
+  private readonly items: Upload[] = [];
+  private readonly downloads = new Map<string, Download>();
+  private readonly modes = new Set<number>();
+  private readonly made: string[] = [];
+  private readonly folder: string;
+
+  constructor(
+    private readonly engine: Engine,
+    home: string,
+    private readonly plan: Pick<BuildPlan, "context" | "entries">,
+  ) {
+    this.folder = join(home, "docker", "added", this.id);
+  }
+
+  text(name: string, content: string, mode: number): { image: string; path: string } {
+    const target = this.pathFor(name);
+    this.items.push({ kind: "content", target, content, mode });
+    return { image: this.nameOf("files"), path: target };
+  }
+
+  fetched(name: string, wanted: Download, mode: number): { image: string; path: string } {
+    const [target, source] = [this.pathFor(name), join(this.folder, String(this.items.length))];
+    this.downloads.set(source, wanted);
+    this.items.push({ kind: "file", target, source, mode });
+    return { image: this.nameOf("files"), path: target };
+  }
+
+  context(mode: number): string {
+    this.modes.add(mode);
+    return this.nameOf(mode.toString(8));
+  }
+
+  async make(request: GuardRequest, addresses: () => Promise<Addresses>): Promise<void> {
+    for (const [source, wanted] of this.downloads) {
+      await mkdir(this.folder, { recursive: true });
+      await download(wanted, source, await addresses(), request.signal);
+    }
+    const { context, entries } = this.plan;
+    const tars = [
+      ...(this.items.length > 0 ? [["files", packUploads(this.items)] as const] : []),
+      ...[...this.modes].map(
+        (mode) =>
+          [
+            mode.toString(8),
+            packEntries(
+              context,
+              entries.map((entry) => ({ ...entry, mode })),
+            ),
+          ] as const,
+      ),
+    ];
+    for (const [kind, tar] of tars) {
+      this.made.push(this.nameOf(kind));
+      await importImage(this.engine, this.nameOf(kind), tar, request);
+    }
+  }
+
+  async remove(): Promise<void> {
+    await rm(this.folder, { recursive: true, force: true });
+    for (const name of this.made) await removeImage(this.engine, name);
+  }
+
+  private pathFor(name: string): string {
+    return `/${this.items.length}/${name.replace(/[/*?[\]\0]|^\.{0,2}$/g, "_")}`;
+  }
+
+  private nameOf(kind: string): string {
+    return `localhost/benchgate-files:${this.id}-${kind}`;
+  }
+}

@@ -1,0 +1,186 @@
+import { posix } from "node:path";
+import { unescape } from "node:querystring";
+import type { ImageRequest } from "@benchgate/registry";
+import {
+  type Instruction,
+  type Predict,
+  cannotGuard,
+  digestOf,
+  instructionLine,
+  mapInstructions,
+  parseDockerfile,
+  pathsOf,
+  readInstructions,
+} from "@benchgate/task";
+import type { Engine } from "../../engine/engine.js";
+import { type BuildPlan, build } from "../../images/build.js";
+import { type Dockerfile, PLATFORM_ARGUMENT } from "../../images/builders.js";
+import type { ImageFacts } from "../../images/inspect.js";
+import type { Guard, GuardRequest } from "../guard.js";
+import type { Holder } from "../holder.js";
+import { forClassic } from "./classic.js";
+import { FileImages } from "./files.js";
+import { IS_URL, checkTrigger, escaped, linesOf, literalDockerfile, refusalsFor } from "./literal.js";
+import { checkRegistry } from "./reach.js";
+import { podmanTriggers } from "./triggers.js";
+
+/** A parent in `FROM`, whose `ONBUILD` steps run in the build. */
+export interface Base {
+  facts: ImageFacts;
+  line: number;
+  /** Whether the configuration chose it, or a guarded build made it. */
+  trusted: boolean;
+}
+
+/** The parts of one request for an image that the guard changes. */
+export class GuardedBuild {
+  constructor(
+    private readonly engine: Engine,
+    private readonly guard: Guard,
+    private readonly home: string,
+    private readonly request: ImageRequest & GuardRequest,
+  ) {}
+
+  checkRegistry(name: string): Promise<void> {
+    return checkRegistry(name, () => this.guard.addresses(this.request));
+  }
+
+  async literal(dockerfile: Dockerfile): Promise<Dockerfile> {
+    const text = literalDockerfile(dockerfile, await this.platformArguments(dockerfile));
+    return { ...parseDockerfile(text), path: dockerfile.path, text };
+  }
+
+  /** The plan's Dockerfile is literal. */
+  async build(plan: BuildPlan, bases: readonly Base[]): Promise<void> {
+    const { engine, guard, request } = this;
+    const triggers = await this.triggersOf(plan.dockerfile, bases);
+    const unread = engine.podman !== null && bases.some(({ trusted }) => trusted);
+    const online = request.network && (triggers.length > 0 || unread || usesNetwork(plan.dockerfile));
+    const builder = online && plan.builder === "buildkit" ? "classic" : plan.builder;
+    const files = new FileImages(engine, this.home, plan);
+    const text = await this.respelled(plan.dockerfile, files, online, builder !== plan.builder);
+    let holder: Holder | undefined;
+    try {
+      await files.make(request, () => guard.addresses(request));
+      // The classic builder cannot be told to run steps without raw sockets.
+      if (online)
+        holder = await (builder === "classic" ? guard.holdBehindRouter(request) : guard.hold(request));
+      const networkOptions = holder && (await joining(holder));
+      const guarded = { ...plan, builder, dockerfile: { ...plan.dockerfile, text }, networkOptions };
+      await build(engine, guarded, { ...request, network: online });
+    } finally {
+      // What stays has the run's label.
+      await Promise.allSettled([holder?.remove(), files.remove()]);
+    }
+  }
+
+  private async triggersOf({ path }: Dockerfile, bases: readonly Base[]): Promise<string[]> {
+    const all: string[] = [];
+    for (const base of bases) {
+      const { engine, home, request } = this;
+      const hidden = engine.podman !== null && !base.trusted;
+      const triggers = hidden
+        ? await podmanTriggers(engine, home, base.facts.id, request.signal)
+        : base.facts.triggers;
+      for (const trigger of triggers) checkTrigger(trigger, refusalsFor(path, base));
+      all.push(...triggers);
+    }
+    return all;
+  }
+
+  private async respelled(
+    dockerfile: Dockerfile,
+    files: FileImages,
+    online: boolean,
+    toClassic: boolean,
+  ): Promise<string> {
+    const { path, text } = dockerfile;
+    const given = await this.platformArguments(dockerfile);
+    // An argument is part of each later step's key, so no layer crosses between guarded builds and others.
+    const mark = `ARG BENCHGATE_GUARD=${digestOf([this.request.guard]).slice(0, 16)}`;
+    const steps = mapInstructions(text, given, (instruction, predict, escape) => {
+      const adds =
+        instruction.keyword === "ADD" ? splitAdd(instruction, predict, escape, files, path) : [instruction];
+      return adds.flatMap((each) => [
+        ...(toClassic ? forClassic(each, escape, files, refusalsFor(path, each)) : linesOf(each)),
+        ...(online && each.keyword === "FROM" ? [mark] : []),
+      ]);
+    });
+    const directives = text.slice(0, text.search(/^[^#]/m));
+    const defaults = toClassic ? Object.entries(given).map(([name, value]) => `ARG ${name}="${value}"`) : [];
+    return `${directives}${[...defaults, ...steps.flat()].join("\n")}\n`;
+  }
+
+  private async platformArguments({ text }: Dockerfile): Promise<Record<string, string>> {
+    if (!PLATFORM_ARGUMENT.test(text)) return {};
+    const architecture = await this.guard.architecture();
+    const values = { PLATFORM: `linux/${architecture}`, OS: "linux", ARCH: architecture, VARIANT: "" };
+    return Object.fromEntries(
+      ["TARGET", "BUILD"].flatMap((side) =>
+        Object.entries(values).map(([name, value]) => [side + name, value]),
+      ),
+    );
+  }
+}
+
+function usesNetwork({ text }: Dockerfile): boolean {
+  return readInstructions(text).instructions.some(
+    ({ keyword, flags }) =>
+      keyword === "ONBUILD" ||
+      (keyword === "RUN" && !flags.some(([name, value]) => name === "network" && value === "none")),
+  );
+}
+
+/** An `ADD` with URLs becomes one instruction for each source. A URL's is a `COPY` of what we fetch. */
+function splitAdd(
+  add: Instruction,
+  predict: Predict,
+  escape: string,
+  files: FileImages,
+  path: string,
+): Instruction[] {
+  const words = pathsOf(add);
+  const sources = words.slice(0, -1).map((word) => ({ word, url: predict(word) ?? "" }));
+  if (!sources.some(({ url }) => IS_URL.test(url))) return [add];
+  const withSource = (word: string): Pick<Instruction, "json" | "rest"> => {
+    const json = [word, ...words.slice(-1)];
+    return { json, rest: JSON.stringify(json) };
+  };
+  const { chmod = "600", checksum, ...others } = Object.fromEntries(add.flags);
+  const flags = Object.entries(others);
+  if (!/^[0-7]{3,4}$/.test(chmod) || flags.some(([name]) => name !== "chown" && name !== "link"))
+    throw refusalsFor(path, add)(
+      `the engine itself would fetch for \`${instructionLine(add)}\``,
+      "Fetch it in a RUN step.",
+    );
+
+  return sources.map(({ word, url }) => {
+    if (!IS_URL.test(url)) return { ...add, ...withSource(word) };
+    const name = posix.basename(unescape(url.replace(/^\w+:\/\/[^/]*|[?#].*/g, ""))) || "download";
+    const wanted = {
+      url,
+      checksum: checksum && (predict(checksum) ?? checksum),
+      place: `${path}, line ${add.line}`,
+    };
+    const file = files.fetched(name, wanted, parseInt(chmod, 8));
+    return {
+      ...add,
+      keyword: "COPY",
+      flags: [["from", file.image], ...flags],
+      ...withSource(escaped(file.path, escape)),
+    };
+  });
+}
+
+/** The build options that run each step in the holder's network. */
+async function joining({ container }: Holder): Promise<object> {
+  if (container.engine.podman === null) return { networkmode: `container:${container.id}` };
+  const Path = (await container.inspect()).NetworkSettings.SandboxKey;
+  // Podman takes anything but an absolute path for the name of an ordinary network.
+  if (!Path.startsWith("/"))
+    throw cannotGuard("Podman does not say where a container's network namespace is");
+  return {
+    nsoptions: JSON.stringify([{ Name: "network", Host: false, Path }]),
+    dropcaps: JSON.stringify(["CAP_NET_RAW", "CAP_NET_ADMIN"]),
+  };
+}

@@ -1,0 +1,280 @@
+import { randomBytes } from "node:crypto";
+import { isIP } from "node:net";
+import { json } from "node:stream/consumers";
+import type { NetworkGuard } from "@benchgate/registry";
+import {
+  addressRules,
+  addressesIn,
+  addressesOf,
+  cannotGuard,
+  digestOf,
+  forbiddenKind,
+  ownAddresses,
+  resolvePrivateHosts,
+} from "@benchgate/task";
+import type Docker from "dockerode";
+import { z } from "zod";
+import { packUploads, untilAborted } from "../../shared/index.js";
+import { type Engine, get } from "../engine/engine.js";
+import { merged } from "../group/settings.js";
+import { importImage } from "../images/import.js";
+import type { ImageStore } from "../images/store.js";
+import { RUN_LABEL, removeContainer } from "../remove.js";
+import type { Container } from "../sandbox/container.js";
+import { create, launch } from "../sandbox/start.js";
+import { inContainer } from "./attach.js";
+import { type Firewall, firewallMessages } from "./firewall.js";
+import { Holder } from "./holder.js";
+import { PROTOCOL } from "./netlink.js";
+import { type Architecture, guardProgram } from "./program.js";
+import { LINK, innerMessages, routerMessages } from "./routed-link.js";
+import { KernelRefusal, type SystemCalls } from "./system-calls.js";
+
+type Request = Docker.ContainerCreateOptions;
+
+export interface GuardRequest {
+  runId: string;
+  guard: NetworkGuard;
+  signal: AbortSignal;
+}
+
+/** For a member of a group. */
+export interface Membership {
+  /** Its networks, host name, hosts, resolvers and network sysctls. */
+  request: Request;
+  peers: readonly string[];
+  /** Gets the holder before it starts. */
+  connect: (container: Container) => Promise<void>;
+}
+
+/** Addresses and ranges, for `forbiddenKind` and `addressRules`. */
+export interface Addresses {
+  own: string[];
+  allowed: string[];
+}
+
+const PROGRAM = "/benchgate-guard";
+const RESOLV_CONF = "/etc/resolv.conf";
+/** Docker's resolver for groups. It asks the real ones from within the container's namespace. */
+const DOCKER_RESOLVER = "127.0.0.11";
+/** What engines call their host. Only a container can look these up. */
+const HOST_NAMES = ["host.docker.internal", "host.containers.internal"];
+const NEEDS_KERNEL = "The engine's kernel needs nftables, and its containers the capability NET_ADMIN.";
+
+/** Makes guarded network namespaces on one engine. */
+export class Guard {
+  private readonly known = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly images: ImageStore,
+  ) {}
+
+  /** The engine's own, since a program that is emulated cannot talk to nftables. */
+  architecture(): Promise<Architecture> {
+    return this.once("architecture", async () => {
+      const { Arch } = await this.engine.call("name its processor", async ({ abortSignal }) => {
+        const reply = await get(this.engine.docker, {
+          path: "/version",
+          statusCodes: { 200: true },
+          abortSignal,
+        });
+        return z.object({ Arch: z.string() }).parse(await json(reply));
+      });
+      if (Arch === "amd64" || Arch === "arm64") return Arch;
+      throw cannotGuard(`the engine's processor is ${Arch}`, "Use an engine on amd64 or arm64.");
+    });
+  }
+
+  /** The host is both this machine and the engine's, which may be another. */
+  addresses({ runId, guard, signal }: GuardRequest): Promise<Addresses> {
+    const { endpoint } = this.engine;
+    return untilAborted(signal, async () => {
+      const [allowed, ...own] = await Promise.all([
+        resolvePrivateHosts(guard.privateHosts.filter((entry) => !HOST_NAMES.includes(entry))),
+        ownAddresses(),
+        this.once(`addresses ${runId}`, async () => [
+          ...("host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : []),
+          ...(await this.look(runId, "host", readAddresses)),
+        ]),
+      ]);
+      const isPublic = (range: string): boolean => forbiddenKind(range.replace(/\/.*/, ""), []) === null;
+      return { own: own.flat().filter(isPublic), allowed };
+    });
+  }
+
+  /** A namespace whose rules are within it. They hold for containers that have no raw sockets. */
+  hold(request: GuardRequest, member?: Membership): Promise<Holder> {
+    const Hostname = member?.request.Hostname ?? newHostname();
+    const network = merged(member?.request ?? onNetwork("bridge"), { Hostname }, this.administering(request));
+    return this.starting(request.runId, async (start) => {
+      const addresses = await this.addresses(request);
+      const container = await start(network, member?.connect);
+      await this.in(container, async (calls) => {
+        const asked = member?.request.HostConfig?.Dns ?? [];
+        // A resolver that the task names is like any other address.
+        const resolvers = (await readResolvers(calls)).filter((address) => !asked.includes(address));
+        if (resolvers.includes(DOCKER_RESOLVER)) {
+          const { runId } = request;
+          resolvers.push(
+            ...(await this.once(`resolvers ${runId}`, () => this.look(runId, "bridge", readResolvers))),
+          );
+        }
+        await install(calls, request.guard, addresses, {
+          resolvers,
+          peers: member?.peers ?? [],
+          routes: false,
+        });
+      });
+      return new Holder(container, Hostname);
+    });
+  }
+
+  /** A namespace whose only way out is a second one, which has the rules. They hold for raw sockets too. */
+  holdBehindRouter(request: GuardRequest): Promise<Holder> {
+    const Hostname = newHostname();
+    return this.starting(request.runId, async (start) => {
+      const addresses = await this.addresses(request);
+      const forwarding = { HostConfig: { Sysctls: { "net.ipv4.ip_forward": "1" } } };
+      const router = await start(merged(onNetwork("bridge"), forwarding, this.administering(request)));
+      const HostConfig = { PidMode: `container:${router.id}`, ExtraHosts: [`${Hostname}:${LINK.inner}`] };
+      const inner = await start(
+        merged(onNetwork("none"), { Hostname, HostConfig }, this.administering(request)),
+      );
+      const ofInner = await this.in(inner, async (calls) => {
+        await calls.netlink("making a veth pair", PROTOCOL.route, innerMessages());
+        return readResolvers(calls);
+      });
+      await this.in(router, async (calls) => {
+        const resolvers = [...ofInner, ...(await readResolvers(calls))];
+        await install(calls, request.guard, addresses, { resolvers, peers: [], routes: true });
+        await calls.netlink("setting up a veth pair", PROTOCOL.route, routerMessages());
+      });
+      return new Holder(inner, Hostname, router);
+    });
+  }
+
+  /** What a holder needs to set its rules. Podman always lists its host in /etc/hosts, and Docker when asked. */
+  private administering({ guard }: GuardRequest): Request {
+    const names =
+      this.engine.podman === null ? HOST_NAMES.filter((name) => guard.privateHosts.includes(name)) : [];
+    return { HostConfig: { CapAdd: ["NET_ADMIN"], ExtraHosts: names.map((name) => `${name}:host-gateway`) } };
+  }
+
+  /** Reads from a container on that network, which has no capability to change it. */
+  private look<T>(
+    runId: string,
+    network: "host" | "bridge",
+    read: (calls: SystemCalls) => Promise<T>,
+  ): Promise<T> {
+    // Docker with remapped users gives the host's network only together with its users.
+    const users = network === "host" && this.engine.podman === null && { UsernsMode: "host" };
+    return this.starting(runId, async (start) => {
+      const container = await start({ HostConfig: { NetworkMode: network, CapDrop: ["ALL"], ...users } });
+      const found = await this.in(container, read);
+      await removeContainer(this.engine, container.id);
+      return found;
+    });
+  }
+
+  private async in<T>(container: Container, work: (calls: SystemCalls) => Promise<T>): Promise<T> {
+    try {
+      return await inContainer(container, await this.architecture(), work);
+    } catch (error) {
+      throw error instanceof KernelRefusal ? cannotGuard(error.message, NEEDS_KERNEL) : error;
+    }
+  }
+
+  /** Lets `work` start containers of the guard's image, and removes them if it fails. */
+  private async starting<T>(
+    runId: string,
+    work: (start: (request: Request, connect?: Membership["connect"]) => Promise<Container>) => Promise<T>,
+  ): Promise<T> {
+    const started: Container[] = [];
+    try {
+      return await work(async (request, connect) => {
+        const own = {
+          Image: await this.image(),
+          Entrypoint: [PROGRAM],
+          Labels: { [RUN_LABEL]: runId },
+          OpenStdin: true,
+          StopSignal: "SIGKILL",
+          HostConfig: { Init: false, LogConfig: { Type: "none", Config: {} } },
+        };
+        const container = await create(this.engine, merged(own, request));
+        started.unshift(container);
+        await connect?.(container);
+        await launch(container);
+        return container;
+      });
+    } catch (error) {
+      // Someone may have removed the image.
+      this.known.delete("image");
+      for (const { id } of started) await removeContainer(this.engine, id).catch(() => undefined);
+      throw error;
+    }
+  }
+
+  private image(): Promise<string> {
+    return this.once("image", async () => {
+      const content = guardProgram(await this.architecture());
+      const name = `localhost/benchgate-guard:${digestOf([content.toString("hex")])}`;
+      // Every trial waits for this one, so none may abort it.
+      await this.images.findOrMake(name, new AbortController().signal, () =>
+        importImage(
+          this.engine,
+          name,
+          packUploads([{ kind: "content", target: PROGRAM, content, mode: 0o755 }]),
+        ),
+      );
+      return name;
+    });
+  }
+
+  /** A failure is not kept. */
+  private once<T>(key: string, find: () => Promise<T>): Promise<T> {
+    const found =
+      this.known.get(key) ??
+      find().catch((error: unknown) => {
+        this.known.delete(key);
+        throw error;
+      });
+    this.known.set(key, found);
+    return found as Promise<T>;
+  }
+}
+
+/** The network is always named: an engine's default may be the host's, which must never get our rules. */
+function onNetwork(NetworkMode: "bridge" | "none"): Request {
+  return { HostConfig: { NetworkMode } };
+}
+
+function newHostname(): string {
+  return randomBytes(6).toString("hex");
+}
+
+async function install(
+  calls: SystemCalls,
+  { privateHosts }: NetworkGuard,
+  { own, allowed }: Addresses,
+  rest: Omit<Firewall, "rules">,
+): Promise<void> {
+  const hosts = HOST_NAMES.some((name) => privateHosts.includes(name))
+    ? await calls.readFile("/etc/hosts")
+    : "";
+  const ofHost = hosts.split("\n").flatMap((line) => {
+    const [address = "", ...names] = line.trim().split(/\s+/);
+    return isIP(address) && names.some((name) => HOST_NAMES.includes(name)) ? [address] : [];
+  });
+  const rules = addressRules(own, [...allowed, ...ofHost]);
+  await calls.netlink("adding nftables rules", PROTOCOL.netfilter, firewallMessages({ rules, ...rest }));
+}
+
+async function readResolvers(calls: SystemCalls): Promise<string[]> {
+  const lines = (await calls.readFile(RESOLV_CONF)).matchAll(/^\s*nameserver\s+([^\s%]+)/gm);
+  return [...lines].map(([, address = ""]) => address).filter((address) => isIP(address));
+}
+
+async function readAddresses(calls: SystemCalls): Promise<string[]> {
+  return addressesIn(await calls.readFile("/proc/net/fib_trie"), await calls.readFile("/proc/net/if_inet6"));
+}

@@ -1,0 +1,117 @@
+/** The few statements of nftables that the guard uses. The numbers are those of linux/netfilter/nf_tables.h. */
+import { prefixOf } from "@benchgate/task";
+import { FLAG, attribute, bigEndian, littleEndian, message, nested } from "./netlink.js";
+
+/** Encoded expressions. A rule is a list of them, and goes on only while they match. */
+export type Statement = Buffer;
+
+export interface Chain {
+  name: keyof typeof HOOKS | "decide" | "refuse";
+  rules: readonly (readonly Statement[])[];
+}
+
+const HOOKS = { input: 1, forward: 2, output: 3, postrouting: 4 };
+const TABLE = "benchgate";
+const SUBSYSTEM = 10;
+const MESSAGE = { table: 0, chain: 3, rule: 6, begin: 16, end: 17 };
+const FAMILY = { inet: 1, ipv4: 2, ipv6: 10 };
+const META = { inputInterface: 4, outputInterface: 5, family: 15, protocol: 16 };
+const HEADER = { network: 1, transport: 2 };
+const PROTOCOLS = { tcp: 6, udp: 17, icmpv6: 58 };
+const COMPARE = { equal: 0, unequal: 1, atMost: 3, atLeast: 5 };
+const VERDICT = { drop: 0, accept: 1, goto: -4 };
+const STATE_NEW = 8;
+const SOURCE_NAT_PRIORITY = 100;
+const REGISTER = 1;
+
+const number = (type: number, value: number): Buffer => attribute(type, bigEndian(value));
+const bytes = (type: number, value: Buffer): Buffer => nested(type, attribute(1, value));
+const expression = (name: string, ...attributes: Buffer[]): Buffer =>
+  nested(1, attribute(1, name), nested(2, ...attributes));
+
+const loadMeta = (key: number): Buffer => expression("meta", number(1, REGISTER), number(2, key));
+const loadHeader = (header: number, offset: number, length: number): Buffer =>
+  expression("payload", number(1, REGISTER), number(2, header), number(3, offset), number(4, length));
+const compare = (value: Buffer, how = COMPARE.equal): Buffer =>
+  expression("cmp", number(1, REGISTER), number(2, how), bytes(3, value));
+const masked = (mask: Buffer): Buffer =>
+  expression(
+    "bitwise",
+    ...[number(1, REGISTER), number(2, REGISTER), number(3, mask.length)],
+    ...[bytes(4, mask), bytes(5, Buffer.alloc(mask.length))],
+  );
+const verdict = (code: number, ...chain: Buffer[]): Buffer =>
+  expression("immediate", number(1, 0), nested(2, nested(2, number(1, code), ...chain)));
+
+export const accept: Statement = verdict(VERDICT.accept);
+export const drop: Statement = verdict(VERDICT.drop);
+export const goTo = (chain: Chain["name"]): Statement => verdict(VERDICT.goto, attribute(2, chain));
+export const resetConnection: Statement = expression("reject", number(1, 1));
+export const answerProhibited: Statement = expression("reject", number(1, 2), attribute(2, Buffer.of(3)));
+export const masquerade: Statement = expression("masq");
+
+export const arrivesBy = (index: number): Statement =>
+  Buffer.concat([loadMeta(META.inputInterface), compare(littleEndian(index))]);
+export const leavesBy = (index: number): Statement =>
+  Buffer.concat([loadMeta(META.outputInterface), compare(littleEndian(index))]);
+export const protocolIs = (name: keyof typeof PROTOCOLS): Statement =>
+  Buffer.concat([loadMeta(META.protocol), compare(Buffer.of(PROTOCOLS[name]))]);
+export const toPort = (port: number): Statement =>
+  Buffer.concat([loadHeader(HEADER.transport, 2, 2), compare(bigEndian(port).subarray(2))]);
+export const icmpTypeIn = (first: number, last: number): Statement =>
+  Buffer.concat([
+    loadHeader(HEADER.transport, 0, 1),
+    compare(Buffer.of(first), COMPARE.atLeast),
+    compare(Buffer.of(last), COMPARE.atMost),
+  ]);
+export const opensConnection: Statement = Buffer.concat([
+  expression("ct", number(1, REGISTER), number(2, 0)),
+  masked(littleEndian(STATE_NEW)),
+  compare(littleEndian(0), COMPARE.unequal),
+]);
+
+export const from = (range: string): Statement => addressIn(range, 0);
+export const to = (range: string): Statement => addressIn(range, 1);
+
+/** `position` is 0 for the source, and 1 for the destination, which follows it. */
+function addressIn(range: string, position: number): Statement {
+  const { bytes: address, length } = prefixOf(range);
+  const [family, sourceAt] = address.length === 4 ? [FAMILY.ipv4, 12] : [FAMILY.ipv6, 8];
+  const mask = address.map((_, index) => 0xff00 >> Math.min(8, Math.max(0, length - 8 * index)));
+  return Buffer.concat([
+    loadMeta(META.family),
+    compare(Buffer.of(family)),
+    loadHeader(HEADER.network, sourceAt + position * address.length, address.length),
+    masked(Buffer.from(mask)),
+    compare(Buffer.from(address.map((byte, index) => byte & (mask[index] ?? 0)))),
+  ]);
+}
+
+/** One transaction that makes a table for IPv4 and IPv6. A chain that has a hook's name is on that hook. */
+export function tableMessages(chains: readonly Chain[]): Buffer {
+  const table = attribute(1, TABLE);
+  const changes: [type: number, ...attributes: Buffer[]][] = [[MESSAGE.table, table]];
+  for (const { name } of chains) changes.push([MESSAGE.chain, table, attribute(3, name), ...hookOf(name)]);
+  for (const { name, rules } of chains)
+    for (const rule of rules) changes.push([MESSAGE.rule, table, attribute(2, name), nested(4, ...rule)]);
+
+  const subsystem = Buffer.of(0, 0, 0, SUBSYSTEM);
+  return Buffer.concat([
+    message(MESSAGE.begin, 0, subsystem),
+    ...changes.map(([type, ...attributes], index) =>
+      message(
+        (SUBSYSTEM << 8) | type,
+        FLAG.create | FLAG.append | (index === changes.length - 1 ? FLAG.acknowledge : 0),
+        Buffer.of(FAMILY.inet, 0, 0, 0),
+        ...attributes,
+      ),
+    ),
+    message(MESSAGE.end, 0, subsystem),
+  ]);
+}
+
+function hookOf(name: Chain["name"]): Buffer[] {
+  if (name === "decide" || name === "refuse") return [];
+  const [type, priority] = name === "postrouting" ? ["nat", SOURCE_NAT_PRIORITY] : ["filter", 0];
+  return [nested(4, number(1, HOOKS[name]), number(2, priority)), attribute(7, type)];
+}
