@@ -1,5 +1,5 @@
 import type { NetworkGuard, NetworkRequest, SandboxProvider } from "@benchgate/registry";
-import type { NetworkPolicy, Task } from "@benchgate/task";
+import { type NetworkPolicy, type Task, cannotGuard } from "@benchgate/task";
 import type { Config } from "../config.js";
 import type { RunSettings } from "./spec.js";
 
@@ -28,7 +28,13 @@ export function guardOf({ config, foreign }: RunSettings): NetworkGuard | undefi
   return guarded ? { privateHosts: config.privateHosts } : undefined;
 }
 
-/** The guard to give this provider with each request. */
-export function guardFor(provider: SandboxProvider, settings: RunSettings): NetworkGuard | undefined {
-  return provider.capabilities.guardsNetwork ? guardOf(settings) : undefined;
+/** The guard to give this provider with each request. It refuses a provider that cannot hold one. */
+export function guardFor(
+  { capabilities }: Pick<SandboxProvider, "capabilities">,
+  settings: RunSettings,
+): NetworkGuard | undefined {
+  const guard = guardOf(settings);
+  if (!guard || capabilities.guardsNetwork) return guard;
+  if (settings.config.network === "off") return undefined;
+  throw cannotGuard("this sandbox provider has no network guard", "Use -e docker or -e local.");
 }

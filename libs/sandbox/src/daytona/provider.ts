@@ -25,12 +25,7 @@ interface Connected {
 }
 
 export class DaytonaProvider implements SandboxProvider {
-  readonly capabilities: SandboxCapabilities = {
-    networkModes: ["public", "no-network"],
-    rootFolders: false,
-    namedImages: true,
-    ownPorts: true,
-  };
+  readonly capabilities: SandboxCapabilities;
   private readonly live = new Set<DaytonaSandbox>();
   private connection: Promise<Connected> | undefined;
   private sweep: Promise<void> | undefined;
@@ -39,7 +34,17 @@ export class DaytonaProvider implements SandboxProvider {
     private readonly services: Services,
     private readonly fallbacks: Fallbacks = {},
     private readonly patience: Patience = PATIENCE,
-  ) {}
+  ) {
+    const api = services.env.DAYTONA_API_URL;
+    this.capabilities = {
+      networkModes: ["public", "no-network"],
+      rootFolders: false,
+      namedImages: true,
+      ownPorts: true,
+      // The hosted service is on none of the user's networks. An installation of their own may be.
+      guardsNetwork: !api || /^https:\/\/([\w-]+\.)*daytona\.io(\/|$)/.test(api),
+    };
+  }
 
   async probe(): Promise<void> {
     const { api } = await this.connected();
