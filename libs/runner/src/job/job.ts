@@ -6,6 +6,7 @@ import { runHere } from "../schedule/run-here.js";
 import { TrialRecord } from "../trial/record.js";
 import type { TrialSpec } from "../trial/spec.js";
 import { compactor } from "./compact.js";
+import { withLedgerCost } from "./ledger-cost.js";
 import type { RetryPolicy } from "./retry.js";
 import type { Store } from "./store.js";
 
@@ -42,6 +43,9 @@ export async function runTrials(
   }
   const toRun = planned.filter(({ identity }) => !ended.has(identity.id));
   await earlier?.accept([...ended.values()], toRun);
+  const { ledgers } = context.gateway;
+  const ledger = earlier && toRun[0]?.settings.ledger;
+  const spentBefore = ledger === undefined ? undefined : await ledgers.spent(ledger);
   await store.plan(planned, [...ended.values()]);
   if (ended.size > 0)
     onEvent({
@@ -59,6 +63,8 @@ export async function runTrials(
       const before = replaced.get(latest.id);
       let trial = before ? { ...latest, ...spendingOf([before, latest]) } : latest;
       try {
+        if (spentBefore?.has(trial.id))
+          trial = withLedgerCost(trial, (await ledgers.spent(spec.settings.ledger)).get(trial.id));
         await store.save(spec, trial);
       } catch (error) {
         // A score that could not be stored is not reported as one.
@@ -76,7 +82,8 @@ export async function runTrials(
   const halt = toRun.length === 0 ? null : await runAll(toRun, { ...control, ...keeper }, context);
   return specs.map(({ identity, skip }) => {
     if (skip) return new TrialRecord(identity).skipped(skip);
-    return ended.get(identity.id) ?? new TrialRecord(identity).failed(halt ?? toFailure(signal.reason));
+    const unstarted = (): Trial => new TrialRecord(identity).failed(halt ?? toFailure(signal.reason));
+    return ended.get(identity.id) ?? withLedgerCost(unstarted(), spentBefore?.get(identity.id));
   });
 }
 
