@@ -7,6 +7,7 @@ import { built, providers, user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces, program } from "#test/needs";
+import { fleet, servers } from "../../libs/fleet/test/fleet.js";
 
 const HOST = {
   ANTHROPIC_API_KEY: "made-up-key",
@@ -131,6 +132,23 @@ describe("other people's tasks", () => {
   });
 });
 
+describeWith([servers, namespaces], "a fleet", () => {
+  it("tells tasks from git from the user's own in one job", async () => {
+    const { flags, worker, client } = await fleet();
+    const upstream = makeUpstream(expecting({ REGION: "none", TEAM: "red" }, "tasks/t"));
+    writeFiles(client.cwd, {
+      ...expecting({ REGION: "north" }, "own"),
+      "job.yaml": `datasets: [{ repo: "file://${upstream.path}" }]\ntasks: [{ path: own }]\n`,
+    });
+    await worker(["--allow-variable", "REGION", "--allow-variable", "TEAM"], HOST);
+    const { document, stderr } = await client.json(
+      ..."run -c job.yaml -e local --allow-variable TEAM".split(" "),
+      ...flags,
+    );
+    expect(outcomes(document), stderr).toEqual([1, 1]);
+  });
+});
+
 describeWith([program("script")], "a user at a terminal", () => {
   it.each([
     ["y", "No container engine answers"],
@@ -169,8 +187,7 @@ describeWith([engine], "a checked-out pull request", () => {
     const clone = upstream.clone();
     clone.git("pull", "--quiet", "origin", "pull/1/head");
     const { trials } = await createBenchgate({ cwd: clone.path, home: tempFolder() }).run({ path: "tasks" });
-    expect(trials[0].error.kind).toBe("compose-not-allowed");
-    expect(trials[1].reward ?? 0).toBe(0);
+    expect(outcomes({ trials })).toEqual(["compose-not-allowed", "task-invalid"]);
   });
 });
 

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
@@ -150,7 +151,6 @@ describe("a stranger's pull request that is checked out", () => {
       "allowVariables: [HOME]",
       "gate: { variables: [HOME] }",
       "images: { a: { root: / } }",
-      "images: { a: { build: { dockerfile: Dockerfile, context: . } } }",
       "options: { adapters: { humaneval: { python: /bin/sh } } }",
       "options: { verifiers: { programbench: { blobDir: /srv } } }",
       "options: { agents: { of-a-plugin: { url: x } } }",
@@ -160,6 +160,66 @@ describe("a stranger's pull request that is checked out", () => {
     expect(await withSetting(`${harmless}\noptions: { agents: { finance-zero: { answerTokens: 9 } } }`)).toBe(
       "ok",
     );
+  });
+
+  it("needs trust to build a base image that it changed, but not to be checked", async () => {
+    const config = "images: { a: { build: { dockerfile: Dockerfile, context: . } } }\n";
+    const base = { ...BASE, "benchgate.yaml": config, Dockerfile: "FROM scratch\n" };
+    const benchgate = at(checkedOut({ Dockerfile: "FROM scratch\nCOPY .env /\n" }, base).clone.path);
+    await expect(benchgate.run({ path: "tasks" })).rejects.toThrow("images.a.build (Dockerfile)");
+    expect(await outcome(benchgate.check({ paths: ["tasks"] }))).toBe("ok");
+  });
+
+  it("cannot bring its own record of trust", async () => {
+    const { clone } = checkedOut({ "benchgate.yaml": "sandbox: local\n" });
+    const benchgate = at(clone.path, join(clone.path, "home"));
+    await benchgate.trust();
+    expect(await outcome(benchgate.plugins())).toBe("ok");
+    clone.git("add", "home");
+    expect(await outcome(benchgate.plugins())).toBe("untrusted");
+  });
+
+  it("is judged by the target's default branch where a workflow checks out the fork", async () => {
+    const upstream = makeUpstream(BASE);
+    const base = (await serve(upstream)).url;
+    const outcomeOf = async (fork) => {
+      const [clone, head] = [fork.clone({ depth: 1 }), (await serve(fork)).url];
+      clone.git("remote", "set-url", "origin", head);
+      const side = (url) => ({ repo: { clone_url: url } });
+      const event = JSON.stringify({ pull_request: { head: side(head), base: side(base) } });
+      const env = { ...process.env, GITHUB_EVENT_PATH: join(tempFolder({ event }), "event") };
+      return outcome(createBenchgate({ cwd: clone.path, home: tempFolder(), env }).plugins());
+    };
+    expect(await outcomeOf(upstream.fork())).toBe("ok");
+    expect(await outcomeOf(upstream.fork({ "plugins/helper.js": witness().code }))).toBe("untrusted");
+  });
+
+  it("resumes neither a job that it brings, nor the user's own job with its plugin", async () => {
+    const { code, ran } = witness();
+    const manifest = (cwd) =>
+      JSON.stringify({
+        ...{
+          schemaVersion: 1,
+          runId: randomUUID(),
+          startedAt: new Date().toISOString(),
+          sandbox: "local",
+          digests: {},
+        },
+        outside: { images: {}, variables: {}, endpoints: {} },
+        request: {
+          tasks: [],
+          cwd,
+          agents: [],
+          attempts: 1,
+          repositoryRoot: cwd,
+          config: { plugins: ["./plugins/p.mjs"] },
+        },
+      });
+    const { clone } = checkedOut({ "plugins/helper.js": code, "theirs/benchgate.json": manifest(".") });
+    writeFiles(clone.path, { "mine/benchgate.json": manifest(clone.path) });
+    await expect(at(clone.path).resume({ jobDir: "theirs" })).rejects.toThrow("trust theirs/benchgate.json");
+    await expect(at(clone.path).resume({ jobDir: "mine" })).rejects.toThrow("plugins/helper.js");
+    expect(ran()).toBe(false);
   });
 
   it("needs trust for a job file that it brings, and for the configuration that one leads to", async () => {

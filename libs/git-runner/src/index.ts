@@ -1,6 +1,6 @@
 import type { ChangeSource, Services } from "@benchgate/registry";
 import type { Checkout, CheckoutRequest } from "./checkout.js";
-import type { WorkTree } from "./work-tree/work-tree.js";
+import type { Fork, WorkTree, WorkTreeRequest } from "./work-tree/work-tree.js";
 
 export type { Checkout } from "./checkout.js";
 export { isUrl } from "./git/url.js";
@@ -9,7 +9,7 @@ export type { DeployServer } from "./ssh/deploy-server.js";
 export type { SshOptions } from "./ssh/login.js";
 export { messageLine } from "./ssh/mark.js";
 export type { Baseline, FileContent } from "./work-tree/baseline.js";
-export type { WorkTree };
+export type { Fork, WorkTree };
 
 export function createChangeSource(services: Services): ChangeSource {
   return { open: async (request) => (await import("./open.js")).openChange(services, request) };
@@ -19,12 +19,8 @@ export async function openCheckout(services: Services, request: CheckoutRequest)
   return (await import("./checkout.js")).Checkout.open(services, request);
 }
 
-export async function openWorkTree(
-  services: Services,
-  root: string,
-  signal: AbortSignal,
-): Promise<WorkTree | null> {
-  return (await import("./work-tree/work-tree.js")).WorkTree.open(services, root, signal);
+export async function openWorkTree(services: Services, request: WorkTreeRequest): Promise<WorkTree | null> {
+  return (await import("./work-tree/work-tree.js")).WorkTree.open(services, request);
 }
 
 export async function reachSource(env: Services["env"], repo: string, signal: AbortSignal): Promise<string> {

@@ -39,6 +39,7 @@ export async function configured(
   platform: Platform,
   call: CallOptions,
   paths: readonly string[] = ["."],
+  builds = false,
 ): Promise<Platform> {
   const { cwd } = platform;
   const { config: given } = call;
@@ -51,7 +52,7 @@ export async function configured(
     const { config, repositoryRoot: root, file } = read;
     seen.add(file);
     const folder = dirname(file);
-    await requireTrustedConfig(platform, { file, config, root, named: given !== undefined }, call);
+    await requireTrustedConfig(platform, { file, config, root, named: given !== undefined, builds }, call);
     if (config.plugins.length === 0) continue;
     if (given === undefined && existsSync(join(folder, "task.toml"))) {
       const message = `${file} lies in a task, and a task may not run plugins on the host. If you trust it, name it with --config.`;
@@ -91,7 +92,7 @@ async function ofGate(platform: Platform, call: CallOptions): Promise<Platform> 
   if (read)
     await requireTrustedConfig(
       platform,
-      { file, config: read.config, root: read.repositoryRoot, named: true },
+      { file, config: read.config, root: read.repositoryRoot, named: true, builds: false },
       call,
     );
   return platform;
@@ -103,19 +104,29 @@ export function createInstance(options: BenchgateOptions = {}): Benchgate {
   const platform = (): Promise<Platform> => (started ??= startPlatform(options));
   const at = async (request: CallOptions, paths?: readonly string[]): Promise<Platform> =>
     configured(await platform(), request, paths);
+  const building = async (request: CallOptions, path = "."): Promise<Platform> =>
+    configured(await platform(), request, [path], true);
 
   return {
     check: async (request) => check(await at(request, request.paths), request),
-    run: async (request) => run(await at(request, [request.path ?? "."]), request),
+    run: async (request) => run(await building(request, request.path), request),
     resume: async (request) => resume(await ofJob(await platform(), request), request),
     gate: async (request) => gateWithReport(await ofGate(await platform(), request), request),
-    audit: async (request) => audit(await at(request, [request.path]), request),
+    audit: async (request) => audit(await building(request, request.path), request),
     convert: async (request) => convert(await at(request), request),
-    score: async (request) => score(await at(request, [request.task]), request),
-    parity: async (request) => parity(await at(request), request),
+    score: async (request) => score(await building(request, request.task), request),
+    parity: async (request) => parity(await building(request), request),
     view: async (request) => view(await platform(), request),
     doctor: async (request = {}) =>
-      doctor(await at(request, request.ssh ? [] : [request.repo ?? "."]), request),
+      doctor(
+        await configured(
+          await platform(),
+          request,
+          request.ssh ? [] : [request.repo ?? "."],
+          request.call !== undefined,
+        ),
+        request,
+      ),
     prune: async (request = {}) => prune(await platform(), request),
     trust: async (request = {}) => trust(await platform(), request),
     plugins: async (request = {}) => ({

@@ -3,7 +3,8 @@ import { isBenchgateError, messageOf } from "@benchgate/task";
 import { localRefs } from "../commits/refs.js";
 import { Git } from "../git/git.js";
 import { remoteOf, SERVER, unreachable } from "../git/remote.js";
-import { remoteNamesOf, repositoryAt, type Repository } from "../git/repository.js";
+import { remoteNamesOf, repositoryAt, settingOf, type Repository } from "../git/repository.js";
+import { isSameRepository } from "../git/url.js";
 import { fetchCommits } from "../mirror/fetch.js";
 import { Mirror } from "../mirror/mirror.js";
 import { Objects } from "../mirror/objects.js";
@@ -12,6 +13,20 @@ import { isMadeHere } from "./made-here.js";
 
 const ASK_TIMEOUT_MS = 20_000;
 const LOCK_TIMEOUT_SEC = 600;
+
+/** A stranger's repository, and the one that its pull request targets. */
+export interface Fork {
+  url: string;
+  upstream: string;
+}
+
+export interface WorkTreeRequest {
+  /** A folder that holds a `.git`. */
+  root: string;
+  /** If this is the checkout's `origin`, its upstream's default branch counts. */
+  fork?: Fork;
+  signal: AbortSignal;
+}
 
 /** The default branch, as the remote itself names it now. */
 interface RemoteHead {
@@ -38,20 +53,24 @@ export class WorkTree {
   }
 
   /**
-   * `root` holds a `.git`. Null if that is no repository, or one with no remote. A submodule gives the repository
+   * Null if the `.git` is no repository, or one with no remote. A submodule gives the repository
    * around it, whose pull request may have chosen the submodule's remote.
    */
-  static async open(services: Services, root: string, signal: AbortSignal): Promise<WorkTree | null> {
+  static async open(services: Services, request: WorkTreeRequest): Promise<WorkTree | null> {
+    const { root, fork, signal } = request;
     const git = await Git.create(services.env, signal);
-    const repository = await repositoryAt(git, root).catch((error: unknown) => {
+    const found = await repositoryAt(git, root).catch((error: unknown) => {
       if (isBenchgateError(error) && error.message.includes("is not a git repository")) return null;
       throw error;
     });
-    if (!repository) return null;
+    if (!found) return null;
     const query = ["-C", root, "rev-parse", "--show-superproject-working-tree"];
-    const outer =
-      repository.gitDir.includes("/modules/") && (await git.with({ GIT_DIR: undefined }).ask(query));
-    const around = outer ? await WorkTree.open(services, outer, signal) : null;
+    const outer = found.gitDir.includes("/modules/") && (await git.with({ GIT_DIR: undefined }).ask(query));
+    const around = outer ? await WorkTree.open(services, { ...request, root: outer }) : null;
+    const isFork = fork && isSameRepository(settingOf(found.settings, "remote.origin.url") ?? "", fork.url);
+    const repository = isFork
+      ? { ...found, settings: [...found.settings, ["remote.upstream.url", fork.upstream] as const] }
+      : found;
     const [remote] = remoteNamesOf(repository);
     return around ?? (remote === undefined ? null : new WorkTree(services, git, repository, remote));
   }

@@ -40,6 +40,17 @@ export async function filesOfPlugin(source: string, folder: string, origin: Orig
   ]);
 }
 
+/** What decides which files a base image takes in. The user's own Dockerfile may take what it likes. */
+export async function filesOfBuild(
+  { dockerfile, context }: { dockerfile: string; context: string },
+  root: string,
+  origin: Origin,
+): Promise<Files> {
+  if (await origin.tree?.isOwn()) return new Map();
+  const deciding = [dockerfile, `${dockerfile}.dockerignore`, join(context, ".dockerignore")];
+  return new Map(deciding.flatMap((path) => [...fileAndLinks(resolve(root, path), origin)]));
+}
+
 /** The links of an origin that these paths pass through. */
 export function linksTo(paths: readonly string[], origin: Origin): Files {
   return read(

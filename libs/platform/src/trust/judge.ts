@@ -4,9 +4,9 @@ import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Baseline } from "@benchgate/git-runner";
-import { digestOf, writeJsonAtomic } from "@benchgate/task";
-import { within } from "./files.js";
-import { realOf } from "./origin.js";
+import { digestOf, usageError, writeJsonAtomic } from "@benchgate/task";
+import { linksTo, within } from "./files.js";
+import { realOf, type Origin } from "./origin.js";
 import type { Risk, Subject } from "./subject.js";
 
 /** A risk that does not apply, with those of its files that are not the default branch's. */
@@ -52,6 +52,16 @@ export async function othersPartOf(subject: Subject, home: string): Promise<Subj
     }))
     .filter(({ setting, files }) => setting !== undefined || files.size > 0);
   return { ...subject, risks };
+}
+
+/** A home inside the checkout must not come with it, or a pull request could bring its own records of trust. */
+export async function requireUncommitted(home: string, origin: Origin): Promise<void> {
+  const folders = ["trust", "mirrors"].map((name) => join(home, name));
+  const inside = [...within(origin, folders.map(realOf)), ...linksTo(folders, origin).keys()];
+  const [committed] = inside.length > 0 ? ((await origin.tree?.tracked(inside)) ?? []) : [];
+  if (committed === undefined) return;
+  const message = `${committed} is committed, and belongs to BENCHGATE_HOME. Set that variable to a folder outside the repository.`;
+  throw usageError("untrusted", message);
 }
 
 /** Accepts each risk as it now is, in this checkout. */

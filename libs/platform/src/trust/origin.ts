@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { openWorkTree, type WorkTree } from "@benchgate/git-runner";
 import { copyRootOf, type RunContext } from "@benchgate/runner";
 import { messageOf } from "@benchgate/task";
+import { forkOfEvent } from "./fork.js";
 
 /** A folder whose files may be other people's. */
 export interface Origin {
@@ -22,7 +23,7 @@ export async function originOf(folder: string, { services, signal }: Surrounding
   const root = gitRootAbove(real);
   if (root === null) return null;
   try {
-    const tree = await openWorkTree(services, root, signal);
+    const tree = await openWorkTree(services, { root, fork: await forkOfEvent(services.env), signal });
     return tree && { root: tree.root, tree };
   } catch (error) {
     signal.throwIfAborted();

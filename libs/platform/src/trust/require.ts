@@ -18,17 +18,20 @@ export interface ConfigInUse {
   root: string;
   /** Whether the user named the file. */
   named: boolean;
+  /** False if the call builds no base image from the disk. */
+  builds?: boolean;
 }
 
 /** Rejects unless the configuration's plugins and risky settings are the default branch's, or trusted. It runs no plugin. */
 export async function requireTrustedConfig(platform: Platform, used: ConfigInUse, call: Call): Promise<void> {
   if (call.trust) return;
   const builtIn = builtInRegistry(platform.services).list();
-  if (used.config.plugins.length + riskySettings(used.config, builtIn).length === 0) return;
+  const config = used.builds === false ? withoutBuilds(used.config) : used.config;
+  if (config.plugins.length + riskySettings(config, builtIn).length === 0) return;
   const origin = await originOfFile(platform, used.file, call);
   if (!origin) return;
   const { configSubject } = await import("./subject.js");
-  await refuseUntrusted(platform, await configSubject(used, origin, builtIn), used.named);
+  await refuseUntrusted(platform, await configSubject({ ...used, config }, origin, builtIn), used.named);
 }
 
 /** Rejects if a job file, or a job's manifest, came with other people's commits and is not trusted. */
@@ -42,7 +45,8 @@ export function originOfFile({ services }: Platform, file: string, call: Call): 
 }
 
 async function refuseUntrusted({ services, cwd }: Platform, subject: Subject, named: boolean): Promise<void> {
-  const { othersPartOf, untrustedOf } = await import("./judge.js");
+  const { othersPartOf, requireUncommitted, untrustedOf } = await import("./judge.js");
+  await requireUncommitted(services.home, subject.origin);
   const untrusted = await untrustedOf(
     named ? await othersPartOf(subject, services.home) : subject,
     services.home,
@@ -58,6 +62,13 @@ async function refuseUntrusted({ services, cwd }: Platform, subject: Subject, na
     "For one call, add --trust.",
   ];
   throw usageError("untrusted", lines.join("\n"));
+}
+
+function withoutBuilds(config: Config): Config {
+  const images = Object.entries(config.images).map(
+    ([name, base]) => [name, { ...base, build: undefined }] as const,
+  );
+  return { ...config, images: Object.fromEntries(images) };
 }
 
 /** The name may be a stranger's, and the command is there to be pasted. */

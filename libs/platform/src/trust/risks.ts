@@ -6,8 +6,8 @@ import { STAND_IN_PREFIX } from "@benchgate/task";
 export interface RiskySetting {
   key: string;
   value: unknown;
-  /** The paths that it names, from the repository's root. */
-  paths?: string[];
+  /** For a base image: its paths, from the repository's root. */
+  build?: { dockerfile: string; context: string };
 }
 
 /** The options of built-in adapters and verifiers that name no program, folder or source of downloads. */
@@ -36,7 +36,7 @@ export function riskySettings(config: Config, builtIn: readonly Listing[]): Risk
       const { dockerfile, context } = build;
       return [
         ...ofRoot,
-        { key: `images.${name}.build`, value: { dockerfile, context }, paths: [dockerfile, context] },
+        { key: `images.${name}.build`, value: { dockerfile, context }, build: { dockerfile, context } },
       ];
     }),
     ...Object.entries(config.options).flatMap(([kind, parts]) =>

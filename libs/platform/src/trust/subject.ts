@@ -1,10 +1,10 @@
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import type { Baseline } from "@benchgate/git-runner";
 import type { Listing } from "@benchgate/registry";
 import type { Config } from "@benchgate/runner";
 import { isBenchgateError } from "@benchgate/task";
 import { parseConfig } from "../config/parse.js";
-import { fileAndLinks, filesOfPlugin, linksTo, within, type Files } from "./files.js";
+import { fileAndLinks, filesOfBuild, filesOfPlugin, linksTo, within, type Files } from "./files.js";
 import { realOf, type Origin } from "./origin.js";
 import { riskySettings, type RiskySetting } from "./risks.js";
 
@@ -36,15 +36,13 @@ export async function configSubject(
   const folder = dirname(file);
   // A link could lead to another file of the default branch, such as an example.
   const links = linksTo([file], origin);
-  const risks = riskySettings(config, builtIn).map((setting): Risk => {
-    const { key, value, paths = [] } = setting;
+  const risks: Risk[] = [];
+  for (const setting of riskySettings(config, builtIn)) {
+    const { key, value, build } = setting;
     const shown = typeof value === "object" || key.startsWith("options.") ? "" : `: ${JSON.stringify(value)}`;
-    const named = linksTo(
-      paths.map((path) => resolve(root, path)),
-      origin,
-    );
-    return { name: `the setting ${key}${shown}`, setting, files: new Map([...links, ...named]) };
-  });
+    const files = new Map([...links, ...(build ? await filesOfBuild(build, root, origin) : [])]);
+    risks.push({ name: `the setting ${key}${shown}`, setting, files });
+  }
   for (const source of config.plugins) {
     const files = new Map([...links, ...(await filesOfPlugin(source, folder, origin))]);
     risks.push({ name: `the plugin ${source}`, setting: { key: "plugins", value: source }, files });

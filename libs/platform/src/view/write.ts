@@ -43,7 +43,9 @@ async function writeViews(
 ): Promise<string[]> {
   const { toHtml, toJunit, toCsv } = await loadFormats();
   // These files are shared, so they name no folder of this machine's cache.
-  const shown = withoutCachePaths(stored.trials);
+  const shown = withoutCachePaths(
+    stored.kind === "audit" ? stored.output.tasks.map(({ path }) => ({ taskPath: path })) : stored.trials,
+  );
   const results = shown(stored);
   const earlier = other && withoutCachePaths(other.results.trials)(other.results);
   const read: Parameters<typeof toHtml>[1] = async ({ name, steps = [] }) => {
