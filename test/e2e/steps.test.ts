@@ -132,10 +132,14 @@ describeWith([engine], "a trial of steps", () => {
       retries: 0,
     });
     expect(trials[0]).toMatchObject({
-      reward: null,
-      error: { kind: "budget-spent", owner: "infrastructure" },
+      reward: 1,
+      marks: [{ kind: "budget-spent" }],
       usage: { requests: 2, inputTokens: 2000 },
-      steps: [{ reward: 1, usage: { requests: 1 } }, { reward: 1, usage: { requests: 1 } }, { reward: null }],
+      steps: [
+        { reward: 1, usage: { requests: 1 } },
+        { reward: 1, usage: { requests: 1 } },
+        { marks: [{ kind: "budget-spent" }] },
+      ],
     });
     const { steps } = JSON.parse(
       readFileSync(join(jobDir, trials[0].name, "steps/b/agent/trajectory.json"), "utf8"),

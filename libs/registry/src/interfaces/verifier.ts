@@ -17,6 +17,11 @@ export interface VerifierContext {
   sandbox: Sandbox;
   /** With `score`: the folder, or tar archive, on the host that stands for the agent's work. Otherwise null. */
   submission: string | null;
+  /**
+   * True in a control for another trial's broken tests. It has to reach every step that a real answer would, so a
+   * verifier that stops early on empty work should put a stand-in in its place.
+   */
+  isControl?: boolean;
   sandboxes: SandboxFactory;
   /** The task's `[verifier].env`, with its templates filled. */
   env: Variables;

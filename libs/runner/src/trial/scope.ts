@@ -15,11 +15,11 @@ export interface TrialParts extends Pick<SiteContext, "provider" | "images" | "n
   hostVariables: Services["env"];
 }
 
-/** Whose work a trial verifies: the task's own reference, none, an audit's, or that of an agent under test. */
-export type TrialRole = "reference" | "nop" | "probe" | "agent";
+/** Whose work a trial verifies: the oracle's, a control's, none, an audit's, or that of an agent under test. */
+export type TrialRole = "oracle" | "control" | "nop" | "probe" | "agent";
 
 function roleOf({ identity }: TrialSpec, { script }: TrialControl): TrialRole {
-  if (identity.agent === "oracle") return "reference";
+  if (identity.agent === "oracle") return "oracle";
   if (identity.agent === "nop") return "nop";
   return script ? "probe" : "agent";
 }

@@ -39,8 +39,8 @@ export class Turn {
     if (!isBroken(outcome)) return outcome.score;
     const { role } = scope;
     if (role === "probe" && outcome.score && isTaskError(outcome.error)) return outcome.score;
-    // A reference is its own control, and nop has no work that could keep the tests from giving a reward.
-    if (role === "reference" || role === "probe" || (role === "nop" && !outcome.score)) throw outcome.error;
+    // The oracle is its own control, and nop has no work that could keep the tests from giving a reward.
+    if (role === "nop" ? !outcome.score : role !== "agent") throw outcome.error;
 
     const replay = this.#replay ?? this.#resubmission();
     const refused = isRefusedCall(outcome.error);

@@ -139,6 +139,7 @@ export class Verification {
       ...site,
       task,
       submission: spec.submission ?? null,
+      isControl: this.scope.role === "control",
       env: this.scope.resolve(task.verifier.env),
       timeoutSec: task.verifier.timeoutSec,
       rewardKey: spec.settings.config.rewardKey ?? null,

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import type { VerifierContext } from "@benchgate/registry";
 import { type Limits, type Variables, taskError } from "@benchgate/task";
 import { StepFailure, type SuitePlan, type Workspace } from "@benchgate/verifier";
 import type { Branch, Instance } from "../instance.js";
@@ -12,6 +13,12 @@ import { ENABLE_RERUNS } from "./reruns.js";
 
 const REPORT = `${WORKSPACE}/eval/results.xml`;
 const MAX_REPORT_MB = 256;
+/** A control's submission. It builds a program that only fails, so that every branch runs. */
+const STAND_IN = {
+  name: "stand_in",
+  script: `echo 'printf "#!/bin/sh\\nexit 1\\n" >executable; chmod +x executable' >compile.sh`,
+  timeoutSec: 20,
+};
 
 export interface Suite extends Branch {
   /** Its archive on the host. */
@@ -43,7 +50,7 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     private readonly instance: Instance,
     readonly suites: readonly Suite[],
     options: ScoringOptions,
-    private readonly logsDir: string,
+    private readonly context: Pick<VerifierContext, "logsDir" | "isControl">,
   ) {
     ({ cpus: this.cpus, branchWorkers: this.concurrency } = parallelism(options));
     this.maxSubmissionMb = options.maxSubmissionMb;
@@ -60,7 +67,12 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     workspace: Workspace,
     stage: () => Promise<void>,
   ): ReturnType<SuitePlan<Suite, Report>["build"]> {
-    this.executableHash = await compile(workspace, stage, this.instance.cleanHashes);
+    const standIn = async (): Promise<void> => void (await workspace.require(STAND_IN));
+    this.executableHash = await compile(
+      workspace,
+      this.context.isControl ? standIn : stage,
+      this.instance.cleanHashes,
+    );
     this.reruns = await installRerunPlugin(workspace, { offline: true });
     if (this.reruns) return null;
     return async (online) => {
@@ -85,7 +97,7 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     return fetchReport(
       workspace,
       suite,
-      join(this.logsDir, "reports", `${suite.name}.${earlier.length + 1}.xml`),
+      join(this.context.logsDir, "reports", `${suite.name}.${earlier.length + 1}.xml`),
     );
   }
 

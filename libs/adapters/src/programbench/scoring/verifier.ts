@@ -28,7 +28,7 @@ async function verify(context: VerifierContext, blobs: Blobs, options: ScoringOp
   }
   if (suites.length === 0) throw noTests(task.dir);
 
-  const plan = new Plan(instance, suites, options, logsDir);
+  const plan = new Plan(instance, suites, options, context);
   const results = await runSuites(context, plan);
   const file = evalFileOf(plan, results);
   const path = evalFileIn(logsDir, instance.id);

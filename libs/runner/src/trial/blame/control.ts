@@ -55,7 +55,7 @@ export async function runControl(
       { ...scope.parts, agent },
       { dir: folder, signal, onEvent },
       record,
-      "reference",
+      "control",
     );
     return runTrial({ ...task, steps }, own).then(
       (score) => record.scored(score),
