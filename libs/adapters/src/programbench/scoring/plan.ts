@@ -67,12 +67,11 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     workspace: Workspace,
     stage: () => Promise<void>,
   ): ReturnType<SuitePlan<Suite, Report>["build"]> {
-    const standIn = async (): Promise<void> => void (await workspace.require(STAND_IN));
-    this.executableHash = await compile(
-      workspace,
-      this.context.isControl ? standIn : stage,
-      this.instance.cleanHashes,
-    );
+    const stageWork = async (): Promise<void> => {
+      await stage();
+      if (this.context.isControl) await workspace.require(STAND_IN);
+    };
+    this.executableHash = await compile(workspace, stageWork, this.instance.cleanHashes);
     this.reruns = await installRerunPlugin(workspace, { offline: true });
     if (this.reruns) return null;
     return async (online) => {
