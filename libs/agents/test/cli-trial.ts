@@ -33,7 +33,7 @@ export const hasWorked = ({ turns }) => turns.some(({ toolResults }) => toolResu
 
 /** A script that runs one command, and from then on gives `next`. */
 export const runsOnce =
-  (command, next = (_request) => ({ text: "Done." })) =>
+  (command, next = () => ({ text: "Done." })) =>
   (request) =>
     hasWorked(request) ? next(request) : shell(command, request);
 

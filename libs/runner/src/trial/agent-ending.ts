@@ -6,6 +6,7 @@ const FAILED_CALLS = ["model-failed", "model-unreached"];
 /** What an agent raises when its sandbox lacks something that it needs. */
 const CANNOT_START = [
   "agent-setup-failed",
+  "agent-setup-timeout",
   "model-unreached",
   "node-unavailable",
   "python-missing",
