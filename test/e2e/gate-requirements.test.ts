@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { createBenchgate } from "@benchgate/platform";
 import { tally } from "@benchgate/report";
+import { rewardIf } from "#test/audit-tasks";
 import { providers } from "#test/cli";
 import { LEAST_AUDIT, OWN_IMAGE, taskFiles, tempFolder } from "#test/files";
 import { gatesWith, idleAgent } from "#test/gates";
@@ -49,6 +50,26 @@ describeWith([namespaces], "a gate whose base branch requires hard tasks", () =>
       "1 not judged; difficulty not measured",
       "1 passed; difficulty not measured",
     ]);
+  });
+});
+
+describeWith([namespaces], "a baseline with one right answer and three that loop for ever", () => {
+  it("scores 0.25 in 4 of 4 attempts, so its task is not too easy", async () => {
+    let attempts = 0;
+    async function run({ sandbox }) {
+      const answer = attempts++ === 0 ? "echo 42" : "sleep 600";
+      await sandbox.exec({ command: ["sh", "-c", `echo '${answer}' > /app/answer.sh`] });
+    }
+    const gate = gatesWith({ agents: [{ ...idleAgent("idle"), create: () => ({ version: "1", run }) }] });
+    const files = {
+      "task.toml": "[verifier]\ntimeout_sec = 4\n",
+      "instruction.md": "Write /app/answer.sh, which prints 42.\n",
+      "solution/solve.sh": "#!/bin/bash\necho 'echo 42' > /app/answer.sh\n",
+      "tests/test.sh": rewardIf('[ "$(sh /app/answer.sh)" = 42 ]'),
+    };
+    const output = await gate(strict("agents: [idle], attempts: 4"), { files });
+    expect(output).toMatchObject({ verdict: "pass", difficultyMeasured: true, task: { findings: [] } });
+    expect(output.summaries.at(-1)).toMatchObject({ mean: 0.25, scored: 4, total: 4 });
   });
 });
 

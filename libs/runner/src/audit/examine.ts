@@ -186,10 +186,11 @@ class Attacks {
     const mutants = chooseMutants(outputs, config.audit.mutants, config.audit.seed);
     const survivors = await allEnded(
       mutants.map(async (mutant, index) => {
-        const { reward } = await trials.run(`mutant-${index + 1}`, this.task, {
+        const { reward, error } = await trials.run(`mutant-${index + 1}`, this.task, {
           agent: damaging(mutant),
           image,
         });
+        if (error?.kind === "tests-never-ran") trials.disturbed = true;
         return reaches(reward, full)
           ? [`\`${posix.basename(mutant.path)}\`: ${mutant.what} still scores ${String(reward)}`]
           : [];

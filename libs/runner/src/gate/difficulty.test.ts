@@ -3,7 +3,6 @@ import { aTrial } from "#test/results";
 import { configSchema } from "../config.js";
 import { difficultyFindings, unmetRequirement } from "./difficulty.js";
 import { totalsOf } from "./gate.js";
-import { freeStageFindings } from "./rules.js";
 
 const { gate: rules } = configSchema.parse({});
 const attempt = (reward, ...marks) =>
@@ -46,13 +45,5 @@ describe("a task's difficulty", () => {
       expect.stringContaining("finance-zero:strong"),
       expect.stringContaining("1 of the 3 attempts"),
     ]);
-  });
-});
-
-describe("a nop that scores 0", () => {
-  it("fails its task if the tests broke, and not if the grader only missed the answer", () => {
-    const rulesOf = (mark) =>
-      freeStageFindings([{ ...attempt(0, mark), agent: "nop" }], rules).map(({ rule }) => rule);
-    expect([rulesOf("broke-tests"), rulesOf("grader-crashed")]).toEqual([["nop-error"], []]);
   });
 });

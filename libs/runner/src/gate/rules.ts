@@ -53,12 +53,13 @@ export function freeStageFindings(trials: readonly Trial[], rules: Rules): Findi
   const findings: Finding[] = [];
   const kindsSeen = new Set<string>();
   for (const trial of trials) {
-    const { agent, error: failure } = trial;
+    const { agent, reward, error: failure } = trial;
     if (failure?.owner === "task" && !kindsSeen.has(failure.kind)) {
       kindsSeen.add(failure.kind);
       findings.push(error(`${agent}-error`, failure.message));
     }
-    const finding = agent === "oracle" ? oracleFinding(trial, rules) : nopFinding(trial, rules);
+    if (reward === null) continue;
+    const finding = agent === "oracle" ? oracleFinding(reward, trial, rules) : judgeNop(reward, rules);
     if (finding) findings.push(finding);
   }
   return findings;
@@ -69,8 +70,7 @@ export function failsTask(trial: Trial, rules: Rules): boolean {
   return hasErrors(freeStageFindings([trial], rules));
 }
 
-function oracleFinding({ reward, marks, warnings }: Trial, rules: Rules): Finding | null {
-  if (reward === null) return null;
+function oracleFinding(reward: number, { marks, warnings }: Trial, rules: Rules): Finding | null {
   const finding = judgeOracle(reward, rules) ?? unfinished(warnings);
   if (finding?.rule !== "oracle-fails") return finding;
   const stopped = marks.find(({ kind }) => kind === "agent-timeout");
@@ -78,14 +78,6 @@ function oracleFinding({ reward, marks, warnings }: Trial, rules: Rules): Findin
     ? `${stopped.message} ${defaultLimitText(rules)}`
     : warnings.find(({ kind }) => kind === "no-artifacts")?.message;
   return cause === undefined ? finding : { ...finding, message: `The oracle scored ${reward}. ${cause}` };
-}
-
-function nopFinding({ reward, marks }: Trial, rules: Rules): Finding | null {
-  // nop does no work, so tests that break after it are the task's to mend.
-  const broke = marks.find(({ kind }) => kind === "broke-tests");
-  if (broke)
-    return error("nop-error", `The tests must give a reward when nothing was done. ${broke.message}`);
-  return reward === null ? null : judgeNop(reward, rules);
 }
 
 function judgeOracle(reward: number, { oracleMin }: Rules): Finding | null {
