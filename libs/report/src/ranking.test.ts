@@ -36,6 +36,10 @@ describe("agents that scored different tasks", () => {
     expect(meanLines(summarize([...of("a", [1, null]), ...of("b", [null, 0])])).at(-1)).toContain(
       "cannot be",
     );
+    expect(agentRows([...of("a", [1, null]), ...of("b", [null, 0])])[0]).toMatchObject({
+      mean: 1,
+      remarks: [expect.stringContaining("not comparable")],
+    });
     expect(meanLines(summarize([...of("a", [1, 0]), ...of("b", [0, 0])]))).toHaveLength(2);
   });
 });

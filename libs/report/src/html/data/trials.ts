@@ -76,7 +76,7 @@ function comparedRows(trials: readonly Trial[]): AgentRow[] {
     const label = agentLabel(summary);
     const runs = ran.get(label)?.length;
     if (!runs) return [];
-    const { mean, interval } = summary.common ?? summary;
+    const { mean, interval } = summary.common?.tasks ? summary.common : summary;
     const passes = Object.entries(summary.passAtK).map(([k, p]) => `pass@${k}: ${formatReward(p)}`);
     const remarks = [...(narrowed ? commonRemarks(summary) : []), ...(passes.length > 1 ? passes : [])];
     if (meanWithTaskErrors !== null)
@@ -89,6 +89,7 @@ function comparedRows(trials: readonly Trial[]): AgentRow[] {
 
 function commonRemarks({ common, mean, tasks = 0 }: Summary): string[] {
   if (!common || mean === null) return [];
+  if (common.tasks === 0) return ["not comparable: no task was scored by every agent"];
   return [
     `over the ${count(common.tasks, "task")} that every agent scored`,
     `on its own ${count(tasks, "task")}: ${formatReward(mean)}`,
