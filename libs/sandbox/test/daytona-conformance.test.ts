@@ -28,7 +28,15 @@ describeWith(daytonaNeeds, "the daytona provider, against the stand-in", () => {
     let subject: SandboxSubject;
     beforeAll(() => {
       const [provider, laterProvider] = [daytonaAt(home, daytona.env), daytonaAt(home, daytona.env)];
-      subject = { provider, laterProvider, base: { kind: "named", name }, otherUser: "agent", remote: true, keepsDetached: true, copiesExactly: true };
+      subject = {
+        provider,
+        laterProvider,
+        base: { kind: "named", name },
+        otherUser: "agent",
+        remote: true,
+        keepsDetached: true,
+        copiesExactly: true,
+      };
     });
     for (const each of sandboxConformance) {
       if (name === "busybox:1" && !long && !BY_TOOLS.test(each.name)) continue;

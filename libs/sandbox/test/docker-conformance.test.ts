@@ -18,7 +18,14 @@ function subjectOn(base: SandboxSubject["base"]): SandboxSubject {
     built.push(made.id);
     return made;
   };
-  return { provider, laterProvider: newProvider(), base, otherUser: "agent", keepsDetached: true, copiesExactly: true };
+  return {
+    provider,
+    laterProvider: newProvider(),
+    base,
+    otherUser: "agent",
+    keepsDetached: true,
+    copiesExactly: true,
+  };
 }
 
 /** The suite expects commands to run as root unless it names a user. */

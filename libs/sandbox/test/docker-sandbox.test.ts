@@ -178,7 +178,9 @@ describeWith([engine], "a command in a docker sandbox", () => {
       keepDetached: true,
     });
     await expect(sandbox.exec(request)).rejects.toThrow("Enough");
-    await sandbox.upload([{ kind: "content", content: '#!/bin/ash\nexec ash "$@"', target: "/bin/sh", mode: 0o755 }]);
+    await sandbox.upload([
+      { kind: "content", content: '#!/bin/ash\nexec ash "$@"', target: "/bin/sh", mode: 0o755 },
+    ]);
     const { stdout } = await sandbox.exec(sh("ls /tmp; ps | grep -c 'sleep 90[0]'"));
     expect(stdout).toBe("early\n0\n");
   });

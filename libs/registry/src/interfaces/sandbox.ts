@@ -112,6 +112,32 @@ export interface ExecResult {
   outOfMemory: boolean;
 }
 
+/** One thing in an `ExactCopy`. A byte of a name that is not UTF-8 is the code 0xDC00 plus that byte. */
+export type CopiedEntry = {
+  /** Relative to the source, and "" for the source itself. */
+  path: string;
+  mode: number;
+  uid: number;
+  gid: number;
+  /** Seconds since 1970. */
+  mtime: number;
+} & (
+  | { type: "folder" }
+  /** Its bytes lie at `offset` in the copy's `file`. */
+  | { type: "file"; offset: number; size: number }
+  | { type: "link"; linkTarget: string }
+  /** A further name of the earlier file at `original`. */
+  | { type: "hard-link"; original: string }
+);
+
+/** A sandbox's file, folder or link as it was, whatever the host's file system can hold. */
+export interface ExactCopy {
+  /** The host file that holds all files' bytes. It need not exist if there are none. */
+  file: string;
+  /** A folder comes before its content. */
+  entries: CopiedEntry[];
+}
+
 /** One thing to put in a sandbox. Missing parents are made. It belongs to root, and every user can read it. */
 export type Upload = {
   /** Absolute. */
@@ -131,6 +157,11 @@ export type Upload = {
       executable?: readonly string[];
       /** First removes whatever is at the target, link or not, without running any program of the sandbox. */
       replace?: boolean;
+      /**
+       * In place of `source` and `mode`: the target becomes what was copied, even if that is no folder, with its
+       * owners, modes and times. Given only to a provider that made it.
+       */
+      exact?: ExactCopy;
     }
 );
 
@@ -147,14 +178,21 @@ export interface DownloadRequest {
   /** Files past either total are left out. */
   maxTotalBytes: number;
   maxFiles: number;
+  /** A path in an existing host folder, for the `file` of an exact copy that is to be made as well. */
+  exactCopy?: string;
   signal?: AbortSignal;
 }
 
 export interface DownloadResult {
   found: "file" | "folder" | "other" | "nothing";
   files: number;
-  /** What did not arrive whole, relative to the source. At most the first 100, and one entry for `total`. */
-  omitted: { path: string; reason: "not-regular" | "too-large" | "cut" | "total" }[];
+  /**
+   * What did not arrive whole, relative to the source: the first 100, and the first of each reason. `total` is listed
+   * once. With `exact`, it is what that lacks.
+   */
+  omitted: { path: string; reason: "not-regular" | "bad-name" | "too-large" | "cut" | "total" }[];
+  /** If the request asked for it, something was found, and the provider can make one. */
+  exact?: ExactCopy;
 }
 
 /**
@@ -171,7 +209,7 @@ export interface Sandbox {
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Streams the items in order, in one round trip. */
   upload(items: readonly Upload[], signal?: AbortSignal): Promise<void>;
-  /** Streams regular files and folders only, and never follows a link at or under the source. */
+  /** Only regular files and folders reach the target. It never follows a link at or under the source. */
   download(request: DownloadRequest): Promise<DownloadResult>;
   /** The files as they are now, without processes or mounts. It lasts until `removeSnapshot` or `removeRun`. */
   snapshot(): Promise<Image>;

@@ -2,15 +2,33 @@ import { join, posix } from "node:path";
 import {
   sandboxPaths,
   shellCommand,
+  type DownloadRequest,
   type DownloadResult,
   type Sandbox,
   type SideService,
   type Upload,
 } from "@benchgate/registry";
-import { excludeFilter, someOf, tailOf, type Artifact, type Note, type Task } from "@benchgate/task";
-
-const GIB = 1024 ** 3;
-const CAPS = { maxFileBytes: GIB, maxTotalBytes: GIB, maxFiles: 50_000, oversize: "skip" } as const;
+import {
+  excludeFilter,
+  infrastructureError,
+  quickFs,
+  someOf,
+  tailOf,
+  type Artifact,
+  type Note,
+  type Task,
+} from "@benchgate/task";
+import {
+  COPY_CAPS,
+  downloadThroughLink,
+  inOrder,
+  isWithin,
+  limitMarks,
+  omissionWarnings,
+  uploadsOf,
+} from "./copies.js";
+import { withoutLinksToTests } from "./links-to-tests.js";
+import type { TrialScope } from "./scope.js";
 
 /** Paths in a trial's folder. */
 export const MANIFEST = "artifacts/manifest.json";
@@ -28,26 +46,24 @@ export interface ManifestEntry {
 
 type Source = Pick<SideService, "exec" | "download">;
 
-export function omissionWarnings(source: string, { omitted }: DownloadResult): Note[] {
-  if (omitted.length === 0) return [];
-  const list = omitted.map(({ path, reason }) => `${posix.join(source, path)} (${reason})`);
-  const message = `Not copied whole from the sandbox: ${someOf(list)}.`;
-  return [{ kind: "files-omitted", message }];
-}
-
-/** Copies the artifacts that a task declares into a trial's folder. What the task gets wrong is a warning. */
+/**
+ * Copies the artifacts that a task declares into a trial's folder. What the task gets wrong is a warning.
+ * For a separate verifier it also keeps exact copies, outside that folder, until the trial ends.
+ */
 export class Artifacts {
   readonly warnings: Note[] = [];
   readonly manifest: ManifestEntry[] = [];
   /** Whether `/logs/artifacts` is collected here. If not, it comes with the logs. */
   readonly listsPublished: boolean;
   readonly #wanted: readonly Artifact[];
+  /** By path in the sandbox. */
+  readonly #crossing = new Map<string, Upload[]>();
 
   constructor(
     private readonly task: Task,
     private readonly sandbox: Sandbox,
     private readonly dir: string,
-    private readonly signal: AbortSignal,
+    private readonly scope: TrialScope,
   ) {
     const listed = task.artifacts.some(
       ({ source, service }) => !service && this.#absolute(source) === sandboxPaths.artifacts,
@@ -63,16 +79,13 @@ export class Artifacts {
 
   /** Puts what was collected into another sandbox, at its original paths. A folder replaces what is there. */
   async restoreIn(sandbox: Sandbox): Promise<void> {
-    const items = this.manifest.flatMap(({ source, destination, type, status }): Upload[] => {
-      const where = { source: join(this.dir, destination), target: this.#absolute(source) };
-      if (status !== "ok" && status !== "empty") return [];
-      return [
-        type === "file"
-          ? { kind: "file", ...where }
-          : { kind: "folder", ...where, replace: true, mode: 0o777 },
-      ];
-    });
-    if (items.length > 0) await sandbox.upload(items, this.signal);
+    const { uploads, removed } = withoutLinksToTests(inOrder([...this.#crossing.values()].flat()));
+    if (removed.length > 0) {
+      const names = someOf(removed.map((path) => Buffer.from(path).toString()));
+      const message = `Links to the verifier's own files were left out: ${names}.`;
+      this.scope.record.warn({ kind: "link-to-tests", message });
+    }
+    if (uploads.length > 0) await sandbox.upload(uploads, this.scope.control.signal);
   }
 
   get needsSideServices(): boolean {
@@ -94,7 +107,7 @@ export class Artifacts {
         command: shellCommand(command),
         user,
         timeoutSec,
-        signal: this.signal,
+        signal: this.scope.control.signal,
       });
       if (!result || result.exitCode === 0) continue;
       const ending = result.timedOut ? "timed out" : `exited with ${String(result.exitCode)}`;
@@ -118,6 +131,14 @@ export class Artifacts {
     const overlap = taken.find(
       (other) => `${other}/`.startsWith(`${destination}/`) || destination.startsWith(`${other}/`),
     );
+    const path = this.#absolute(source);
+    const { separate } = this.task.verifier;
+    const request = {
+      ...COPY_CAPS,
+      source: path,
+      skip: excludeFilter(exclude),
+      signal: this.scope.control.signal,
+    };
     if (overlap !== undefined) {
       this.manifest.push({ source, destination, type: "directory", status: "skipped", service });
       // It comes with the folder that holds it.
@@ -126,20 +147,47 @@ export class Artifacts {
         kind: "artifact-skipped",
         message: `The artifact ${source} overlaps ${overlap}. Give it another destination.`,
       });
+      // Only the trial's folder has no room for it.
+      if (separate && !this.#crossing.has(path)) this.#report(source, await this.#keep(from, request, null));
       return;
     }
     const target = join(this.dir, destination);
-    const result = await from.download({
-      ...CAPS,
-      source: this.#absolute(source),
-      target,
-      skip: excludeFilter(exclude),
-      signal: this.signal,
-    });
-    this.warnings.push(...omissionWarnings(source, result));
+    const result = await (separate
+      ? this.#keep(from, request, target)
+      : from.download({ ...request, target }));
+    this.#report(source, result);
     const type = result.found === "folder" ? "directory" : "file";
-    const status = result.files > 0 ? "ok" : result.found === "folder" ? "empty" : "failed";
+    const hasContent = result.files > 0 || result.exact?.entries.some((entry) => entry.type === "link");
+    const status = hasContent ? "ok" : result.found === "folder" ? "empty" : "failed";
     this.manifest.push({ source, destination, type, status, service });
+  }
+
+  /** Downloads an artifact that is to cross to a separate verifier. */
+  async #keep(
+    from: Source,
+    request: Omit<DownloadRequest, "target">,
+    hostPath: string | null,
+  ): Promise<DownloadResult> {
+    const folder = this.scope.scratchFolder();
+    await quickFs.makeFolders(folder);
+    const target = hostPath ?? join(folder, "tree");
+    const staysBehind = (path: string): boolean =>
+      !this.#wanted.some(({ source }) => isWithin(path, this.#absolute(source)));
+    const exactCopy = join(folder, "exact");
+    const result = await downloadThroughLink(from, { ...request, target, exactCopy }, staysBehind);
+    const lost = result.omitted.filter(({ reason }) => reason === "not-regular" || reason === "bad-name");
+    if (!result.exact && lost.length > 0) {
+      const names = someOf(lost.map(({ path }) => posix.join(request.source, path)));
+      const message = `The sandbox provider cannot carry ${names} to a separate verifier. Use one that makes exact copies.`;
+      throw infrastructureError("work-altered", message);
+    }
+    this.#crossing.set(request.source, uploadsOf(result, target, request.source));
+    return result;
+  }
+
+  #report(source: string, result: DownloadResult): void {
+    this.warnings.push(...omissionWarnings(source, result));
+    this.scope.record.mark(...limitMarks(source, result, COPY_CAPS));
   }
 
   #absolute(source: string): string {

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import {
   sandboxPaths,
   verifierLogCaps,
@@ -9,7 +9,9 @@ import {
   type Sandbox,
 } from "@benchgate/registry";
 import { ifExists, writeJsonAtomic, type Note, quickFs, quickly } from "@benchgate/task";
-import { MANIFEST, omissionWarnings, PUBLISHED, type Artifacts } from "./artifacts.js";
+import { MANIFEST, PUBLISHED, type Artifacts } from "./artifacts.js";
+import { limitMarks, omissionWarnings, passedLimit } from "./copies.js";
+import type { TrialScope } from "./scope.js";
 
 const MIB = 1024 ** 2;
 const AGENT_CAPS = {
@@ -38,7 +40,7 @@ export class Logs {
     private readonly sandbox: () => Sandbox,
     private readonly artifacts: Artifacts,
     private readonly dir: string,
-    private readonly signal: AbortSignal,
+    private readonly scope: TrialScope,
   ) {
     this.#staging = join(dir, ".logs");
     this.#ofAgent = { agent: "agent", ...(artifacts.listsPublished ? {} : { artifacts: PUBLISHED }) };
@@ -58,12 +60,25 @@ export class Logs {
   /** Fetches the agent's part, if that is still to do. */
   async fetchAgents(): Promise<void> {
     if (this.#fetched) return;
-    this.#omissions = omissionWarnings(sandboxPaths.logs, await this.#download(this.#ofAgent, AGENT_CAPS));
+    const together = await this.#download(this.#ofAgent, AGENT_CAPS);
+    if (passedLimit(together)) await this.#fetchApart();
+    else this.#omissions = omissionWarnings(sandboxPaths.logs, together);
     await this.#moveOut(this.#ofAgent);
     this.#fetched = true;
   }
 
-  /** The same, and writes the manifest of artifacts, once. */
+  /** Each folder has the limits to itself, so that a flood in one costs the other nothing. */
+  async #fetchApart(): Promise<void> {
+    await this.#moveOut({});
+    for (const name of Object.keys(this.#ofAgent)) {
+      const source = posix.join(sandboxPaths.logs, name);
+      const result = await this.#downloadTo(join(this.#staging, name), { ...AGENT_CAPS, source });
+      this.#omissions.push(...omissionWarnings(source, result));
+      this.scope.record.mark(...limitMarks(source, result, AGENT_CAPS));
+    }
+  }
+
+  /** Fetches the agent's part, and writes the manifest of artifacts, once. */
   finish(): Promise<Note[]> {
     return (this.#finished ??= this.#finish());
   }
@@ -79,19 +94,17 @@ export class Logs {
     return [...this.artifacts.warnings, ...this.#omissions];
   }
 
-  async #download(places: Record<string, string>, caps: Caps): Promise<DownloadResult> {
+  #download(places: Record<string, string>, caps: Caps): Promise<DownloadResult> {
     const skip = (path: string, isFolder: boolean): boolean => {
       const [top = "", ...rest] = path.split("/");
       return !Object.hasOwn(places, top) || (rest.length === 0 && !isFolder);
     };
+    return this.#downloadTo(this.#staging, { ...caps, source: sandboxPaths.logs, skip });
+  }
+
+  async #downloadTo(target: string, request: Omit<DownloadRequest, "target">): Promise<DownloadResult> {
     try {
-      return await this.sandbox().download({
-        ...caps,
-        source: sandboxPaths.logs,
-        target: this.#staging,
-        skip,
-        signal: this.signal,
-      });
+      return await this.sandbox().download({ ...request, target, signal: this.scope.control.signal });
     } catch (error) {
       // What a broken download left must not pass for the next one's.
       await this.#moveOut({});

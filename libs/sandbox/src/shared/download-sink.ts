@@ -1,28 +1,17 @@
-import { randomBytes } from "node:crypto";
-import { createReadStream, createWriteStream, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import type { DownloadRequest, DownloadResult } from "@benchgate/registry";
-import {
-  type BenchgateError,
-  codeOf,
-  infrastructureError,
-  quickFs,
-  quickly,
-  SMALL_FILE_BYTES,
-} from "@benchgate/task";
+import { createReadStream } from "node:fs";
+import { join } from "node:path";
+import type { CopiedEntry, DownloadRequest, DownloadResult } from "@benchgate/registry";
+import { type BenchgateError, infrastructureError } from "@benchgate/task";
+import { type CopiedFile, ExactCopyWriter, copiedBytes } from "./exact-copy.js";
+import { HostTree } from "./host-tree.js";
 
-/** Something found in a sandbox. `path` is relative to the source, and "" for the source, which comes first. */
-export type DownloadEntry = { path: string } & (
-  | { type: "folder" | "other" }
-  /** `open` is called only if the file is wanted. Bytes past `size` are ignored. */
-  | { type: "file"; size: number; mode: number; open: () => AsyncIterable<Uint8Array> }
-  /** A further name of the earlier entry at `original`. */
-  | { type: "hard-link"; original: string }
-);
+/** `open` is called only if the file is wanted. Bytes past `size` are ignored. */
+type FileEntry = Omit<CopiedFile, "offset"> & { open: () => AsyncIterable<Uint8Array> };
+type HardLink = Extract<CopiedEntry, { type: "hard-link" }>;
 
-type FileEntry = Extract<DownloadEntry, { type: "file" }>;
+/** Something found in a sandbox. The source comes first. */
+export type DownloadEntry = Exclude<CopiedEntry, CopiedFile> | FileEntry | { type: "other"; path: string };
+
 type Reason = DownloadResult["omitted"][number]["reason"];
 
 /** The bytes to keep of a file: the first `head`, then `notice`, then the last `tail`. */
@@ -33,6 +22,8 @@ interface Plan {
 }
 
 const MAX_OMITTED = 100;
+/** The kernel takes 4,096 bytes, and an engine puts its own folders before a path. */
+const MAX_PATH_BYTES = 3000;
 
 export function downloadFailed(request: DownloadRequest, why: string, cause?: unknown): BenchgateError {
   return infrastructureError(
@@ -42,57 +33,106 @@ export function downloadFailed(request: DownloadRequest, why: string, cause?: un
   );
 }
 
+export function isTooLong(path: string): boolean {
+  return Buffer.byteLength(path) > MAX_PATH_BYTES;
+}
+
+/** Whether the request leaves out this path or a folder above it. */
+export function isSkipped({ skip }: DownloadRequest, path: string, isFolder: boolean): boolean {
+  if (!skip || path === "") return false;
+  for (let end = path.indexOf("/"); end !== -1; end = path.indexOf("/", end + 1)) {
+    if (skip(path.slice(0, end), true)) return true;
+  }
+  return skip(path, isFolder);
+}
+
 /** Writes a download's entries to the host, within the request's caps. Await each `add` before the next. */
 export class DownloadSink {
-  readonly result: DownloadResult = { found: "nothing", files: 0, omitted: [] };
+  sawTooLongPath = false;
+  private readonly result: DownloadResult = { found: "nothing", files: 0, omitted: [] };
+  private readonly tree: HostTree;
+  private readonly exact: ExactCopyWriter | null;
+  /** The files in `tree`. */
   private readonly arrived = new Map<string, { size: number; mode: number; cut: boolean }>();
+  /** Hard links, by the original that the request leaves out. */
+  private readonly waiting = new Map<string, HardLink[]>();
   private bytes = 0;
-  private folders = 0;
+  /** What the further names of an exact copy's files take in `tree`. */
+  private repeatedBytes = 0;
+  private foldersAndLinks = 0;
   private listed = 0;
   private overTotal = false;
 
-  constructor(private readonly request: DownloadRequest) {}
-
-  /** Whether the request leaves out this path or a folder above it. */
-  skips(path: string, isFolder: boolean): boolean {
-    const { skip } = this.request;
-    if (!skip || path === "") return false;
-    return skip(path, isFolder) || this.skips(path.slice(0, Math.max(0, path.lastIndexOf("/"))), true);
+  constructor(private readonly request: DownloadRequest) {
+    this.tree = new HostTree(request.target, request.signal);
+    this.exact = request.exactCopy === undefined ? null : new ExactCopyWriter(request.exactCopy);
   }
 
-  /** No further file can arrive, so the caller may stop. */
-  get full(): boolean {
-    return this.overTotal && this.result.files >= this.request.maxFiles;
+  /** Nothing further can arrive, so the caller may stop. */
+  get isDone(): boolean {
+    const { found, files } = this.result;
+    return this.overTotal
+      ? files >= this.request.maxFiles
+      : found !== "nothing" && found !== "folder" && files === 0;
+  }
+
+  /** Whether `addOriginal` should see the entries again. */
+  get lacksOriginals(): boolean {
+    return this.waiting.size > 0;
   }
 
   async add(entry: DownloadEntry): Promise<void> {
     this.request.signal?.throwIfAborted();
     const { path, type } = entry;
-    if (path === "") this.result.found = type === "hard-link" ? "other" : type;
+    if (path === "") this.result.found = type === "file" || type === "folder" ? type : "other";
     else if (path.split("/").some((part) => ["", ".", ".."].includes(part))) {
       throw downloadFailed(this.request, `the path ${JSON.stringify(path)} leads out of it`);
     }
-    if (this.skips(path, type === "folder")) return;
+    if (isTooLong(path)) {
+      // It counts even where it is left out, since an engine's archive may end there.
+      if (!this.sawTooLongPath)
+        this.result.omitted.push({ path: `${path.slice(0, 100)}…`, reason: "too-large" });
+      this.sawTooLongPath = true;
+      return;
+    }
+    if (isSkipped(this.request, path, type === "folder")) return;
 
-    try {
-      if (entry.type === "file") await this.addFile(entry);
-      else if (entry.type === "hard-link") await this.addHardLink(path, entry.original);
-      else if (type === "folder") await this.addFolder(path);
-      else this.omit(path, "not-regular");
-    } catch (error) {
-      // A path that fits in the sandbox may not fit below the target.
-      if (codeOf(error) !== "ENAMETOOLONG") throw error;
-      this.omit(path, "too-large");
+    if (entry.type === "other") this.omit(path, "not-regular");
+    else if (this.exact?.accepts(path) === false) this.omit(path, this.overTotal ? "total" : "not-regular");
+    else if (entry.type === "file") await this.addFile(entry);
+    else if (entry.type === "hard-link") await this.addHardLink(entry);
+    else if (entry.type === "link" && !this.exact) this.omit(path, "not-regular");
+    // These cost disk too, so they have the same cap as files. A file's own parents are always made in the target.
+    else if (path !== "" && ++this.foldersAndLinks > this.request.maxFiles) this.omit(path, "total");
+    else {
+      this.exact?.add(entry);
+      if (type === "folder" && !(await this.tree.addFolder(path)) && !this.exact) this.omit(path, "bad-name");
     }
   }
 
-  /** Folders cost disk too, so they have the same cap as files. A file's own parents are always made. */
-  private async addFolder(path: string): Promise<void> {
-    if (path !== "" && ++this.folders > this.request.maxFiles) this.omit(path, "total");
-    else await quickFs.makeFolders(join(this.request.target, path));
+  /** Takes an entry that was left out, if hard links wait for it. The first of them becomes the original. */
+  async addOriginal(entry: DownloadEntry): Promise<void> {
+    const [first, ...rest] = this.waiting.get(entry.path) ?? [];
+    if (!first || entry.type === "hard-link") return;
+    this.waiting.delete(entry.path);
+    await this.add({ ...entry, path: first.path });
+    for (const link of rest) await this.add({ ...link, original: first.path });
   }
 
-  private async addFile(entry: FileEntry, wasCut = false): Promise<void> {
+  /** Leaves out this entry and all after it. */
+  stopAt({ path, type }: DownloadEntry): void {
+    if (path === "" && type === "file") this.result.found = type;
+    this.omit(path, path === "" ? "too-large" : "total");
+  }
+
+  finish(): DownloadResult {
+    for (const { path } of [...this.waiting.values()].flat()) this.omit(path, "not-regular");
+    return this.exact && this.result.found !== "nothing"
+      ? { ...this.result, exact: this.exact.copy }
+      : this.result;
+  }
+
+  private async addFile({ open, ...entry }: FileEntry, wasCut = false): Promise<void> {
     const { path, mode } = entry;
     const plan = planFor(entry.size, this.request);
     if (!plan) {
@@ -105,38 +145,40 @@ export class DownloadSink {
       return;
     }
 
-    await this.write(entry, plan);
+    let bytes: AsyncIterable<Uint8Array> = this.keptBytes({ ...entry, open }, plan);
+    if (this.exact)
+      bytes = copiedBytes(this.exact.copy.file, await this.exact.addFile({ ...entry, size }, bytes));
     const cut = wasCut || plan.notice !== "";
-    this.arrived.set(path, { size, mode, cut });
+    if (await this.tree.addFile(path, { size, mode }, bytes)) this.arrived.set(path, { size, mode, cut });
+    else if (!this.exact) {
+      this.omit(path, "bad-name");
+      return;
+    }
     this.result.files += 1;
     this.bytes += size;
     if (cut) this.omit(path, "cut");
   }
 
-  private async addHardLink(path: string, original: string): Promise<void> {
+  private async addHardLink(link: HardLink): Promise<void> {
+    const { path, original } = link;
+    const copied = this.exact?.get(original);
     const file = this.arrived.get(original);
-    if (file) {
-      const open = (): AsyncIterable<Uint8Array> => createReadStream(join(this.request.target, original));
-      return this.addFile({ type: "file", path, size: file.size, mode: file.mode, open }, file.cut);
-    }
-    const reason = this.result.omitted.find((omission) => omission.path === original)?.reason;
-    this.omit(path, reason ?? (this.overTotal ? "total" : "not-regular"));
-  }
-
-  /** Writes under another name first, so that a broken download leaves no short file. */
-  private async write(entry: FileEntry, plan: Plan): Promise<void> {
-    const file = join(this.request.target, entry.path);
-    const draft = join(dirname(file), `.${randomBytes(6).toString("hex")}.tmp`);
-    await quickFs.makeFolders(dirname(file));
-    const mode = (entry.mode & 0o755) | 0o600;
-    try {
-      if (entry.size <= SMALL_FILE_BYTES) await writeSmall(draft, mode, this.keptBytes(entry, plan));
-      else await writeLarge(draft, mode, this.keptBytes(entry, plan), this.request.signal);
-      await quickFs.rename(draft, file);
-    } catch (error) {
-      await rm(draft, { force: true });
-      this.request.signal?.throwIfAborted();
-      throw error;
+    const open = (): AsyncIterable<Uint8Array> => createReadStream(join(this.request.target, original));
+    if (this.exact && copied?.type === "file") {
+      if (this.result.files >= this.request.maxFiles) return this.omit(path, "total");
+      this.exact.add(link);
+      this.result.files += 1;
+      this.repeatedBytes += copied.size;
+      if (this.repeatedBytes <= this.request.maxTotalBytes)
+        await this.tree.addFile(path, copied, copiedBytes(this.exact.copy.file, copied));
+    } else if (copied?.type === "link") await this.add({ ...copied, path });
+    else if (file)
+      await this.addFile({ ...link, type: "file", size: file.size, mode: file.mode, open }, file.cut);
+    else if (isSkipped(this.request, original, false)) {
+      if (!this.waiting.get(original)?.push(link)) this.waiting.set(original, [link]);
+    } else {
+      const reason = this.result.omitted.find((omission) => omission.path === original)?.reason;
+      this.omit(path, reason ?? (this.overTotal ? "total" : "not-regular"));
     }
   }
 
@@ -160,29 +202,13 @@ export class DownloadSink {
     }
   }
 
+  /** However many others there are, the first of each reason is listed. */
   private omit(path: string, reason: Reason): void {
-    if (reason === "total" ? !this.overTotal : this.listed++ < MAX_OMITTED) {
-      this.result.omitted.push({ path, reason });
-    }
+    const { omitted } = this.result;
+    const hasRoom = reason !== "total" && this.listed++ < MAX_OMITTED;
+    if (hasRoom || !omitted.some((earlier) => earlier.reason === reason)) omitted.push({ path, reason });
     this.overTotal ||= reason === "total";
   }
-}
-
-async function writeSmall(path: string, mode: number, bytes: AsyncIterable<Uint8Array>): Promise<void> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of bytes) chunks.push(chunk);
-  await quickly(() => writeFileSync(path, Buffer.concat(chunks), { flag: "wx", mode }));
-}
-
-async function writeLarge(
-  path: string,
-  mode: number,
-  bytes: AsyncIterable<Uint8Array>,
-  signal?: AbortSignal,
-): Promise<void> {
-  const output = createWriteStream(path, { flags: "wx", mode });
-  const closed = new Promise<void>((resolve) => output.once("close", resolve));
-  await pipeline(bytes, output, { signal }).finally(() => closed);
 }
 
 function planFor(size: number, { maxFileBytes, oversize }: DownloadRequest): Plan | null {

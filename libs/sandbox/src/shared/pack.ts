@@ -3,8 +3,11 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { Upload } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
-import { type Header, type Pack, pack } from "tar-stream";
+import { TAR_END, encodeHeader, paddingAfter } from "./tar.js";
 import { type UploadEntry, uploadEntries } from "./upload-entries.js";
+
+/** Small files are sent together. */
+const CHUNK_BYTES = 1 << 16;
 
 /** A path of a build context, relative to its folder. */
 export interface ContextEntry {
@@ -48,49 +51,44 @@ function tarOf(entries: Entries): Readable {
   return Readable.from(chunksOf(entries), { objectMode: false });
 }
 
-async function* chunksOf(entries: Entries): AsyncGenerator {
-  const tar = pack();
-  fill(tar, entries).catch((error: unknown) => tar.destroy(explained(error)));
-  yield* tar;
-}
-
-async function fill(tar: Pack, entries: Entries): Promise<void> {
-  for await (const entry of entries) {
-    const name = entry.path.replace(/^\//, "");
-    const header = { name, mode: entry.mode & 0o7777, mtime: entry.mtime };
-    if (entry.type === "file") {
-      await add(tar, { ...header, type: "file", size: entry.size }, contentOf(entry.source, entry.size));
-    } else if (entry.type === "content") {
-      await add(tar, { ...header, type: "file", size: entry.content.length }, [entry.content]);
-    } else if (entry.type === "link") {
-      await add(tar, { ...header, type: "symlink", linkname: entry.linkTarget });
-    } else {
-      // Engines merge a folder into a folder, but remove whatever a file lands on.
-      if (entry.replace) await add(tar, { name, type: "file", size: 0 });
-      await add(tar, { ...header, name: `${name}/`, type: "directory" });
+async function* chunksOf(entries: Entries): AsyncGenerator<Uint8Array> {
+  const now = Math.floor(Date.now() / 1000);
+  let held: Uint8Array[] = [];
+  let bytes = 0;
+  try {
+    for await (const entry of entries) {
+      for await (const chunk of blocksOf(entry, now)) {
+        held.push(chunk);
+        if ((bytes += chunk.length) < CHUNK_BYTES) continue;
+        yield Buffer.concat(held);
+        [held, bytes] = [[], 0];
+      }
     }
+  } catch (error) {
+    throw explained(error);
   }
-  tar.finalize();
+  yield Buffer.concat([...held, TAR_END]);
 }
 
-async function add(
-  tar: Pack,
-  header: Partial<Header> & { name: string },
-  body: AsyncIterable<Uint8Array> | Iterable<Uint8Array> = [],
-): Promise<void> {
-  const sink = tar.entry(header);
-  // The tar itself reports a failure.
-  sink.on("error", () => undefined);
-  const closed = new Promise<void>((resolve) => sink.once("close", () => resolve()));
-  let wake = (): void => undefined;
-  sink.on("drain", () => wake()).on("close", () => wake());
-
-  for await (const chunk of body) {
-    if (sink.destroyed) return;
-    if (!sink.write(chunk)) await new Promise<void>((resolve) => (wake = resolve));
+async function* blocksOf(entry: UploadEntry, now: number): AsyncGenerator<Uint8Array> {
+  const { path, mode, mtime = now, owner = { uid: 0, gid: 0 } } = entry;
+  const name = path.replace(/^\//, "");
+  const header = { name, mode: mode & 0o7777, mtime, ...owner, size: 0, linkTarget: "" };
+  if (entry.type === "folder") {
+    // Engines merge a folder into a folder, but remove whatever a file lands on.
+    if (entry.replace) yield encodeHeader({ ...header, type: "file", mode: 0o644 });
+    yield encodeHeader({ ...header, type: "folder", name: `${name}/` });
+  } else if (entry.type === "link") {
+    yield encodeHeader({ ...header, type: "link", linkTarget: entry.linkTarget });
+  } else if (entry.type === "hard-link") {
+    yield encodeHeader({ ...header, type: "hard-link", linkTarget: entry.original.slice(1) });
+  } else {
+    const size = entry.type === "content" ? entry.content.length : entry.size;
+    yield encodeHeader({ ...header, type: "file", size });
+    if (entry.type === "content") yield entry.content;
+    else yield* entry.type === "file" ? contentOf(entry.source, size) : entry.open();
+    yield paddingAfter(size);
   }
-  sink.end(undefined);
-  await closed;
 }
 
 async function* contentOf(source: string, size: number): AsyncGenerator<Buffer> {

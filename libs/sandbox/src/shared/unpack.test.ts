@@ -86,7 +86,7 @@ describe("unpackDownload", () => {
 
   it("leaves out a name that the host cannot hold", async () => {
     const { target, omitted } = await unpack([folder, file(`src/${"n".repeat(300)}`), file("src/a")]);
-    expect([filesIn(target), omitted.map(({ reason }) => reason)]).toEqual([{ a: "x" }, ["too-large"]]);
+    expect([filesIn(target), omitted.map(({ reason }) => reason)]).toEqual([{ a: "x" }, ["bad-name"]]);
   });
 
   it("cuts a file to its start and end within the cap, and counts what it cut", async () => {

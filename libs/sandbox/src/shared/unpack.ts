@@ -1,78 +1,66 @@
 import { type Readable, addAbortSignal } from "node:stream";
 import type { DownloadRequest, DownloadResult } from "@benchgate/registry";
 import { codeOf, isBenchgateError, messageOf } from "@benchgate/task";
-import { type Extract, type Header, extract } from "tar-stream";
 import { type DownloadEntry, DownloadSink, downloadFailed } from "./download-sink.js";
+import { type TarHeader, readTar } from "./tar.js";
 
-const BLOCK = 512;
+/** What is left out has to be read too, and a sparse file can have any size at no cost. */
+const MAX_READ_BYTES = 64 * 1024 ** 3;
 
-/** Reads a tar whose first entry is the source itself, as the engine's archive endpoint gives it. */
-export async function unpackDownload(tar: Readable, request: DownloadRequest): Promise<DownloadResult> {
+/**
+ * Reads a tar whose first entry is the source itself, as the engine's archive endpoint gives it. `again` gives
+ * the tar a second time, for a file that came first under a name that is left out.
+ */
+export async function unpackDownload(
+  tar: Readable,
+  request: DownloadRequest,
+  again?: () => Promise<Readable>,
+): Promise<DownloadResult> {
   const sink = new DownloadSink(request);
+  await feed(tar, request, sink, (entry) => sink.add(entry));
+  if (again && sink.lacksOriginals)
+    await feed(await again(), request, sink, (entry) => sink.addOriginal(entry));
+  return sink.finish();
+}
+
+async function feed(
+  tar: Readable,
+  request: DownloadRequest,
+  sink: DownloadSink,
+  add: (entry: DownloadEntry) => Promise<void>,
+): Promise<void> {
+  let root: string | undefined;
+  let bytes = 0;
   try {
-    await feed(request.signal ? addAbortSignal(request.signal, tar) : tar, sink);
-    return sink.result;
+    for await (const [header, body] of readTar(request.signal ? addAbortSignal(request.signal, tar) : tar)) {
+      root ??= tidy(header.name);
+      const entry = entryOf(header, root, body);
+      bytes += header.size;
+      if (bytes > MAX_READ_BYTES) return sink.stopAt(entry);
+      await add(entry);
+      if (sink.isDone) return;
+    }
   } catch (error) {
     request.signal?.throwIfAborted();
     if (isBenchgateError(error) || codeOf(error) === "ENOSPC") throw error;
+    // Engines give up on a path that is longer than the kernel takes.
+    if (sink.sawTooLongPath && codeOf(error) === undefined) return;
     throw downloadFailed(request, messageOf(error), error);
   } finally {
     tar.destroy();
   }
 }
 
-async function feed(tar: Readable, sink: DownloadSink): Promise<void> {
-  const entries = extract();
-  const received = pump(tar, entries);
-  let root: string | undefined;
-  let end = 0;
-
-  for await (const body of entries) {
-    const { header } = body;
-    root ??= tidy(header.name);
-    await sink.add(entryOf(header, root, body as AsyncIterable<Uint8Array>));
-    if (sink.full || (sink.result.found !== "folder" && sink.result.files === 0)) return;
-    body.resume();
-    end = body.offset + BLOCK + Math.ceil(header.size / BLOCK) * BLOCK;
-  }
-  // Only the two closing blocks tell a whole tar from one that broke off between entries.
-  if ((await received) < end + 2 * BLOCK) throw new Error("the archive ends early");
-}
-
-/** Resolves to the number of bytes passed on. A failure surfaces through `entries`. */
-async function pump(tar: Readable, entries: Extract): Promise<number> {
-  let bytes = 0;
-  let wake = (): void => undefined;
-  entries.on("drain", () => wake()).on("close", () => wake());
-  try {
-    for await (const chunk of tar as AsyncIterable<Buffer>) {
-      if (entries.destroyed) break;
-      bytes += chunk.length;
-      if (!entries.write(chunk)) await new Promise<void>((resolve) => (wake = resolve));
-    }
-    entries.end(undefined);
-  } catch (error) {
-    entries.destroy(new Error(messageOf(error)));
-  }
-  return bytes;
-}
-
-function entryOf(header: Header, root: string, body: AsyncIterable<Uint8Array>): DownloadEntry {
-  const path = below(root, header.name);
-  if (path === null) throw new Error(`the archive holds ${JSON.stringify(header.name)}, which is outside it`);
-  switch (header.type) {
-    case "directory":
-      return { path, type: "folder" };
-    case "file":
-    case "contiguous-file":
-      return { path, type: "file", size: header.size, mode: header.mode, open: () => body };
-    case "link": {
-      const original = below(root, header.linkname);
-      return original === null ? { path, type: "other" } : { path, type: "hard-link", original };
-    }
-    default:
-      return { path, type: "other" };
-  }
+function entryOf(header: TarHeader, root: string, body: AsyncIterable<Uint8Array>): DownloadEntry {
+  const { name, type, mode, uid, gid, mtime, size, linkTarget } = header;
+  const path = below(root, name);
+  if (path === null) throw new Error(`the archive holds ${JSON.stringify(name)}, which is outside it`);
+  const common = { path, mode, uid, gid, mtime };
+  if (type === "file") return { ...common, type, size, open: () => body };
+  if (type === "link") return { ...common, type, linkTarget };
+  if (type === "folder") return { ...common, type };
+  const original = type === "hard-link" ? below(root, linkTarget) : null;
+  return original === null ? { path, type: "other" } : { ...common, type: "hard-link", original };
 }
 
 function tidy(name: string): string {

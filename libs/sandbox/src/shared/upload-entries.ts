@@ -1,14 +1,24 @@
 import type { Stats } from "node:fs";
 import { readlink } from "node:fs/promises";
 import { join, posix } from "node:path";
-import type { Upload } from "@benchgate/registry";
+import type { CopiedEntry, ExactCopy, Upload } from "@benchgate/registry";
 import { infrastructureError, taskError, quickFs } from "@benchgate/task";
+import { copiedBytes } from "./exact-copy.js";
 
-/** One thing to make in a sandbox, owned by root. A folder comes before its content. */
-export type UploadEntry = { path: string; mode: number; mtime?: Date } & (
+/** One thing to make in a sandbox. A folder comes before its content. */
+export type UploadEntry = {
+  path: string;
+  mode: number;
+  /** Seconds since 1970. The default is now. */
+  mtime?: number;
+  /** The default is root. */
+  owner?: { uid: number; gid: number };
+} & (
   | { type: "file"; source: string; size: number }
+  | { type: "copied-file"; size: number; open: () => AsyncIterable<Buffer> }
   | { type: "content"; content: Uint8Array }
   | { type: "link"; linkTarget: string }
+  | { type: "hard-link"; original: string }
   | { type: "folder"; replace?: boolean }
 );
 
@@ -23,12 +33,33 @@ export async function* uploadEntries(items: readonly Upload[]): AsyncGenerator<U
     } else if (item.kind === "file") {
       const entry = fileEntry(path, item.source, await quickFs.stat(item.source));
       yield { ...entry, mode: item.mode ?? entry.mode };
+    } else if (item.exact) {
+      yield* copiedEntries(item.exact, path, item.replace);
     } else {
       const mode = item.source === undefined ? 0o755 : sharedMode(await quickFs.stat(item.source));
       yield { type: "folder", path, mode: item.mode ?? mode, replace: item.replace };
       if (item.source !== undefined) yield* folderContent({ ...item, target: path }, item.source, "");
     }
   }
+}
+
+function* copiedEntries(
+  { file, entries }: ExactCopy,
+  target: string,
+  replace = false,
+): Generator<UploadEntry> {
+  const placed = (entry: CopiedEntry, replaces = false): UploadEntry => {
+    const { mode, uid, gid, mtime } = entry;
+    const common = { path: posix.join(target, entry.path), mode, mtime, owner: { uid, gid } };
+    if (entry.type === "folder") return { ...common, type: "folder", replace: replaces };
+    if (entry.type === "link") return { ...common, type: "link", linkTarget: entry.linkTarget };
+    if (entry.type === "hard-link")
+      return { ...common, type: "hard-link", original: posix.join(target, entry.original) };
+    return { ...common, type: "copied-file", size: entry.size, open: () => copiedBytes(file, entry) };
+  };
+  for (const entry of entries) yield placed(entry, replace && entry.path === "");
+  // Filling a folder has changed its time.
+  for (const entry of entries.toReversed()) if (entry.type === "folder") yield placed(entry);
 }
 
 async function* folderContent(item: FolderUpload, root: string, folder: string): AsyncGenerator<UploadEntry> {
@@ -56,7 +87,14 @@ function fileEntry(path: string, source: string, stats: Stats): UploadEntry {
     const message = `${source} is not a regular file, so it cannot go into a sandbox. Remove or replace it.`;
     throw taskError("upload-not-regular", message);
   }
-  return { type: "file", path, source, size: stats.size, mode: sharedMode(stats), mtime: stats.mtime };
+  return {
+    type: "file",
+    path,
+    source,
+    size: stats.size,
+    mode: sharedMode(stats),
+    mtime: Math.floor(stats.mtimeMs / 1000),
+  };
 }
 
 /** Root becomes the owner, so every user gets the reading and running that the host's owner had. */

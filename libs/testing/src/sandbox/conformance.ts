@@ -1,6 +1,7 @@
 import { buildCases } from "./builds.js";
 import type { SandboxCase } from "./case.js";
 import { downloadCases } from "./downloads.js";
+import { exactCopyCases } from "./exact-copies.js";
 import { execCases } from "./exec.js";
 import { isolationCases } from "./isolation.js";
 import { lifecycleCases } from "./lifecycle.js";
@@ -16,6 +17,7 @@ export const sandboxConformance: readonly SandboxCase[] = [
   ...timeOutCases,
   ...uploadCases,
   ...downloadCases,
+  ...exactCopyCases,
   ...isolationCases,
   ...lifecycleCases,
   ...buildCases,

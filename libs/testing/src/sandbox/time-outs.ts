@@ -26,7 +26,11 @@ const SESSIONS = `setsid sh -c 'setsid /bin/sleep 911 & ${UNTIL_ASLEEP}; exec /b
 const keepsDetached = (subject: SandboxSubject): boolean => subject.keepsDetached === true;
 
 /** Aborts the script once it has printed something. */
-async function abortWhenReady(sandbox: Sandbox, script: string, options: Partial<ExecRequest>): Promise<void> {
+async function abortWhenReady(
+  sandbox: Sandbox,
+  script: string,
+  options: Partial<ExecRequest>,
+): Promise<void> {
   const controller = new AbortController();
   const { signal } = controller;
   const onOutput = (): void => controller.abort(new Error("Enough"));

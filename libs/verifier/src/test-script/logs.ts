@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { lstat, mkdir, rm } from "node:fs/promises";
 import { join, posix } from "node:path";
 import {
@@ -18,8 +19,10 @@ export type Omitted = DownloadResult["omitted"];
 
 /** Makes `logsDir` a copy of the verifier's folder. No cap can crowd out a reward file or the log. */
 export async function downloadLogs(context: VerifierContext): Promise<Omitted> {
-  if (await context.fetchLogs()) return [];
   const { sandbox, logsDir, signal } = context;
+  // Podman's archive ends without a sign at a file that is still growing.
+  const hasReward = (): boolean => REWARD_FILES.some((name) => existsSync(join(logsDir, name)));
+  if ((await context.fetchLogs()) && hasReward()) return [];
   const download = (path: string): Promise<DownloadResult> =>
     sandbox.download({
       source: posix.join(sandboxPaths.verifierLogs, path),
@@ -36,10 +39,10 @@ export async function downloadLogs(context: VerifierContext): Promise<Omitted> {
     await mkdir(logsDir, { recursive: true });
     return [];
   }
-  if (omitted.length === 0) return [];
+  if (omitted.length === 0 && hasReward()) return [];
 
   // The list names only some of what was left out, so ask for each file that matters and is not here.
-  let rest = omitted;
+  let rest = [...omitted];
   for (const path of [...REWARD_FILES, LOG_FILE]) {
     if (await ifExists(lstat(join(logsDir, path)))) continue;
     const alone = await download(path);
@@ -54,6 +57,7 @@ export async function downloadLogs(context: VerifierContext): Promise<Omitted> {
 
 const REASONS: Record<Omitted[number]["reason"], string> = {
   "not-regular": "is not a regular file",
+  "bad-name": "has a name that this machine cannot store",
   "too-large": "is too large",
   cut: `was cut to ${CAPS.maxFileBytes / MIB} MiB`,
   total: `and maybe others are past the limit of ${CAPS.maxFiles} files or ${CAPS.maxTotalBytes / MIB} MiB`,

@@ -1,6 +1,13 @@
 import { join, relative, sep } from "node:path";
-import { type Score, type Upload, type VerifierContext, runScript, sandboxPaths } from "@benchgate/registry";
-import { type Task, ifExists, taskError, uploadFilter, quickFs } from "@benchgate/task";
+import {
+  type Score,
+  type Upload,
+  type VerifierContext,
+  runScript,
+  sandboxPaths,
+  uploadToLogs,
+} from "@benchgate/registry";
+import { type Task, ifExists, isBenchgateError, taskError, uploadFilter, quickFs } from "@benchgate/task";
 import { LOG_FILE, downloadLogs } from "./logs.js";
 import { score } from "./score.js";
 import { SCRIPT, scriptFolder } from "./script.js";
@@ -11,8 +18,10 @@ export async function verify(context: VerifierContext): Promise<Score> {
   const emptyLogs: Upload = { kind: "folder", target: sandboxPaths.verifierLogs, mode: 0o777, replace: true };
   const path = `${sandboxPaths.tests}/${SCRIPT}`;
   const bundled = task.verifier.separate?.bundlesTests ?? false;
-  await sandbox.upload(bundled ? [emptyLogs] : [...(await testsUploads(task)), emptyLogs], signal);
-  if (bundled) await requireBundledScript(context, path);
+  if (bundled) {
+    await sandbox.upload([emptyLogs], signal);
+    await requireBundledScript(context, path);
+  } else await uploadOverFixtures(context, [...(await testsUploads(task)), emptyLogs]);
   const run = await runScript(sandbox, {
     path,
     hostPath: bundled ? null : join(task.dir, scriptFolder(task), SCRIPT),
@@ -23,6 +32,32 @@ export async function verify(context: VerifierContext): Promise<Score> {
     signal,
   });
   return score(context, run, await downloadLogs(context));
+}
+
+/** First makes `/tests` what it was before the agent. */
+async function uploadOverFixtures(context: VerifierContext, items: readonly Upload[]): Promise<void> {
+  const {
+    sandbox,
+    signal,
+    resetTests = [{ kind: "folder", target: sandboxPaths.tests, replace: true }],
+  } = context;
+  if (await unlessBlocked(uploadToLogs(sandbox, [...resetTests, ...items], signal))) return;
+  // A volume at or in /tests can only be emptied, and one that is read-only has not changed.
+  const command = ["find", sandboxPaths.tests, "-mindepth", "1", "-delete"];
+  await sandbox.exec({ command, user: "0", cwd: "/", signal });
+  const merging = resetTests.map((item) => ({ ...item, replace: false }));
+  await unlessBlocked(sandbox.upload(merging, signal));
+  await uploadToLogs(sandbox, items, signal);
+}
+
+async function unlessBlocked(upload: Promise<void>): Promise<boolean> {
+  try {
+    await upload;
+    return true;
+  } catch (error) {
+    if (isBenchgateError(error) && error.kind === "upload-blocked") return false;
+    throw error;
+  }
 }
 
 async function requireBundledScript({ sandbox, signal }: VerifierContext, path: string): Promise<void> {
@@ -46,7 +81,6 @@ async function testsUploads(task: Task): Promise<Upload[]> {
       kind: "folder",
       source,
       target: sandboxPaths.tests,
-      replace: uploads.length === 0,
       skip,
       executable,
     });

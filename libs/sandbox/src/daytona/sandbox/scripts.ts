@@ -157,8 +157,7 @@ rm -f $archive; exit $code`;
 /** Takes the archive, a folder and a name in it. Prints `nothing`, `other` or `packed` last. */
 export const PACK = `
 path=\${2%/}/$3
-if [ -L "$path" ]; then echo other
-elif [ -f "$path" ] || [ -d "$path" ]; then
+if [ -L "$path" ] || [ -f "$path" ] || [ -d "$path" ]; then
   tar -cf $1 -C "$2" "./$3"; code=$?
   # To GNU tar, 1 means that a file changed meanwhile.
   [ $code = 0 ] || { [ $code = 1 ] && tar --version 2>/dev/null | { read -r _ maker _; [ "$maker" = "(GNU" ]; }; } || exit

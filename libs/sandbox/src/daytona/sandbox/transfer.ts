@@ -89,11 +89,12 @@ export async function download(toolbox: Toolbox, request: DownloadRequest): Prom
       ]);
       const open = (): Promise<Readable> =>
         toolbox.remote.fs.downloadFileStream(archive, { signal: limited, timeout: TRANSFER_SEC });
-      return await unpackDownload(await toolbox.call(task, open, signal), request);
+      const fetchArchive = (): Promise<Readable> => toolbox.call(task, open, signal);
+      return await unpackDownload(await fetchArchive(), request, fetchArchive);
     }
     const sink = new DownloadSink(request);
     if (said.endsWith("other\n")) await sink.add({ path: "", type: "other" });
-    return sink.result;
+    return sink.finish();
   } finally {
     toolbox.discard(archive);
   }

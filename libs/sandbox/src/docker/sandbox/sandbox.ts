@@ -10,12 +10,14 @@ import type {
   Upload,
 } from "@benchgate/registry";
 import { type Note, isBenchgateError } from "@benchgate/task";
+import { signalAllCommand } from "../../shared/index.js";
 import type { ImageFacts } from "../images/inspect.js";
 import { removeContainer } from "../remove.js";
 import { MemoryWatch } from "./cgroup.js";
 import { type Container, sandboxGone } from "./container.js";
 import { Command, type ExecTarget } from "./exec.js";
 import { takeSnapshot } from "./snapshot.js";
+import { runAsRoot, unlessHelperFails } from "./session.js";
 import { download, upload } from "./transfer.js";
 
 export interface Started {
@@ -73,7 +75,11 @@ export class DockerSandbox implements Sandbox {
 
   async download(request: DownloadRequest): Promise<DownloadResult> {
     await this.makeFolders(request.signal);
-    return this.use(request.signal, () => download(this.container, request));
+    const { container } = this;
+    const check = (): Promise<unknown> => container.inspect();
+    return this.use(request.signal, () =>
+      download(container, request, check, (work) => this.whileStopped(work)),
+    );
   }
 
   async snapshot(): Promise<Image> {
@@ -88,6 +94,20 @@ export class DockerSandbox implements Sandbox {
       this.removal = undefined;
       throw error;
     }));
+  }
+
+  /** Signals do what an engine's own pause does, and need no cgroups. */
+  private async whileStopped<T>(work: () => Promise<T>): Promise<T> {
+    const send = (signal: "STOP" | "CONT"): Promise<string | null> =>
+      unlessHelperFails(
+        runAsRoot(this.container, "pause a sandbox", signalAllCommand(this.started.token, signal)),
+      );
+    await send("STOP");
+    try {
+      return await work();
+    } finally {
+      await send("CONT");
+    }
   }
 
   private async makeFolders(signal?: AbortSignal): Promise<void> {

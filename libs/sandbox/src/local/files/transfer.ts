@@ -2,15 +2,22 @@ import { closeSync, createReadStream, fstatSync, read, readFileSync, readSync } 
 import { promisify } from "node:util";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
-import { DownloadSink, type UploadEntry, uploadEntries } from "../../shared/index.js";
+import {
+  DownloadSink,
+  type UploadEntry,
+  isSkipped,
+  isTooLong,
+  pathFromBytes,
+  uploadEntries,
+} from "../../shared/index.js";
 import { type Item, put } from "./put.js";
-import { type Attributes, find, type Folder, type Name } from "./tree.js";
+import { type Attributes, find, type Folder } from "./tree.js";
 
 const CHUNK_BYTES = 1 << 18;
-const MAX_PATH = 4096;
 
 function itemOf(entry: UploadEntry, signal?: AbortSignal): Item {
   if (entry.type === "content") return { type: "file", mode: entry.mode, open: () => entry.content };
+  if (entry.type === "copied-file") return { ...entry, type: "file" };
   if (entry.type !== "file") return entry;
   const { source, size } = entry;
   return {
@@ -30,7 +37,7 @@ export async function upload(
     await put(
       root,
       entry.path,
-      { ...itemOf(entry, signal), owner },
+      { ...itemOf(entry, signal), owner: owner && (entry.owner ?? owner) },
       { make: { mode: 0o755, owner }, force: true },
     );
   }
@@ -50,42 +57,78 @@ export async function* bytesOf(fd: number, size: number): AsyncGenerator<Buffer>
   }
 }
 
+/** Zeros stand for what a file loses while it is read, as in tar. */
+async function* exactly(size: number, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let left = size;
+  for await (const chunk of chunks) {
+    left -= chunk.length;
+    yield chunk;
+  }
+  for (; left > 0; left -= CHUNK_BYTES) yield Buffer.alloc(Math.min(left, CHUNK_BYTES));
+}
+
 /** A process of the sandbox may remove or swap an entry after we listed it. */
 function ifStillThere<T>(open: () => T): T | null {
   try {
     return open();
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return null;
+    if (["ENOENT", "ENOTDIR", "EINVAL"].includes(codeOf(error) ?? "")) return null;
     throw error;
   }
 }
 
-async function collect(sink: DownloadSink, parent: Folder, name: Name, path: string): Promise<void> {
-  const stats = parent.stat(name);
-  if (!stats || sink.full || sink.skips(path, stats.isDirectory())) return;
-  if (stats.isDirectory()) {
-    await sink.add({ type: "folder", path });
-    if (path.length > MAX_PATH) return;
-    await ifStillThere(() => parent.folder(name))?.use(async (folder) => {
-      for (const child of ifStillThere(() => folder.list()) ?? []) {
-        await collect(sink, folder, child, path ? `${path}/${child.toString()}` : child.toString());
-      }
-    });
-    return;
+/** Gives a sink all that lies at one place. */
+class Collector {
+  /** The first name of each file that has several. */
+  private readonly originals = new Map<string, string>();
+
+  constructor(
+    private readonly request: DownloadRequest,
+    private readonly sink: DownloadSink,
+  ) {}
+
+  async collect(parent: Folder, name: string, path: string): Promise<void> {
+    const { sink } = this;
+    const stats = parent.stat(name);
+    if (!stats || sink.isDone || isSkipped(this.request, path, stats.isDirectory())) return;
+    const { mode, uid, gid, mtimeMs } = stats;
+    const common = { path, mode: mode & 0o7777, uid, gid, mtime: mtimeMs / 1000 };
+    if (stats.isDirectory()) {
+      await sink.add({ ...common, type: "folder" });
+      if (isTooLong(path)) return;
+      await ifStillThere(() => parent.folder(name))?.use(async (folder) => {
+        for (const child of (ifStillThere(() => folder.list()) ?? []).map(pathFromBytes)) {
+          await this.collect(folder, child, path ? `${path}/${child}` : child);
+        }
+      });
+      return;
+    }
+    const linkTarget = stats.isSymbolicLink() ? ifStillThere(() => parent.readLink(name)) : null;
+    if (linkTarget !== null) return sink.add({ ...common, type: "link", linkTarget });
+    const fd = ifStillThere(() => parent.openFile(name));
+    if (fd === null) return sink.add({ type: "other", path });
+    try {
+      const { size } = fstatSync(fd);
+      const original = this.originalOf(fd, path);
+      if (original !== path) await sink.add({ ...common, type: "hard-link", original });
+      else await sink.add({ ...common, type: "file", size, open: () => exactly(size, bytesOf(fd, size)) });
+    } finally {
+      closeSync(fd);
+    }
   }
-  const fd = ifStillThere(() => parent.openFile(name));
-  if (fd === null) return sink.add({ type: "other", path });
-  try {
-    const { size, mode } = fstatSync(fd);
-    await sink.add({ type: "file", path, size, mode, open: () => bytesOf(fd, size) });
-  } finally {
-    closeSync(fd);
+
+  private originalOf(fd: number, path: string): string {
+    const { dev, ino, nlink } = fstatSync(fd, { bigint: true });
+    if (nlink < 2 || this.request.exactCopy === undefined) return path;
+    const key = `${dev}:${ino}`;
+    if (!this.originals.has(key)) this.originals.set(key, path);
+    return this.originals.get(key) ?? path;
   }
 }
 
 export async function download(root: Folder, request: DownloadRequest): Promise<DownloadResult> {
   const sink = new DownloadSink(request);
   const place = find(root, request.source);
-  await place?.folder.use((folder) => collect(sink, folder, place.name, ""));
-  return sink.result;
+  await place?.folder.use((folder) => new Collector(request, sink).collect(folder, place.name, ""));
+  return sink.finish();
 }

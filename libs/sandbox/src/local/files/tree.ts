@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as breathe } from "node:timers/promises";
 import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
+import { pathFromBytes, pathToBytes } from "../../shared/index.js";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_DIRECTORY } = fs.constants;
 /** Names a file without opening it, so a FIFO or a device does nothing. Node has no constant for it. */
@@ -10,7 +11,7 @@ const MAX_LINKS = 40;
 /** Between these, the timers and output of other trials get their turn. */
 const REMOVALS_AT_ONCE = 100;
 
-/** A name in a folder. Names that are not UTF-8 survive only as bytes. */
+/** A name in a folder. As a string, it is spelled as by `pathFromBytes`. */
 export type Name = string | Buffer;
 export type Content = Uint8Array | AsyncIterable<Uint8Array>;
 
@@ -18,7 +19,8 @@ export interface Attributes {
   mode: number;
   /** Without one, it belongs to the sandbox's root. */
   owner?: { uid: number; gid: number };
-  mtime?: Date;
+  /** A number is seconds since 1970. */
+  mtime?: Date | number;
 }
 
 function systemError(code: string, message: string): Error {
@@ -28,7 +30,12 @@ function systemError(code: string, message: string): Error {
 function setAttributes(path: string, { mode, owner, mtime }: Attributes): void {
   if (owner) fs.chownSync(path, owner.uid, owner.gid);
   fs.chmodSync(path, mode);
-  if (mtime) fs.utimesSync(path, mtime, mtime);
+  if (mtime !== undefined) fs.utimesSync(path, timeOf(mtime), timeOf(mtime));
+}
+
+/** Node takes a negative number for now, and cuts a fraction to microseconds. */
+function timeOf(time: Date | number): Date | string {
+  return typeof time === "number" ? String(Number.isInteger(time) ? time : time + 4e-7) : time;
 }
 
 /**
@@ -65,7 +72,7 @@ export class Folder {
   }
 
   private at(name: Name): Buffer {
-    return Buffer.concat([Buffer.from(`${this.self}/`), Buffer.from(name)]);
+    return Buffer.concat([Buffer.from(`${this.self}/`), typeof name === "string" ? pathToBytes(name) : name]);
   }
 
   close(): void {
@@ -95,7 +102,7 @@ export class Folder {
   }
 
   readLink(name: Name): string {
-    return fs.readlinkSync(this.at(name), "utf8");
+    return pathFromBytes(fs.readlinkSync(this.at(name), "buffer"));
   }
 
   folder(name: Name): Folder {
@@ -158,9 +165,10 @@ export class Folder {
     }
   }
 
-  makeLink(name: Name, target: string, { owner }: Attributes): void {
-    fs.symlinkSync(target, this.at(name));
+  makeLink(name: Name, target: string, { owner, mtime }: Attributes): void {
+    fs.symlinkSync(pathToBytes(target), this.at(name));
     if (owner) fs.lchownSync(this.at(name), owner.uid, owner.gid);
+    if (mtime !== undefined) fs.lutimesSync(this.at(name), timeOf(mtime), timeOf(mtime));
   }
 
   makeHardLink(name: Name, from: Folder, existing: Name): void {

@@ -20,7 +20,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export interface ExecTarget {
   host: Host;
   init: Init;
-  network: boolean;
+  network?: boolean;
   pipes: PipeSource;
 }
 
@@ -89,11 +89,7 @@ function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: 
     (_, fd) => ends[fd] ?? (inheritedFds.includes(fd) ? stdin.read : "ignore"),
   );
   try {
-    const { program, args, env } = commandLine(
-      target.host,
-      { pid: target.init.pid, network: target.network },
-      command,
-    );
+    const { program, args, env } = commandLine(target.host, { pid: target.init.pid }, command);
     // Detached, so that it has no terminal of ours and Ctrl-C reaches only us.
     return spawn(program, args, { cwd: "/", env, stdio, detached: true });
   } catch (error) {

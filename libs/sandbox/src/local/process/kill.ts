@@ -83,7 +83,9 @@ export async function killAll(host: Host, init: Init): Promise<void> {
 /** Kills every process in the UTS namespace on the descriptor `mark`, but the command's `nsenter`. */
 async function killMarked(host: Host, init: Init, nsenter: number, mark: number): Promise<void> {
   const namespace = readlinkSync(`/proc/self/fd/${mark}`);
-  await stopThenKill((all) => all.filter(({ pid }) => pid !== nsenter && namespaceOf(pid, "uts") === namespace));
+  await stopThenKill((all) =>
+    all.filter(({ pid }) => pid !== nsenter && namespaceOf(pid, "uts") === namespace),
+  );
   // Only from inside can we tell that no process slipped through by forking.
   await runInside(host, init, KILL_MARKED, mark);
 }
