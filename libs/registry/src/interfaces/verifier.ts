@@ -1,5 +1,5 @@
 import type { Note, Task, TestCounts, Trial, Variables } from "@benchgate/task";
-import type { Image, ImageSource, Sandbox, SandboxSpec } from "./sandbox.js";
+import type { Image, ImageSource, Sandbox, SandboxSpec, Upload } from "./sandbox.js";
 
 /** Makes further sandboxes for one trial. Whatever it made is removed when the trial ends. */
 export interface SandboxFactory {
@@ -29,6 +29,8 @@ export interface VerifierContext {
   timeoutSec: number;
   /** The key of `reward.json` that is the reward, if the configuration names one. */
   rewardKey: string | null;
+  /** Uploads that make `/tests` what it was before the agent, with the fixtures that the image put there. */
+  resetTests?: readonly Upload[];
   /** The trial's `verifier/` folder on the host. */
   logsDir: string;
   /**

@@ -1,12 +1,19 @@
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import { sandboxPaths, type GatewaySession, type Image, type Upload } from "@benchgate/registry";
+import {
+  sandboxPaths,
+  uploadToLogs,
+  type GatewaySession,
+  type Image,
+  type Upload,
+} from "@benchgate/registry";
 import { turnsOf, type Task } from "@benchgate/task";
 import { agentPolicies, type Policies } from "./network.js";
 import { agentPlace } from "./place.js";
 import { prepareSandbox, requireSkills } from "./prepare.js";
 import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
+import { fixturesOf, NO_FIXTURES, presentFixtures, type TestFixtures } from "./test-fixtures.js";
 import { snapshotWork, survey, type Survey, type Work } from "./work-snapshot.js";
 
 /** The sandbox that the agent works in. One serves all steps, unless it is lost and a snapshot replaces it. */
@@ -15,6 +22,8 @@ export class AgentSite {
   session: GatewaySession | null = null;
   /** Where the sandbox reaches that. */
   channelUrl: string | null = null;
+  /** What `/tests` held before the present step's agent. */
+  fixtures: TestFixtures = NO_FIXTURES;
   /** Whether to verify again after a failure of ours. Other agents' whole trials are cheap to run again. */
   readonly keepsWork: boolean;
   /** The network looks at these anew for each connection, so each step's are written over them. */
@@ -25,6 +34,7 @@ export class AgentSite {
   #prepared = false;
   #closed = false;
   #holdsTests = false;
+  #imageFixtures = NO_FIXTURES;
   /** The sandbox before anything of the task ran in it. */
   #atFirst: Survey | null = null;
 
@@ -73,11 +83,9 @@ export class AgentSite {
         mode,
         replace: true,
       });
-      const ofTests = [emptied(sandboxPaths.verifierLogs, 0o777), emptied(sandboxPaths.tests, 0o755)];
-      await sandbox.upload(
-        [emptied(sandboxPaths.agentLogs, 0o777), ...(this.#holdsTests ? ofTests : [])],
-        signal,
-      );
+      const ofTests = this.#holdsTests ? [emptied(sandboxPaths.verifierLogs, 0o777)] : [];
+      const items = [emptied(sandboxPaths.agentLogs, 0o777), ...ofTests, ...this.#imageFixtures];
+      await uploadToLogs(sandbox, items, signal);
     } else {
       await this.#attach(this.current);
       await this.current.services.afterMain(sandbox);
@@ -88,9 +96,16 @@ export class AgentSite {
         signal,
       );
       await requireSkills(sandbox, this.task, signal);
+      this.#imageFixtures = await fixturesOf(sandbox, agentPlace(this.task), this.scope, !!script?.image);
     }
+    this.fixtures = this.#imageFixtures;
     this.#prepared = true;
     this.#holdsTests = !turn.verifier.separate;
+  }
+
+  /** A step's `setup.sh` may add to the fixtures. */
+  async noteFixtures(): Promise<void> {
+    if (this.#holdsTests) this.fixtures = await presentFixtures(this.current.sandbox, this.scope);
   }
 
   /** Only where `keepsWork` holds. */

@@ -1,3 +1,6 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import type { Agent, Gateway, Services, Verifier } from "@benchgate/registry";
 import { messageOf, resolveVariables, type Variables } from "@benchgate/task";
 import type { TrialRecord } from "./record.js";
@@ -42,6 +45,13 @@ export class TrialScope {
     const env = this.resolve(request.place.environment.env);
     const site = await openSite({ ...request, env }, { ...parts, spec, control, record, onEnd });
     return { ...site, sandbox: watchCalls(site.sandbox) };
+  }
+
+  /** A new path outside the trial's folder. What is made there goes when the trial ends. */
+  scratchFolder(): string {
+    const path = join(this.spec.settings.scratchDir, randomUUID());
+    this.#cleanUps.push(() => rm(path, { recursive: true, force: true }));
+    return path;
   }
 
   resolve(variables: Variables): Variables {

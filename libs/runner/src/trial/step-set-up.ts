@@ -11,17 +11,18 @@ const RUN_SET_UP = `log=${sandboxPaths.agentLogs}/.setup
 "\${BASH:-sh}" "$BENCHGATE_SCRIPT" >$log 2>&1 </dev/null; code=$?
 tail -c 4096 $log; rm -f $log; exit $code`;
 
-/** Puts a step's `workdir/` in place, runs its `setup.sh`, and waits for its health check. */
+/** Puts a step's `workdir/` in place, runs its `setup.sh`, and waits for its health check. True if it had a script. */
 export async function setUpStep(
   sandbox: Sandbox,
   task: Task,
   step: Step,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<boolean> {
   const { user } = step.agent;
   const folder = `steps/${step.name}/workdir`;
   await uploadToWorkdir(sandbox, join(task.dir, folder), signal);
-  if (existsSync(join(task.dir, folder, "setup.sh"))) {
+  const hasScript = existsSync(join(task.dir, folder, "setup.sh"));
+  if (hasScript) {
     const env = { BENCHGATE_SCRIPT: posix.join(sandbox.workdir, "setup.sh") };
     const { exitCode, stdout, stderr } = await sandbox.exec({
       command: shellCommand(RUN_SET_UP),
@@ -36,4 +37,5 @@ export async function setUpStep(
   }
   if (step.healthcheck)
     await awaitHealth(sandbox, step.healthcheck, { table: "steps.healthcheck", user }, signal);
+  return hasScript;
 }

@@ -74,8 +74,8 @@ export class Turn {
     try {
       await agent.connect();
       await site.start();
-      const artifacts = new Artifacts(task, site.current.sandbox, dir, signal);
-      logs = new Logs(() => site.current.sandbox, artifacts, dir, signal);
+      const artifacts = new Artifacts(task, site.current.sandbox, dir, scope);
+      logs = new Logs(() => site.current.sandbox, artifacts, dir, scope);
       const outcome = (await this.#work(agent)) ?? (await this.#verify(artifacts, logs));
       return isBroken(outcome) ? outcome : await this.#withLogs(outcome.score, logs);
     } finally {

@@ -16,6 +16,7 @@ import { verifierNameOf } from "./parts.js";
 import { prepareSandbox } from "./prepare.js";
 import type { TrialScope } from "./scope.js";
 import type { Site } from "./site.js";
+import { fixturesOf, type TestFixtures } from "./test-fixtures.js";
 import type { TurnPlan } from "./turn.js";
 
 type Try = () => Promise<Outcome>;
@@ -43,7 +44,7 @@ export class Verification {
       return this.#replayable(apart, apart, "its artifacts");
     }
 
-    const inPlace = (): Promise<Outcome> => this.#verify(site.current);
+    const inPlace = (): Promise<Outcome> => this.#verify(site.current, site.fixtures);
     if (!site.keepsWork) return inPlace().catch(asBreak);
     const work = await this.scope.record.phase("collect", () => site.snapshot());
     if ("snapshot" in work)
@@ -107,13 +108,14 @@ export class Verification {
       await site.network.attach(site.sandbox);
       await site.services.afterMain(site.sandbox);
       await prepareSandbox(site.sandbox, place, scope.control.signal);
+      const fixtures = separate.bundlesTests ? [] : await fixturesOf(site.sandbox, place, scope);
       await artifacts.restoreIn(site.sandbox);
       if (task.artifacts.length === 0 && !artifacts.manifest.some(({ status }) => status === "ok")) {
         const message =
           "Nothing reached the separate verifier. List the agent's outputs under artifacts in task.toml.";
         scope.record.warn({ kind: "no-artifacts", message });
       }
-      outcome = await this.#verify(site);
+      outcome = await this.#verify(site, fixtures);
       return outcome;
     } finally {
       // It makes room for the next step or try. Otherwise it goes with the trial.
@@ -121,7 +123,7 @@ export class Verification {
     }
   }
 
-  async #verify(site: Site): Promise<Outcome> {
+  async #verify(site: Site, resetTests: TestFixtures): Promise<Outcome> {
     const { task, dir } = this.plan;
     const { logs } = this.agents;
     const { spec, parts, record } = this.scope;
@@ -143,6 +145,7 @@ export class Verification {
       env: this.scope.resolve(task.verifier.env),
       timeoutSec: task.verifier.timeoutSec,
       rewardKey: spec.settings.config.rewardKey ?? null,
+      resetTests,
       logsDir,
       async fetchLogs() {
         await script?.afterTests?.();
