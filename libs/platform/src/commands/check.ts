@@ -1,8 +1,17 @@
-import { basename } from "node:path";
+import { readdir } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { displayPath, lintFolders } from "@benchgate/runner";
-import { findTasks, hasErrors, SCHEMA_VERSION, usageError, type CheckOutput } from "@benchgate/task";
+import {
+  configurationOf,
+  findTasks,
+  hasErrors,
+  isBenchgateError,
+  SCHEMA_VERSION,
+  usageError,
+  type CheckOutput,
+} from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { configForPath, settle } from "../config/load.js";
+import { configForPath, rootOf, settle } from "../config/load.js";
 import { resolvePath, type CallOptions } from "./call.js";
 
 export interface CheckOptions extends CallOptions {
@@ -13,25 +22,50 @@ export interface CheckOptions extends CallOptions {
 export async function check({ cwd, registry }: Platform, options: CheckOptions): Promise<CheckOutput> {
   if (options.paths.length === 0)
     throw usageError("bad-argument", "check: paths is empty. Name a task, or a folder of tasks.");
-  const tasks: CheckOutput["tasks"] = [];
+  const paths = options.paths.map((given) => resolvePath(cwd, given, "The path"));
   const seen = new Set<string>();
-  for (const path of options.paths.map((given) => resolvePath(cwd, given, "The path"))) {
+  // The tasks of one configuration are linted together, so that each is read once for all the others.
+  const byRoot = new Map<string, { path: string; taskDirs: string[] }>();
+  for (const path of paths) {
     options.signal?.throwIfAborted();
-    const taskDirs = (await findTasks(path)).filter((dir) => !seen.has(dir));
-    for (const dir of taskDirs) seen.add(dir);
-    const { config, repositoryRoot } = await configForPath(path, options.config, cwd);
-    for (const { dir, findings, waived } of await lintFolders(
-      { taskDirs, repositoryRoot, config: settle(config, {}, registry) },
-      registry,
-    )) {
-      tasks.push({
-        name: basename(dir),
-        path: displayPath(cwd, dir),
-        ok: !hasErrors(findings),
-        findings,
-        waived,
-      });
+    const root = rootOf(path, cwd);
+    const group = byRoot.get(root) ?? { path, taskDirs: [] };
+    for (const dir of await tasksAt(path, paths)) {
+      if (!seen.has(dir)) group.taskDirs.push(dir);
+      seen.add(dir);
+    }
+    if (group.taskDirs.length > 0) byRoot.set(root, group);
+  }
+  // No path holds a task, so this says what is wrong with the first.
+  if (seen.size === 0) await findTasks(paths[0] ?? "");
+
+  const checked = new Map<string, CheckOutput["tasks"][number]>();
+  const files = new Set<string | undefined>();
+  for (const { path: first, taskDirs } of byRoot.values()) {
+    options.signal?.throwIfAborted();
+    const { config, repositoryRoot, file } = await configForPath(first, options.config, cwd);
+    files.add(file);
+    const request = { taskDirs, repositoryRoot, config: settle(config, {}, registry) };
+    for (const { dir, findings, waived } of await lintFolders(request, registry)) {
+      const path = displayPath(cwd, dir);
+      checked.set(dir, { name: basename(dir), path, ok: !hasErrors(findings), findings, waived });
     }
   }
-  return { schemaVersion: SCHEMA_VERSION, tasks };
+  return {
+    schemaVersion: SCHEMA_VERSION,
+    configurations: [...files].map(configurationOf),
+    tasks: [...seen].flatMap((dir) => checked.get(dir) ?? []),
+  };
+}
+
+/** `tasks/*` also names what is no task, such as a README. That is passed over, as it is under `tasks`. */
+async function tasksAt(path: string, paths: readonly string[]): Promise<string[]> {
+  try {
+    return await findTasks(path);
+  } catch (error) {
+    if (!isBenchgateError(error) || !["path-not-folder", "no-tasks"].includes(error.kind)) throw error;
+    const beside = (await readdir(dirname(path))).filter((name) => !name.startsWith("."));
+    if (beside.every((name) => paths.includes(join(dirname(path), name)))) return [];
+    throw error;
+  }
 }
