@@ -20,6 +20,7 @@ import {
 /** Several fit in a window, or the kernel would delay its acknowledgements. */
 const MAX_SEGMENT = 16_384;
 const MAX_WINDOW = 65_535;
+const MAX_EARLY = 8;
 /** What is held for each direction before its sender must wait. */
 const BUFFER_BYTES = 256 * 1024;
 const RETRY_MS = { first: 200, longest: 10_000 };
@@ -27,7 +28,7 @@ const RETRY_MS = { first: 200, longest: 10_000 };
 /**
  * The far end of a TCP connection of the sandbox's. It answers the SYN only once the host's socket has connected, so
  * a closed port looks closed. The link keeps packets in order and loses them only when it is full, so there is no
- * congestion control, and after a loss all that follows is sent again.
+ * congestion control, and after a loss we send all that follows again.
  */
 export class TcpFlow implements Flow {
   private socket: Socket | null = null;
@@ -39,6 +40,8 @@ export class TcpFlow implements Flow {
   private expected: number;
   private ownWindow = MAX_WINDOW;
   private peerEnded = false;
+  /** Segments that came after a lost one. Without them, the kernel would wait ever longer to send each again. */
+  private early: Required<Segment>[] = [];
 
   /** To the sandbox: what it has not acknowledged, the sequence number of that, and how much of it is on its way. */
   private unacknowledged: Buffer = Buffer.alloc(0);
@@ -138,23 +141,25 @@ export class TcpFlow implements Flow {
     this.retryMs = RETRY_MS.first;
   }
 
-  private takeData({ sequence, flags, data }: Required<Segment>): void {
-    const seen = (this.expected - sequence) | 0;
-    if (seen === 0 && data.length === 0 && !(flags & FIN)) return;
-    const { socket } = this;
-    if (
-      socket &&
-      !this.peerEnded &&
-      seen >= 0 &&
-      seen <= data.length &&
-      socket.writableLength <= 2 * BUFFER_BYTES
-    ) {
-      if (socket.writable && seen < data.length) socket.write(data.subarray(seen));
-      this.peerEnded = (flags & FIN) !== 0;
-      this.expected += data.length - seen + Number(this.peerEnded);
-      if (this.peerEnded) socket.end();
-    }
+  private takeData(segment: Required<Segment>): void {
+    const seenOf = ({ sequence }: Segment): number => (this.expected - sequence) | 0;
+    const isEmpty = segment.data.length === 0 && !(segment.flags & FIN);
+    if (isEmpty && seenOf(segment) <= 0) return;
+    const waiting = [...this.early, segment].sort((a, b) => seenOf(b) - seenOf(a));
+    for (const each of waiting) this.deliver(each, seenOf(each));
+    this.early = waiting.filter((each) => seenOf(each) < 0).slice(0, MAX_EARLY);
     this.send(ACK);
+  }
+
+  /** Passes on what is new of a segment, if it comes next. The first `seen` bytes have come before. */
+  private deliver({ flags, data }: Required<Segment>, seen: number): void {
+    const { socket } = this;
+    if (!socket || this.peerEnded || seen < 0 || seen > data.length) return;
+    if (socket.writableLength > 2 * BUFFER_BYTES) return;
+    if (socket.writable && seen < data.length) socket.write(data.subarray(seen));
+    this.peerEnded = (flags & FIN) !== 0;
+    this.expected += data.length - seen + Number(this.peerEnded);
+    if (this.peerEnded) socket.end();
   }
 
   /** Sends what the sandbox has room for. */
