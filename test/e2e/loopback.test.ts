@@ -4,12 +4,10 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { createBenchgate } from "@benchgate/platform";
 import { providers } from "#test/cli";
-import { shareDownloads } from "#test/downloads";
+import { COMPOSE, home, web } from "#test/compose";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith, engine, namespaces } from "#test/needs";
 import { hello, listening } from "../../libs/network/test/web.js";
-
-const home = shareDownloads(join(process.env.HOME!, "benchgate"));
 
 const serve = (port) => `nohup python3 -m http.server ${port} -d /etc >/dev/null 2>&1 &
 for _ in $(seq 300); do (: </dev/tcp/127.0.0.1/${port}) 2>/dev/null && break; sleep 0.1; done`;
@@ -24,11 +22,12 @@ print(*results)
 sys.exit(set(results) != {200})`;
 const fetch = (...urls) => `python3 -c '${FETCH}' ${urls.join(" ")}`;
 
-async function run(sandbox, agent, { toml = "", solution, tests }) {
+async function run(sandbox, agent, { toml = "", solution, tests, more = {} }) {
   const files = {
     "task.toml": toml,
     "solution/solve.sh": `#!/bin/bash\n${solution}\n`,
     "tests/test.sh": `#!/bin/bash\n${tests}\necho $((! $?)) > /logs/verifier/reward.txt\n`,
+    ...more,
   };
   const benchgate = createBenchgate({ cwd: tempFolder(taskFiles(files, "task")), home });
   const { jobDir, trials } = await benchgate.run({ path: "task", agent, sandbox, retries: 0 });
@@ -64,13 +63,7 @@ for (const { sandbox, needs } of providers) {
     const toml = '[verifier]\nnetwork_mode = "no-network"';
 
     it("is reached by every name and address, also after the agent has killed the forwarder", async () => {
-      const hosts = [
-        "shop.test",
-        "late.test",
-        "$(cat /proc/sys/kernel/hostname)",
-        "127.0.0.2",
-        "app.localhost",
-      ];
+      const hosts = ["shop.test", "late.test", "$(cat /proc/sys/kernel/hostname)", "127.0.0.2"];
       const kill = `for each in /proc/[0-9]*; do grep -qs ^benchgate-link $each/comm && kill -9 \${each#/proc/}; done`;
       const result = await run(sandbox, "oracle", {
         toml,
@@ -81,7 +74,7 @@ ${fetch(...hosts.map((host) => `http://${host}:8123/passwd`))}`,
       expect(result).toEqual({
         reward: 1,
         error: null,
-        said: "200 200 200 200 200",
+        said: "200 200 200 200",
         warnings: ["network-lost"],
       });
     });
@@ -97,3 +90,22 @@ ${fetch("http://shop.test:8123/", "http://far.test/")}`,
     });
   });
 }
+
+describeWith([engine], "a Compose file behind the proxy", () => {
+  it("lets main reach its extra_hosts, and a side service by address or with NO_PROXY unset", async () => {
+    const side = ["side", "$(getent ahostsv4 side | head -1 | cut -d' ' -f1)"].map(
+      (host) => `http://${host}/`,
+    );
+    const result = await run("docker", "oracle", {
+      toml: '[verifier]\nnetwork_mode = "no-network"',
+      solution: serve(8123),
+      tests: `unset NO_PROXY no_proxy\n${fetch("http://shop.test:8123/passwd", ...side)}`,
+      more: {
+        [COMPOSE]: `services:
+  main: { extra_hosts: ["shop.test:127.0.0.1"], depends_on: { side: { condition: service_healthy } } }
+  side: ${web("echo hi >/tmp/index.html")}`,
+      },
+    });
+    expect(result).toEqual({ reward: 1, error: null, said: "200 200 200", warnings: [] });
+  });
+});

@@ -40,7 +40,7 @@ async function score(instance, settings = {}, change = undefined) {
 }
 
 /** An ordinary run, by an agent that runs `script`. With `original`, the image holds that as its executable. */
-async function run(instance, script, { config = {}, original = null } = {}) {
+async function run(instance, script, { config = {}, original = null, marks = [] } = {}) {
   const scripted = defineAgent({
     name: "scripted",
     description: "Runs a script",
@@ -69,7 +69,7 @@ async function run(instance, script, { config = {}, original = null } = {}) {
     );
   }
   const { trials, headlines } = await own.benchgate.run({ path, agent: "scripted", sandbox: "local" });
-  expect(trials[0].marks).toEqual([]);
+  expect(trials[0].marks.map(({ kind }) => kind)).toEqual(marks);
   return { ...trials[0], headlines };
 }
 
@@ -308,9 +308,15 @@ printf '#!/bin/bash\\necho $(($1 $2 $3))\\n' >calculator; ln -s calculator main;
     expect(await run(greeting, "chmod 0 /workspace")).toMatchObject({ status: "scored", reward: 0 });
   });
 
-  it("gets an error for more work than the limit", async () => {
+  it("scores 0 for more work than the limit", async () => {
     const config = verifierOptions({ maxSubmissionMb: 1 });
-    const { error } = await run(greeting, "truncate --size=5M large", { config });
-    expect(error).toMatchObject({ kind: "submission-too-large", owner: "task" });
+    const trial = await run(greeting, "truncate --size=5M large", { config, marks: ["broke-tests"] });
+    expect(trial).toMatchObject({ reward: 0 });
+  });
+
+  it("scores 0 where the submission itself spoils the report", async () => {
+    const branches = { a: shell({ a: "true" }, "./executable || true") };
+    const script = `echo 'printf "#!/bin/sh\\n: >eval/results.xml" >executable; chmod +x executable' >compile.sh`;
+    expect(await run({ branches }, script, { marks: ["broke-tests"] })).toMatchObject({ reward: 0 });
   });
 });

@@ -19,10 +19,16 @@ const fixture = new Fixture(subject);
 
 async function outcomeOf({ script, guard, inBuild }) {
   if (!inBuild) return shell(await fixture.start({ network: { mode: "public" }, guard }), script);
-  const context = await fixture.folder({ script, Dockerfile: "FROM base\nCOPY script /\nRUN sh /script >/said\n" });
+  const context = await fixture.folder({
+    script,
+    Dockerfile: "FROM base\nCOPY script /\nRUN sh /script >/said\n",
+  });
   const parents = { base: await fixture.image() };
   const source = { kind: "dockerfile", context, dockerfile: join(context, "Dockerfile"), parents } as const;
-  return shell(await fixture.start({ image: await fixture.image(source, { network: true, guard }) }), "cat /said");
+  return shell(
+    await fixture.start({ image: await fixture.image(source, { network: true, guard }) }),
+    "cat /said",
+  );
 }
 
 const outcomes: Record<string, unknown> = { described: await subject.provider.describeNetwork!() };

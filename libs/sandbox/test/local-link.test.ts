@@ -18,14 +18,19 @@ afterEach(() => void vi.restoreAllMocks());
 describe("local's router", () => {
   it("takes any bytes from a sandbox without failing", async () => {
     // So no socket is opened.
-    const connects = [TcpFlow, UdpFlow].map(({ prototype }) => vi.spyOn(prototype, "connect").mockReturnValue());
+    const connects = [TcpFlow, UdpFlow].map(({ prototype }) =>
+      vi.spyOn(prototype, "connect").mockReturnValue(),
+    );
     const fail = vi.fn();
     const router = new Router({ servers: new Map(), privateRanges: null }, () => undefined, fail);
     const bytes = fc.uint8Array({ maxLength: 100, size: "max" });
     const packets = fc.tuple(bytes, fc.constantFrom(0x40, 0x45, 0x4f, 0x60), fc.constantFrom(1, 6, 17));
     const receive = fc.property(packets, ([random, version, protocol]) => {
       const shaped = Buffer.from(random);
-      Object.assign(shaped, version === 0x60 ? { 0: version, 6: protocol } : { 0: version, 6: 0, 7: 0, 9: protocol });
+      Object.assign(
+        shaped,
+        version === 0x60 ? { 0: version, 6: protocol } : { 0: version, 6: 0, 7: 0, 9: protocol },
+      );
       for (const packet of [Buffer.from(random), shaped, shaped]) router.receive(packet);
     });
     fc.assert(receive, { seed: 1, numRuns: 3000 });
@@ -46,7 +51,10 @@ describeWith([namespaces, service("the test root folders", "BENCHGATE_TEST_ROOTS
   }
 
   it("carries a stream whole although packets are lost both ways", async () => {
-    const spies = [lose(Link.prototype, "send", [1, 9, 40, 41, 90]), lose(Router.prototype, "receive", [2, 7, 30, 60])];
+    const spies = [
+      lose(Link.prototype, "send", [1, 9, 40, 41, 90]),
+      lose(Router.prototype, "receive", [2, 7, 30, 60]),
+    ];
     const server = createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket));
     await once(server.listen(0, "127.0.0.1"), "listening");
     const base = { kind: "root", path: `${process.env.BENCHGATE_TEST_ROOTS}/debian` } as const;
