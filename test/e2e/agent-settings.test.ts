@@ -20,15 +20,20 @@ function setForAgents(agent) {
 const request = { path: "task", agent: "relay", sandbox: "docker", retries: 0 };
 
 describeWith([engine], "an agent's settings", () => {
-  it("set variables for the agent alone, less its model's key, and the host's values are redacted", async () => {
+  it("set variables for the agent alone, less its model's key, and secrets are redacted", async () => {
     setForAgents({
-      env: { A: "plain", B: "${OF_HOST}", C: "${UNSET:-else}", ANTHROPIC_API_KEY: "${ANTHROPIC_API_KEY}" },
+      env: {
+        A: "plain",
+        B_TOKEN: "${OF_HOST}",
+        C: "${UNSET:-else}",
+        ANTHROPIC_API_KEY: "${ANTHROPIC_API_KEY}",
+      },
     });
     const files = taskFiles(
       { "tests/test.sh": rewardIf('[ -z "$A" ] && grep -q value-of-the-host /logs/agent/env') },
       "task",
     );
-    const command = 'echo "$A $B $C ${ANTHROPIC_API_KEY:-none}" > /logs/agent/env';
+    const command = 'echo "$A $B_TOKEN $C ${ANTHROPIC_API_KEY:-none}" > /logs/agent/env';
     const { benchgate } = await withRelay(files, () => command, { OF_HOST: "value-of-the-host" });
     const { jobDir, trials } = await benchgate.run(request);
     expect(trials[0]).toMatchObject({ error: null, reward: 1 });

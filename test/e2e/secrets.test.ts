@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { z } from "zod";
 import { createBenchgate } from "@benchgate/platform";
 import { PLUGIN_API_VERSION } from "@benchgate/registry";
+import { sandboxPlugin } from "@benchgate/sandbox";
 import { digestOf } from "@benchgate/task";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith, engine, namespaces } from "#test/needs";
@@ -56,7 +57,9 @@ function setUp(files) {
       },
     }),
   };
-  const plugins = [{ name: "spy", apiVersion: PLUGIN_API_VERSION, agents: [spy] }];
+  const local = sandboxPlugin.sandboxes.find(({ name }) => name === "local");
+  const hosted = { ...spy, create: (services, options) => (seen.push(options), local.create(services)) };
+  const plugins = [{ name: "spy", apiVersion: PLUGIN_API_VERSION, agents: [spy], sandboxes: [hosted] }];
   const having = (env) => createBenchgate({ cwd, home, plugins, env: { ...process.env, ...env } });
   return { cwd, home, seen, having };
 }
@@ -135,6 +138,14 @@ describeWith([namespaces], "the secrets that a job spells out", () => {
     expect(allText(jobDir)).not.toContain("hush");
     const overrides = [`agents.0.kwargs.llm.base=${url("hush-of-base", "other.test")}`];
     await expect(having({}).run({ ...request, overrides })).rejects.toThrow("An agent's settings changed");
+  });
+
+  it("reach a sandbox provider too", async () => {
+    const { seen, having } = setUp(taskFiles({}, "t"));
+    const overrides = ["environment.kwargs.login.db_pass=hush-of-provider"];
+    const { jobDir, trials } = await having({}).run({ path: "t", sandbox: "spy", overrides });
+    expect([trials[0].reward, seen]).toEqual([1, [{ login: { db_pass: "hush-of-provider" } }]]);
+    expect(allText(jobDir)).not.toContain("hush");
   });
 
   it("do not stop a job that release 0.1.0 stored", async () => {

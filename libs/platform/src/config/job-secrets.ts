@@ -135,19 +135,3 @@ export function withConfiguredSecrets(platform: Platform, config: Config | undef
   if (config) secrets.hideOptions(config);
   return secrets.givenTo(platform);
 }
-
-/** Options are stored as they are, so none may be a secret. */
-export function refuseSecretOptions(where: string, options: Readonly<Record<string, unknown>> = {}): void {
-  const [key] =
-    Object.entries(options).find(
-      ([name, value]) =>
-        /(api_?key|secret|password|token)$/i.test(name) &&
-        typeof value === "string" &&
-        holdsSecret("KEY", value),
-    ) ?? [];
-  if (key !== undefined)
-    throw usageError(
-      "bad-config",
-      `${where}.${key} would be stored with the job. Give the secret in a variable.`,
-    );
-}

@@ -2,7 +2,7 @@ import type { TaskReading } from "@benchgate/task";
 import pLimit from "p-limit";
 import type { Executor, TrialSpec } from "../trial/spec.js";
 
-/** The ids of images, by the names that tasks ask for them by. */
+/** The ids of images, by the names that tasks ask for them by. Workers may have several for a name, with spaces between. */
 export type Tags = Readonly<Record<string, string>>;
 
 const onLog = (): void => undefined;
@@ -34,6 +34,24 @@ export class JobTags {
       }
     }
     return moved;
+  }
+
+  /** Keeps the images that a worker's score rests on. It gives the names for which workers have turned out to differ. */
+  add(tags: Tags): Promise<string[]> {
+    return this.#inTurn(async () => {
+      const idsOf = (name: string): string[] =>
+        (Object.hasOwn(this.kept, name) && this.kept[name]?.split(" ")) || [];
+      const added = Object.entries(tags).filter(([name, id]) => !idsOf(name).includes(id));
+      if (added.length === 0) return [];
+      const differing = added.map(([name]) => name).filter((name) => idsOf(name).length > 0);
+      const all = {
+        ...this.kept,
+        ...Object.fromEntries(added.map(([name, id]) => [name, [...idsOf(name), id].join(" ")])),
+      };
+      await this.save(all);
+      this.kept = all;
+      return differing;
+    });
   }
 
   forget(): void {

@@ -1,7 +1,8 @@
 import { messageOf, SCHEMA_VERSION, type PruneOutput } from "@benchgate/task";
+import { neededDataSets } from "../job/unfinished.js";
 import { Leases } from "../run/leases.js";
 import type { RunContext } from "../run/run.js";
-import { itemsIn, type Item } from "./stored.js";
+import { DATA_SET, itemsIn, type Item } from "./stored.js";
 
 export interface PruneRequest {
   /** What was last used before this time goes. */
@@ -20,6 +21,7 @@ export async function runPrune(request: PruneRequest, context: RunContext): Prom
     const live = await leases.live();
     const all = [...(await itemsIn(services.home)), ...(await imagesOf(context, notices))];
     const inUse = ({ shared, name }: Item): boolean => (shared ? live.length > 0 : live.includes(name));
+    const needed = await neededDataSets(services.home);
     const removed: PruneOutput["removed"] = [];
     let [keptBytes, spared] = [all.reduce((sum, { bytes }) => sum + bytes, 0), 0];
     for (const item of all.toSorted((a, b) => a.usedAt - b.usedAt)) {
@@ -29,6 +31,13 @@ export async function runPrune(request: PruneRequest, context: RunContext): Prom
         continue;
       }
       const { kind, name, bytes, usedAt } = item;
+      const job = kind === DATA_SET ? needed.get(name) : undefined;
+      if (job !== undefined) {
+        notices.push(
+          `The data set ${name} stays, since the job ${job} is unfinished. Resume or delete that job.`,
+        );
+        continue;
+      }
       try {
         if (!request.dryRun) await item.remove();
         removed.push({ kind, name, bytes, usedAt: new Date(usedAt).toISOString() });

@@ -9,6 +9,8 @@ export interface Item extends Stored {
   shared: boolean;
 }
 
+export const DATA_SET = "data set";
+
 /** What lies under `BENCHGATE_HOME` and can be removed: each path that matches is one item. */
 const PLACES = [
   { kind: "cached result", folder: "results", depth: 1, shared: false },
@@ -16,7 +18,7 @@ const PLACES = [
   { kind: "remote gate's log", folder: "remote", depth: 1, shared: true },
   { kind: "gate's plugin folder", folder: "plugins", depth: 1, shared: true },
   { kind: "mirror", folder: "mirrors", depth: 1, shared: true },
-  { kind: "data set", folder: "tasks", depth: 1, shared: true },
+  { kind: DATA_SET, folder: "tasks", depth: 1, shared: true },
   { kind: "download", folder: "downloads", depth: 2, shared: true },
 ];
 

@@ -1,0 +1,35 @@
+import type { RunContext, RunSettings, TrialSpec } from "@benchgate/runner";
+import { usageError } from "@benchgate/task";
+
+type Tags = Readonly<Record<string, string>>;
+
+/** By the run's settings and the task's folder, so that a task's tags are looked up once on each worker. */
+const lookedUp = new WeakMap<RunSettings, Map<string, Tags>>();
+
+/** What the names of a task's images stand for here. It rejects if a resumed job's scores rest on other images. */
+export async function requireSameTags(
+  spec: TrialSpec,
+  known: Tags,
+  { executor, signal }: RunContext,
+): Promise<Tags> {
+  const ofRun = lookedUp.get(spec.settings) ?? new Map<string, Tags>();
+  lookedUp.set(spec.settings, ofRun);
+  const tags =
+    ofRun.get(spec.reading.dir) ??
+    (await executor
+      .tags(spec, () => true, { signal, onLog: () => undefined })
+      .then(
+        (found): Tags => Object.fromEntries(found),
+        // What cannot be had is the trial's to report.
+        () => null,
+      ));
+  if (tags === null) return {};
+  ofRun.set(spec.reading.dir, tags);
+  for (const [name, id] of Object.entries(tags)) {
+    const before = Object.hasOwn(known, name) ? known[name] : undefined;
+    if (before === undefined || before.split(" ").includes(id)) continue;
+    const message = `The image ${name} changed: ${before} before, ${id} now. Put it back and resume, or start a new job.`;
+    throw usageError("job-changed", message);
+  }
+  return tags;
+}
