@@ -6,7 +6,10 @@ import type { JobRequest } from "./request.js";
 /** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
 export type Outside = Readonly<
   Record<"images" | "variables" | "endpoints", Readonly<Record<string, string>>>
->;
+> & {
+  /** The versions of plugins' verifiers. */
+  readonly verifiers?: Readonly<Record<string, string>>;
+};
 
 /** Starts the digest of a value less its secrets. Release 0.1.0 stored the whole value's digest, or the word `secret`. */
 const MASKED = "masked:";
@@ -54,7 +57,7 @@ export async function outsideOf(
 }
 
 export function outsideChanges(before: Outside, now: Outside, scored: readonly Trial[]): string[] {
-  const changed = (kind: keyof Outside): string[] =>
+  const changed = (kind: "images" | "variables" | "endpoints"): string[] =>
     Object.entries(now[kind]).flatMap(([name, digest]) =>
       (before[kind][name] ?? digest) === digest ? [] : [name],
     );
