@@ -69,7 +69,7 @@ export class AgentRun {
 
     const { context, env, prepared } = await record.phase("setup", async () => {
       await site.prepare(task);
-      if (step) await setUpStep(sandbox, task, step, signal);
+      if (step && (await setUpStep(sandbox, task, step, signal))) await site.noteFixtures();
       const context: AgentContext = {
         task,
         sandbox,
