@@ -129,6 +129,13 @@ describeWith([engine, ...fakeInternet], "the network guard on docker", () => {
       1, 0,
     ]);
 
+    const name = "host.containers.internal";
+    const byName = await start({ image, ...open, guard: { privateHosts: [name] } });
+    expect(await probe(byName, [name, FORBIDDEN.private])).toEqual({
+      [name]: "tcp",
+      [FORBIDDEN.private]: "",
+    });
+
     await provider.removeRun(runId);
     expect(await containersOf(runId)).toEqual([]);
   });

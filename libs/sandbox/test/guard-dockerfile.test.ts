@@ -1,6 +1,7 @@
-import { parseDockerfile } from "@benchgate/task";
+import { cannotGuard, parseDockerfile, readInstructions } from "@benchgate/task";
 import { describe, expect, it } from "vitest";
 import { literalDockerfile } from "../src/docker/guard/build/literal.js";
+import { withSafeMounts } from "../src/docker/guard/build/mounts.js";
 import { checkRegistry } from "../src/docker/guard/build/reach.js";
 
 const literal = (text: string) =>
@@ -45,6 +46,21 @@ describe("the Dockerfile of a guarded build", () => {
     ["RUN cat << END\nFROM example.org/a\nEND", "heredoc holds"],
   ])("refuses %j", (line, why) => {
     expect(() => literal(`FROM a\n${line}\n`)).toThrow(new RegExp(`line 2: .*${why}.*networkGuard: off`));
+  });
+});
+
+describe("a mount in a guarded build", () => {
+  const kept = (mount: string, podman: string | null) =>
+    withSafeMounts(readInstructions(`RUN --mount=${mount} make`).instructions[0]!, podman, cannotGuard).flags
+      .length;
+
+  it("never reaches a Podman that lets it out", () => {
+    expect([
+      kept("type=cache,target=/a", "4.9.3"),
+      kept("target=/a", "5.10.0"),
+      kept("target=/a", null),
+    ]).toEqual([0, 1, 1]);
+    expect(() => kept("target=/a", "5.2.4")).toThrow("can reach the host's files");
   });
 });
 

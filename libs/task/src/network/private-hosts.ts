@@ -2,6 +2,9 @@ import { isIP } from "node:net";
 import { infrastructureError, messageOf } from "../errors.js";
 import { canonicalHost } from "../format/hosts.js";
 
+/** What sandboxes call their host. Only a provider knows the address. */
+export const HOST_NAMES = ["host.docker.internal", "host.containers.internal"];
+
 /** Why this cannot be an entry of `privateHosts`, or null if it can. */
 export function privateHostProblem(entry: string): string | null {
   const host = canonicalHost(entry);
@@ -16,6 +19,7 @@ export async function resolvePrivateHosts(entries: readonly string[]): Promise<s
   const found = entries.map(async (entry) => {
     const host = canonicalHost(entry) ?? entry;
     if (isRange(host)) return [host];
+    if (HOST_NAMES.includes(host)) return [];
     try {
       return await addressesOf(host);
     } catch (error) {

@@ -2,6 +2,8 @@ import { type ContainerSettings, cannotGuard } from "@benchgate/task";
 import type Docker from "dockerode";
 
 type Request = Docker.ContainerCreateOptions;
+/** dockerode's types leave `ExtraHosts` open. */
+type NetworkSettings = Omit<Docker.HostConfig, "ExtraHosts"> & { ExtraHosts?: string[] };
 
 /** Later requests win, but lists and sysctls add up. */
 export function merged(...requests: Request[]): Request {
@@ -62,7 +64,8 @@ export function requestFor(settings: ContainerSettings, offline: boolean): Reque
 
 /** The settings that belong to a network namespace, and the others. */
 export function splitNetwork({ Hostname, HostConfig, ...rest }: Request): [Request, Request] {
-  const { ExtraHosts, Dns, Sysctls, ...host } = HostConfig ?? {};
+  const settings: NetworkSettings = HostConfig ?? {};
+  const { ExtraHosts, Dns, Sysctls, ...host } = settings;
   const sysctls = (ofNetwork: boolean): Record<string, string> =>
     Object.fromEntries(
       Object.entries(Sysctls ?? {}).filter(([name]) => name.startsWith("net.") === ofNetwork),

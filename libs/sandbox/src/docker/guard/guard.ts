@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import { json } from "node:stream/consumers";
 import type { NetworkGuard } from "@benchgate/registry";
 import {
+  HOST_NAMES,
   addressRules,
   addressesIn,
   addressesOf,
@@ -57,8 +58,6 @@ const PROGRAM = "/benchgate-guard";
 const RESOLV_CONF = "/etc/resolv.conf";
 /** Docker's resolver for groups. It asks the real ones from within the container's namespace. */
 const DOCKER_RESOLVER = "127.0.0.11";
-/** What engines call their host. Only a container can look these up. */
-const HOST_NAMES = ["host.docker.internal", "host.containers.internal"];
 const NEEDS_KERNEL = "The engine's kernel needs nftables, and its containers the capability NET_ADMIN.";
 
 /** Makes guarded network namespaces on one engine. */
@@ -91,7 +90,7 @@ export class Guard {
     const { endpoint } = this.engine;
     return untilAborted(signal, async () => {
       const [allowed, ...own] = await Promise.all([
-        resolvePrivateHosts(guard.privateHosts.filter((entry) => !HOST_NAMES.includes(entry))),
+        resolvePrivateHosts(guard.privateHosts),
         ownAddresses(),
         this.once(`addresses ${runId}`, async () => [
           ...("host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : []),

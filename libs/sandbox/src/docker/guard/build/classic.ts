@@ -1,6 +1,7 @@
 /** BuildKit cannot be given a guarded network. This respells its common syntax for Docker's classic builder. */
 import { type Instruction, expandWord, instructionLine, pathsOf } from "@benchgate/task";
 import { type Refuse, escaped } from "./literal.js";
+import { isEmptyCache } from "./mounts.js";
 
 /** Puts files in temporary images, and gives the image's name for `COPY --from`. */
 export interface Files {
@@ -19,9 +20,7 @@ export function forClassic(instruction: Instruction, escape: string, files: File
   // These only make a build faster.
   const needed = instruction.flags.filter(
     ([name, value = ""]) =>
-      name !== "link" &&
-      !(name === "network" && value === "default") &&
-      !(name === "mount" && /(^|,)type=cache(,|$)/.test(value) && !/(^|,)from=/i.test(value)),
+      name !== "link" && !(name === "network" && value === "default") && !isEmptyCache([name, value]),
   );
   const chmod = keyword === "COPY" ? needed.find(([name]) => name === "chmod")?.[1] : undefined;
   const mode =

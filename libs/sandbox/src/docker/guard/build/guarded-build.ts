@@ -21,6 +21,7 @@ import type { Holder } from "../holder.js";
 import { forClassic } from "./classic.js";
 import { FileImages } from "./files.js";
 import { IS_URL, checkTrigger, escaped, linesOf, literalDockerfile, refusalsFor } from "./literal.js";
+import { withSafeMounts } from "./mounts.js";
 import { checkRegistry } from "./reach.js";
 import { podmanTriggers } from "./triggers.js";
 
@@ -99,10 +100,13 @@ export class GuardedBuild {
     // An argument is part of each later step's key, so no layer crosses between guarded builds and others.
     const mark = `ARG BENCHGATE_GUARD=${digestOf([this.request.guard]).slice(0, 16)}`;
     const steps = mapInstructions(text, given, (instruction, predict, escape) => {
-      const adds =
-        instruction.keyword === "ADD" ? splitAdd(instruction, predict, escape, files, path) : [instruction];
-      return adds.flatMap((each) => [
-        ...(toClassic ? forClassic(each, escape, files, refusalsFor(path, each)) : linesOf(each)),
+      const refuse = refusalsFor(path, instruction);
+      const parts =
+        instruction.keyword === "ADD"
+          ? splitAdd(instruction, predict, escape, files, path)
+          : [withSafeMounts(instruction, this.engine.podman, refuse)];
+      return parts.flatMap((each) => [
+        ...(toClassic ? forClassic(each, escape, files, refuse) : linesOf(each)),
         ...(online && each.keyword === "FROM" ? [mark] : []),
       ]);
     });
