@@ -40,6 +40,16 @@ for (const { sandbox, needs } of providers) {
       expect(onHost.filter((entry) => entry.isSymbolicLink())).toEqual([]);
     });
 
+    it("let a verifier that is another user write in their folder", async ({ skip }) => {
+      if (sandbox === "local" && process.getuid() !== 0) skip();
+      const result = await trial({
+        "task.toml": `${separate(["out"])}user = "nobody"\n`,
+        "solution/solve.sh": bash("mkdir out; echo 42 > out/answer"),
+        "tests/test.sh": rewardIf("cp out/answer out/built"),
+      });
+      expect(result).toMatchObject({ error: null, reward: 1 });
+    });
+
     it("past a limit are scored with a mark, and crowd out no other", async () => {
       const result = await trial({
         "task.toml": separate(["deep", "huge", "answer.txt"]),

@@ -8,10 +8,13 @@ import { cliNeeds, cliTrial, expectScore, runsOnce, shell } from "../../libs/age
 
 for (const { sandbox, needs } of providers) {
   describeWith(needs, `an agent's time limit on ${sandbox}`, () => {
-    it("lets no child write after it", async () => {
+    it.each([
+      ["lets no child write after it", "for n in {1..20}; do (sleep 60; echo 42 > answer.txt) & done; wait"],
+      ["holds for an agent that kills all it can", "while :; do kill -9 -1; done"],
+    ])("%s", async (_, script) => {
       const files = {
         "task.toml": "[agent]\ntimeout_sec = 2\n",
-        "solution/solve.sh": bash("for n in {1..20}; do (sleep 60; echo 42 > answer.txt) & done; sleep 100"),
+        "solution/solve.sh": bash(script),
       };
       const benchgate = createBenchgate({ cwd: tempFolder(taskFiles(files, "task")) });
       const { trials } = await benchgate.run({ path: "task", sandbox, retries: 0 });

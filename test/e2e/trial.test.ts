@@ -102,7 +102,7 @@ for (const { sandbox, needs } of providers) {
       const late = "until [ -e /tests/test.sh ]; do sleep 0.05; done; echo 42 > /app/answer.txt";
       const result = await trial({
         "task.toml": "[agent]\ntimeout_sec = 3\n",
-        "solution/solve.sh": bash(`(setsid bash -c 'touch /app/started; ${late}' &); sleep 600`),
+        "solution/solve.sh": bash(`bash -c 'touch /app/started; ${late}' & sleep 600`),
         "tests/test.sh": rewardIf("sleep 0.5; [ -e /app/started -a ! -e /app/answer.txt ]"),
       });
       expect(result).toMatchObject({ status: "scored", reward: 1, marks: [{ kind: "agent-timeout" }] });

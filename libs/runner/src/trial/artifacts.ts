@@ -25,6 +25,7 @@ import {
   isWithin,
   limitMarks,
   omissionWarnings,
+  openedToAll,
   uploadsOf,
 } from "./copies.js";
 import { withoutLinksToTests } from "./links-to-tests.js";
@@ -85,7 +86,10 @@ export class Artifacts {
       const message = `Links to the verifier's own files were left out: ${names}.`;
       this.scope.record.warn({ kind: "link-to-tests", message });
     }
-    if (uploads.length > 0) await sandbox.upload(uploads, this.scope.control.signal);
+    const { user } = this.task.verifier;
+    const mayLackAccess = user !== null && user !== this.task.agent.user && !/^(root|0)(:|$)/.test(user);
+    if (uploads.length > 0)
+      await sandbox.upload(mayLackAccess ? uploads.map(openedToAll) : uploads, this.scope.control.signal);
   }
 
   get needsSideServices(): boolean {

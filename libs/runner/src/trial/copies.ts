@@ -88,3 +88,10 @@ export function inOrder(uploads: readonly Upload[]): Upload[] {
   });
   return [...uploads.toSorted((a, b) => a.target.length - b.target.length), ...times];
 }
+
+/** Lets every user write in a folder's top level, as Harbor does. */
+export function openedToAll(upload: Upload): Upload {
+  if (upload.kind !== "folder" || upload.exact?.entries[0]?.type !== "folder") return upload;
+  const entries = upload.exact.entries.with(0, { ...upload.exact.entries[0], mode: 0o777 });
+  return { ...upload, exact: { file: upload.exact.file, entries } };
+}

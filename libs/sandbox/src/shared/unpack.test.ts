@@ -78,6 +78,25 @@ describe("unpackDownload", () => {
     expect([files, omitted.length, omitted.at(-1)]).toEqual([1, 101, { path: "b", reason: "total" }]);
   });
 
+  it("keeps nothing under a link in an exact copy", async () => {
+    const entries = [
+      folder,
+      { name: "src/bin", type: "symlink", linkname: "/usr/bin" },
+      file("src/bin/python3"),
+    ];
+    const { exact, omitted } = await unpack(entries, { exactCopy: join(tempFolder(), "exact") });
+    expect(exact.entries.map(({ path }) => path)).toEqual(["", "bin"]);
+    expect(omitted).toEqual([{ path: "bin/python3", reason: "not-regular" }]);
+  });
+
+  it.runIf(existsSync("/dev/full")).each([1, 100_000])(
+    "rejects on a full disk, at a file of %i bytes",
+    async (size) => {
+      const attempt = unpack([folder, file("src/a", "x".repeat(size))], { exactCopy: "/dev/full" });
+      await expect(attempt).rejects.toMatchObject({ code: "ENOSPC" });
+    },
+  );
+
   it("caps empty folders", async () => {
     const folders = ["a", "b", "c"].map((name) => ({ ...folder, name: `src/${name}/` }));
     const { target } = await unpack([folder, ...folders], { maxFiles: 2 });

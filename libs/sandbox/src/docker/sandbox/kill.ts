@@ -7,6 +7,8 @@ import { HelperFailure, type Session, runAsRoot } from "./session.js";
 
 const TASK = "end a command";
 const TRIES = 3;
+/** An engine starts no command while it cannot read these. */
+const NO_USERS = /etc\/(passwd|group)|(passwd|group) file/;
 
 /**
  * Kills the processes of the command in `session` with `script`, which `killTreeCommand` made. Where they keep
@@ -28,6 +30,7 @@ async function runScript(container: Container, script: string[]): Promise<boolea
     try {
       if ((await runAsRoot(container, TASK, script)).includes(ALL_KILLED)) return true;
     } catch (error) {
+      if (error instanceof Refusal && NO_USERS.test(error.said)) break;
       if (!(error instanceof HelperFailure)) throw error;
       if (error.exitCode === null) break;
     }
