@@ -99,16 +99,18 @@ export const ourFaults = {
     return { name: `${fault} ${times} connections`, inject, ...(below(8) === 0 && { agent: "claude-code" }) };
   },
 
-  "gateway, ledger"({ pick, below }) {
-    const phase = pick(PHASES.slice(0, 4));
-    const inject = (world) =>
-      during(phase, 0, world, () => {
-        const ledger = join(world.disk, "job/spending.jsonl");
+  "gateway, ledger"({ below }) {
+    const lasts = below(2) === 0;
+    function inject({ hooks, disk, injected }) {
+      const ledger = join(disk, "job/spending.jsonl");
+      hooks.onQueued = () => {
         rmSync(ledger, { force: true });
-        mkdirSync(ledger);
-        world.injected();
-      });
-    return { name: `no ledger from ${phase}`, inject, ...(below(12) === 0 && { agent: "claude-code" }) };
+        mkdirSync(ledger, { recursive: true });
+        injected();
+      };
+      if (!lasts) hooks.onRetry = () => rmSync(ledger, { recursive: true, force: true });
+    }
+    return { name: `the ledger cannot be opened ${lasts ? "for good" : "once"}`, inject };
   },
 
   provider({ pick, below }) {

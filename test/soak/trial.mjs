@@ -64,7 +64,14 @@ export async function runCase(plan, { createBenchgate, startScriptedModel }) {
   symlinkSync(process.env.BENCHGATE_TEST_DOWNLOADS, join(home, "downloads"));
 
   let injected = plan.side === "agent";
-  const hooks = { onPhase() {}, onModelCall() {}, onEngineCall() {}, onConnection() {} };
+  const hooks = {
+    onQueued() {},
+    onRetry() {},
+    onPhase() {},
+    onModelCall() {},
+    onEngineCall() {},
+    onConnection() {},
+  };
   const engine = await startEngineProxy(join(cwd, "engine.sock"), (call) => hooks.onEngineCall(call));
   const model = await startScriptedModel({
     script: (request) => hooks.onModelCall() ?? replyOf(plan, request),
@@ -95,7 +102,11 @@ export async function runCase(plan, { createBenchgate, startScriptedModel }) {
       retries: plan.retries,
       jobsDir: disk,
       jobName: "job",
-      onEvent: (event) => event.type === "trial-phase" && hooks.onPhase(event.phase),
+      onEvent(event) {
+        if (event.type === "trials-queued") hooks.onQueued();
+        if (event.type === "trial-phase") hooks.onPhase(event.phase);
+        if (event.type === "notice" && event.message.includes(" again: ")) hooks.onRetry();
+      },
     });
     return { trial: trials[0], injected };
   } catch (error) {
