@@ -121,6 +121,14 @@ for (const { sandbox, needs } of providers) {
 }
 
 describeWith([namespaces], "the default time limit", () => {
+  it("stops a paid agent too, and is named then", async () => {
+    const run = ({ sandbox }) => sandbox.exec({ command: ["sleep", "1000"] });
+    const gate = gatesWith({ agents: [{ ...idleAgent("idle"), create: () => ({ version: "1", run }) }] });
+    const { task, notices } = await gate("gate: { audit: false, agents: [idle], agentTimeoutSec: 3 }");
+    expect(task.trials[2]).toMatchObject({ reward: 0, marks: [{ kind: "agent-timeout" }] });
+    expect(notices).toEqual([expect.stringContaining("3 s (gate.agentTimeoutSec)")]);
+  });
+
   it("holds in an audit, and not for a task that sets its own", async () => {
     const cwd = tempFolder({
       "benchgate.yaml": `${LEAST_AUDIT}gate: { agentTimeoutSec: 2 }`,

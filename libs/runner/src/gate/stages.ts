@@ -2,7 +2,6 @@ import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
 import {
   FREE_AGENTS,
-  someOf,
   toFailure,
   type BenchgateEvent,
   type GatedTask,
@@ -121,13 +120,6 @@ export class Stages {
       sandbox,
       startedAt: new Date().toISOString(),
     });
-    const unlimited = this.results.tasks.filter(
-      (task) => this.#passing.has(task) && this.#unlimited.has(task),
-    );
-    if (unlimited.length > 0)
-      this.#notice(
-        `${defaultLimitText(config.gate)} That holds for ${someOf(unlimited.map(({ path }) => path))}.`,
-      );
     const control = { store, config, sandbox, retry: defaultRetry(config) };
 
     const runStage = async (
@@ -154,8 +146,17 @@ export class Stages {
     await runStage("oracle-and-nop", { agents: free, attempts: 1 }, freeStageFindings);
     if (config.gate.audit && this.#passing.size > 0) await this.#audit(sandbox);
     await runStage("agents", paid, paidStageFindings);
+    this.#nameDefaultLimit();
     this.#requireDifficulty();
     await store.close(this.context.signal.aborted);
+  }
+
+  /** The oracle's finding names the limit too. A paid agent has only its mark, which does not. */
+  #nameDefaultLimit(): void {
+    const wasStopped = ({ agent, marks }: Trial): boolean =>
+      !FREE_AGENTS.includes(agent) && marks.some(({ kind }) => kind === "agent-timeout");
+    if ([...this.#unlimited].some(({ trials }) => trials.some(wasStopped)))
+      this.#notice(defaultLimitText(this.plan.config.gate));
   }
 
   /** What the configuration requires and was not measured is never a pass. */
