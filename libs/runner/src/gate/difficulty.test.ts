@@ -2,7 +2,6 @@ import { describe, expect, it } from "vitest";
 import { aTrial } from "#test/results";
 import { configSchema } from "../config.js";
 import { difficultyFindings, unmetRequirement } from "./difficulty.js";
-import { totalsOf } from "./gate.js";
 
 const { gate: rules } = configSchema.parse({});
 const attempt = (reward, ...marks) =>
@@ -12,7 +11,6 @@ const required = { agent: "finance-zero", models: [], attempts: 1 };
 
 const judged = (trials) => [
   difficultyFindings(trials, rules).map(({ rule }) => rule),
-  totalsOf(trials).difficultyMeasured,
   unmetRequirement(trials, required)?.kind,
 ];
 
@@ -21,21 +19,21 @@ describe("a task's difficulty", () => {
     "is not measured by a baseline that ended with %s",
     (mark) => {
       const notMeasured = "difficulty-not-measured";
-      expect(judged([attempt(1), attempt(0, mark)])).toEqual([[notMeasured], false, notMeasured]);
+      expect(judged([attempt(1), attempt(0, mark)])).toEqual([[notMeasured], notMeasured]);
     },
   );
 
   it("is measured by answers that are wrong, slow or break the tests", () => {
     const trials = [attempt(1), attempt(0), attempt(0, "broke-tests"), attempt(0, "agent-timeout")];
-    expect(judged([...trials, attempt(0, "grader-crashed")])).toEqual([[], true, undefined]);
+    expect(judged([...trials, attempt(0, "grader-crashed")])).toEqual([[], undefined]);
   });
 
   it("is not judged from the attempts that happened to be scored", () => {
-    expect(judged([attempt(1), unscored])).toEqual([[], false, "difficulty-not-measured"]);
+    expect(judged([attempt(1), unscored])).toEqual([[], "difficulty-not-measured"]);
   });
 
   it("is too low if the baseline passes, however it ended", () => {
-    expect(judged([attempt(1, "context-full")])).toEqual([["too-easy"], true, undefined]);
+    expect(judged([attempt(1, "context-full")])).toEqual([["too-easy"], undefined]);
   });
 
   it("needs the model and the attempts that the base branch names", () => {

@@ -5,6 +5,7 @@ import {
   summarize,
   type Failure,
   type Finding,
+  type GatedTask,
   type Trial,
 } from "@benchgate/task";
 import type { Config } from "../config.js";
@@ -51,6 +52,11 @@ export function unmetRequirement(trials: readonly Trial[], required: RequiredBas
   if (cause === undefined) return null;
   const message = `Difficulty not measured, which gate.tooEasy: error requires: ${cause}`;
   return { kind: NOT_MEASURED, owner: "usage", message };
+}
+
+/** Whether the task's baseline gave no answer, or was required and did not run. */
+export function lacksBaseline({ findings, error }: GatedTask): boolean {
+  return error?.kind === NOT_MEASURED || findings.some(({ rule }) => rule === NOT_MEASURED);
 }
 
 function shortfall(own: readonly Trial[], model: string | null, required: RequiredBaseline): string | null {

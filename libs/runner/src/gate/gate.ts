@@ -3,7 +3,6 @@ import { join } from "node:path";
 import type { Change } from "@benchgate/registry";
 import {
   FREE_AGENTS,
-  measuresDifficulty,
   messageOf,
   SCHEMA_VERSION,
   someOf,
@@ -22,6 +21,7 @@ import {
 import type { Config } from "../config.js";
 import { requireHome } from "../run/home.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
+import { lacksBaseline } from "./difficulty.js";
 import { gateConfig, planPaidStages, type PaidRequest } from "./paid-plan.js";
 import { gateVerdict } from "./rules.js";
 import { Stages } from "./stages.js";
@@ -79,6 +79,7 @@ export async function runGate(request: GateRequest, outer: RunContext): Promise<
   Object.assign(output, totalsOf(output.tasks.flatMap((task) => task.trials)), {
     finishedAt: new Date().toISOString(),
   });
+  if (output.tasks.some(lacksBaseline)) output.difficultyMeasured = false;
   await save(output).catch((error: unknown) => {
     onEvent({ type: "notice", message: `The result could not be stored: ${messageOf(error)}` });
   });
@@ -156,7 +157,7 @@ export function totalsOf(
   const paid = trials.filter(({ agent }) => !FREE_AGENTS.includes(agent));
   const { usage, costUsd } = spendingOf(trials);
   return {
-    difficultyMeasured: paid.length > 0 && paid.every(measuresDifficulty),
+    difficultyMeasured: paid.length > 0 && paid.every(({ status }) => status === "scored"),
     summaries: summarize(trials),
     costUsd: usage ? costUsd : 0,
   };

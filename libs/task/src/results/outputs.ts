@@ -108,7 +108,9 @@ export const gateOutputSchema = z.object({
   tasks: z.array(gatedTaskSchema),
   difficultyMeasured: z
     .boolean()
-    .describe("Whether every paid agent answered, and was scored, on every task that reached them"),
+    .describe(
+      "Whether, on every task that reached them, every paid agent was scored and the baseline answered",
+    ),
   summaries: z.array(summarySchema),
   costUsd: z.number().nullable().describe("Null if a model's price is unknown"),
   startedAt: z.iso.datetime(),
