@@ -18,7 +18,7 @@ import { score } from "./commands/score.js";
 import { trust } from "./commands/trust.js";
 import { view } from "./commands/view.js";
 import { compose, type Platform } from "./compose.js";
-import { configForPath } from "./config/load.js";
+import { CONFIG_FILE, configForPath, rootOf } from "./config/load.js";
 import { hostOf } from "./home.js";
 import { addPlugins } from "./plugins.js";
 import { requireTrustedConfig, requireTrustedJob } from "./trust/require.js";
@@ -43,14 +43,13 @@ export async function configured(
 ): Promise<Platform> {
   const { cwd } = platform;
   const { config: given } = call;
-  const seen = new Set<string>();
+  const roots = new Set(paths.map((path) => rootOf(resolve(cwd, path), cwd)));
   let own: Platform | undefined;
-  for (const path of paths) {
+  for (const root of roots) {
     // The command reads it again, and reports what is wrong with it.
-    const read = await configForPath(resolve(cwd, path), given, cwd).catch(() => null);
-    if (read?.file === undefined || seen.has(read.file)) continue;
-    const { config, repositoryRoot: root, file } = read;
-    seen.add(file);
+    const read = await configForPath(root, given, cwd).catch(() => null);
+    if (read?.file === undefined) continue;
+    const { config, file } = read;
     const folder = dirname(file);
     await requireTrustedConfig(platform, { file, config, root, named: given !== undefined, builds }, call);
     if (config.plugins.length === 0) continue;
@@ -69,7 +68,7 @@ async function ofJob(platform: Platform, call: CallOptions & { jobDir: string })
   const stored = (await readManifest(jobDir).catch(() => null))?.request;
   if (!stored) return platform;
   await requireTrustedJob(platform, join(jobDir, MANIFEST_FILE), call);
-  const { repositoryRoot: root, configFile: file = join(root, "benchgate.yaml") } = stored;
+  const { repositoryRoot: root, configFile: file = join(root, CONFIG_FILE) } = stored;
   const { plugins } = stored.config;
   if (plugins.length === 0) return platform;
   await requireTrustedConfig(

@@ -117,7 +117,12 @@ export async function newReader(sample: string) {
   const reader = {
     ...{ cwd, env, config, clone, upstream, machine, model, start },
     write: (files) => writeFiles(cwd, files),
-    configure: (more) => reader.write({ "benchgate.yaml": JSON.stringify(Object.assign(config, more)) }),
+    /** On the default branch too, so that it needs no trust. */
+    configure(more) {
+      const files = { "benchgate.yaml": JSON.stringify(Object.assign(config, more)) };
+      upstream.commit(files);
+      reader.write(files);
+    },
     /** Gives the output, and fails unless the exit code is 0. */
     async run(text: string) {
       const { code, output } = await start(text).ended;

@@ -1,5 +1,6 @@
 import type { Services } from "@benchgate/registry";
 import { isBenchgateError, messageOf } from "@benchgate/task";
+import { wereWrittenHere } from "../commits/own.js";
 import { localRefs } from "../commits/refs.js";
 import { Git } from "../git/git.js";
 import { remoteOf, SERVER, unreachable } from "../git/remote.js";
@@ -9,7 +10,6 @@ import { fetchCommits } from "../mirror/fetch.js";
 import { Mirror } from "../mirror/mirror.js";
 import { Objects } from "../mirror/objects.js";
 import { Baseline } from "./baseline.js";
-import { isMadeHere } from "./made-here.js";
 
 const ASK_TIMEOUT_MS = 20_000;
 const LOCK_TIMEOUT_SEC = 600;
@@ -77,7 +77,9 @@ export class WorkTree {
 
   /** Whether HEAD has only commits of the default branch, and those that were made in this clone. */
   isOwn(): Promise<boolean> {
-    return (this.#isOwn ??= this.#knownTip().then((tip) => isMadeHere(this.repository.git, tip)));
+    return (this.#isOwn ??= this.#knownTip().then((tip) =>
+      wereWrittenHere(this.repository.git, "HEAD", tip),
+    ));
   }
 
   /** The files at or under these paths that a commit or the index put there. */
@@ -99,10 +101,10 @@ export class WorkTree {
   async *baselines(): AsyncGenerator<Baseline> {
     const { git } = this.repository;
     const tip = await this.#knownTip();
-    if (tip !== null) yield Baseline.read(this.root, git, tip);
+    if (tip !== null) yield await Baseline.read(this.root, git, tip);
     // The user's own branch may have left it long ago. A stranger could pick a commit whose settings were since revoked.
     const fork = tip !== null && (await this.isOwn()) ? await git.ask(["merge-base", tip, "HEAD"]) : null;
-    if (fork !== null && fork !== tip) yield Baseline.read(this.root, git, fork);
+    if (fork !== null && fork !== tip) yield await Baseline.read(this.root, git, fork);
     const head = await this.#askRemote();
     const fetched = head && head.sha !== tip ? await this.#unlessUnreachable(this.#fetch(head.sha)) : null;
     if (fetched) yield fetched;

@@ -18,7 +18,7 @@ describe("the library's options", () => {
     ["gate", { pr: 1, dryRun: "false" }, "gate: dryRun must be true or false, not a string."],
     ["gate", { pr: 1, ssh: "deploy@host" }, "gate: ssh must be an object, not a string."],
     ["gate", { pr: 1, upstream: { uri: "." } }, "gate: There is no option upstream.uri. Did you mean url?"],
-    ["plugins", { toString: 1 }, "plugins: There is no option toString. There are: config."],
+    ["plugins", { toString: 1 }, "plugins: There is no option toString. There are: config, trust."],
   ])("of %s refuse %j, before any work", async (method, options, message) => {
     const cwd = tempFolder();
     await expect(createBenchgate({ cwd, home: "home" })[method](options)).rejects.toMatchObject({

@@ -40,13 +40,12 @@ export async function filesOfPlugin(source: string, folder: string, origin: Orig
   ]);
 }
 
-/** What decides which files a base image takes in. The user's own Dockerfile may take what it likes. */
-export async function filesOfBuild(
+/** What decides which files a base image takes in. */
+export function filesOfBuild(
   { dockerfile, context }: { dockerfile: string; context: string },
   root: string,
   origin: Origin,
-): Promise<Files> {
-  if (await origin.tree?.isOwn()) return new Map();
+): Files {
   const deciding = [dockerfile, `${dockerfile}.dockerignore`, join(context, ".dockerignore")];
   return new Map(deciding.flatMap((path) => [...fileAndLinks(resolve(root, path), origin)]));
 }

@@ -39,8 +39,10 @@ export async function configSubject(
   const risks: Risk[] = [];
   for (const setting of riskySettings(config, builtIn)) {
     const { key, value, build } = setting;
+    // The user's own base image may take in what it likes, as their tasks may.
+    if (build && (await origin.tree?.isOwn())) continue;
     const shown = typeof value === "object" || key.startsWith("options.") ? "" : `: ${JSON.stringify(value)}`;
-    const files = new Map([...links, ...(build ? await filesOfBuild(build, root, origin) : [])]);
+    const files = new Map([...links, ...(build ? filesOfBuild(build, root, origin) : [])]);
     risks.push({ name: `the setting ${key}${shown}`, setting, files });
   }
   for (const source of config.plugins) {
