@@ -55,6 +55,8 @@ export interface Plan {
   retry: RetryPolicy;
   /** What the run had spent before. */
   spent: Amount;
+  /** The ids of the images that the job's earlier scores rest on, by name. A gate has none. */
+  tags?: Readonly<Record<string, string>>;
 }
 
 export interface ShippedTask {
@@ -108,6 +110,8 @@ export interface Outcome {
   /** By all tries of this round. */
   spent?: Amount;
   notices?: string[];
+  /** The ids of the images that a score rests on. */
+  tags?: Plan["tags"];
 }
 
 export interface Refusal {

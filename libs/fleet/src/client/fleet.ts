@@ -133,7 +133,13 @@ export class TemporalFleet implements Fleet {
           limits.set(id, groupsOf(specOf(id), await modelNeedsOf(specOf(id), this.host.registry)));
         return {
           chains: chainsOf(work, (id) => limits.get(id) ?? []),
-          plan: { ...(await shipper.shared()), requirements, retry: control.retry, spent: total },
+          plan: {
+            ...(await shipper.shared()),
+            requirements,
+            retry: control.retry,
+            spent: total,
+            tags: control.tags?.kept,
+          },
         };
       },
       charge: (id, spent) => ledgers.charge(settings.ledger, id, spent),
@@ -269,6 +275,12 @@ async function record(spec: TrialSpec, outcome: Outcome, round: Round, control: 
     [trial, failure] = [undefined, toFailure(error)];
   }
   await begin();
+  if (trial?.status === "scored" && outcome.tags)
+    for (const name of (await control.tags?.add(outcome.tags)) ?? [])
+      control.onEvent({
+        type: "notice",
+        message: `Workers have different images for ${name}. Pin it by its digest.`,
+      });
   if (trial?.error?.kind === "interrupted" && signal.aborted)
     trial = { ...trial, error: toFailure(signal.reason) };
   await control.finish(

@@ -33,7 +33,8 @@ export async function requirementsOf(
   };
   const offered = new Set(cards.flatMap((card) => card.variables));
 
-  for (const { config } of new Set(specs.map(({ settings }) => settings)))
+  // A new job's options hold no secret, and a stored one's were sent before. Only gates use the cache.
+  for (const { config } of new Set(specs.map(({ settings }) => settings).filter(({ cache }) => cache)))
     maskSecretsIn(config.options, (_secret, path) => {
       const message = `options.${path.join(".")} spells out a secret, which is never sent to workers. Set a variable whose name starts with ${STAND_IN_PREFIX} here and there, and write \${NAME} in its place.`;
       throw usageError("bad-config", message);

@@ -15,6 +15,7 @@ export interface JobControl {
   config: Config;
   sandbox: string;
   retry: RetryPolicy;
+  tags?: FleetControl["tags"];
   /** Set if the store holds an earlier start's results. */
   earlier?: {
     stands(trial: Trial): boolean;

@@ -27,6 +27,7 @@ export interface Manifest {
   tags: Tags;
 }
 
+const digests = z.record(z.string(), z.string());
 const manifestSchema = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
   runId: z.uuid(),
@@ -45,7 +46,12 @@ const manifestSchema = z.object({
     repositoryRoot: z.string(),
   }),
   digests: z.record(z.string(), z.string().nullable()),
-  outside: z.record(z.enum(["images", "variables", "endpoints"]), z.record(z.string(), z.string())),
+  outside: z.object({
+    images: digests,
+    variables: digests,
+    endpoints: digests,
+    verifiers: digests.optional(),
+  }),
   withheld: z.array(z.string()).default([]),
   tags: z.record(z.string(), z.string()).default({}),
 });

@@ -27,7 +27,9 @@ import type { JobRequest } from "./request.js";
 import { defaultRetry } from "./retry.js";
 import { requireStandIns, withServerSecrets } from "./stand-ins.js";
 import { JobTags, type Tags } from "./tags.js";
+import { noteUnfinished } from "./unfinished.js";
 import { requireVariables } from "./variables.js";
+import { versionChanges } from "./versions.js";
 
 /** A later start of a job. */
 export interface Resumption {
@@ -119,6 +121,7 @@ export function resumeJob(resumption: Resumption, context: RunContext): Promise<
           refuseChanges(jobDir, [
             ...grantChanges(earlier, grant, context.services.env),
             ...outsideChanges(earlier.outside, outside, scored),
+            ...(await versionChanges(scored, toRun, [earlier.outside, outside], context.registry)),
             ...(context.fleet ? [] : await tags.moved(toRun)),
           ]);
         await writeManifest(jobDir, { ...manifest, tags: tags.kept });
@@ -158,11 +161,13 @@ async function carryOut(
   const agents = request.agents.map((choice) => withServerSecrets(choice, context.services.env));
   const specs = planTrials({ ...request, agents, tasks, sandbox, settings, foreignSettings });
   if (submission !== undefined) for (const spec of specs) spec.submission = submission;
+  const noteFinished = await noteUnfinished(context.services.home, jobDir, manifest);
   const trials = await runTrials(
     specs,
-    { store, config, sandbox, retry, earlier },
+    { store, config, sandbox, retry, earlier, tags },
     { ...context, executor: tags.watching() },
   );
+  if (trials.every(({ error }) => !error || error.owner === "task")) await noteFinished();
   const notice = (message: string): void => context.onEvent({ type: "notice", message });
   await store
     .close(context.signal.aborted)

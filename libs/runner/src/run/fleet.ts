@@ -4,12 +4,15 @@ import type { Audited } from "../audit/auditor.js";
 import type { Config } from "../config.js";
 import type { JobTask } from "../job/plan.js";
 import type { RetryPolicy } from "../job/retry.js";
+import type { JobTags } from "../job/tags.js";
 import type { RunSettings, TrialSpec } from "../trial/spec.js";
 
 export interface FleetControl {
   retry: RetryPolicy;
   signal: AbortSignal;
   onEvent: EventListener;
+  /** The images that a job's scores rest on. A gate keeps none. */
+  tags?: Pick<JobTags, "kept" | "add">;
   /** Gives an empty folder for the logs of a trial that has ended. */
   begin(spec: TrialSpec): Promise<string>;
   /** Takes each result once. It rejects if the job cannot go on, as on a full disk. */
