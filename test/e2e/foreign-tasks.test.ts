@@ -7,7 +7,7 @@ import { built, providers, user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces, program } from "#test/needs";
-import { fleet, servers } from "../../libs/fleet/test/fleet.js";
+import { fleet, PLUGIN, servers, waitingTask } from "../../libs/fleet/test/fleet.js";
 
 const HOST = {
   ANTHROPIC_API_KEY: "made-up-key",
@@ -101,6 +101,17 @@ describe("other people's tasks", () => {
     expect(await start(needing("REGION"), { overrides })).toBe("starts");
     const other = { "task.toml": '[environment.env]\nY = "${REGION:-}"\n' };
     expect(await start(other, { overrides })).toBe("variable-not-allowed");
+  });
+
+  it("need the network guard, also after resume, and the user's own in that job do not", async () => {
+    const upstream = makeUpstream(waitingTask("theirs"));
+    const cwd = tempFolder(waitingTask("own"));
+    const benchgate = createBenchgate({ cwd, home: tempFolder(), plugins: [PLUGIN] });
+    const overrides = [`datasets=[{ repo: "file://${upstream.path}" }, { path: tasks }]`];
+    // That provider cannot hold the guard.
+    const job = await benchgate.run({ overrides, agent: "wait", sandbox: "empty" });
+    expect(outcomes(job)).toEqual(["cannot-guard", 1]);
+    expect(outcomes(await benchgate.resume({ jobDir: job.jobDir }))).toEqual(["cannot-guard", 1]);
   });
 
   it("include those of a checkout with someone else's commits, and not of the user's own branch", async () => {
