@@ -11,6 +11,7 @@ import { membersUnder } from "../store/archive.js";
 import { putJson } from "../store/store.js";
 import { sum } from "../workflows/account.js";
 import { Tab } from "./tab.js";
+import { requireSameTags } from "./tags.js";
 import type { Visit } from "./visits.js";
 
 /** A trial that takes its worker down with it must not take down the fleet. */
@@ -58,6 +59,7 @@ export function handBack(message: string, delayMs: number): ApplicationFailure {
 /** One attempt at a piece of work. It ends with the result in the store, or with the work handed back. */
 export class Attempt {
   readonly #losses: number;
+  #tags: Outcome["tags"];
 
   constructor(private readonly job: Assignment) {
     this.#losses = job.tries.unended;
@@ -108,15 +110,16 @@ export class Attempt {
       });
     }
     const spent = (await tab.close()) ?? sum(tab.spent, ...tries.ended.map((earlier) => earlier.spent));
-    return { trial, notices, spent: spent.usd + spent.tokens > 0 ? spent : undefined };
+    return { trial, notices, tags: this.#tags, spent: spent.usd + spent.tokens > 0 ? spent : undefined };
   }
 
   async #execute(work: TrialWork, dir: string): Promise<Trial> {
-    const { visit, context } = this.job;
+    const { visit, plan, context } = this.job;
     this.#requireFewLosses();
     const { reading, theirDir } = await visit.task(work.task);
     const submission = work.submission && (await visit.submission(work.submission));
     const spec = { ...work.spec, reading, submission, settings: visit.settingsFor(work.access) };
+    this.#tags = plan.tags && (await requireSameTags(spec, plan.tags, context));
     const trial = await context.executor.run(spec, { dir, signal: context.signal, onEvent: () => undefined });
     const error = trial.error && {
       ...trial.error,
