@@ -174,6 +174,15 @@ describeWith([namespaces], "blame", () => {
     expect([outcomeOf(trial), trial.calls]).toEqual(["infrastructure plugin-failed", 2]);
   });
 
+  it("does not wait for ever for a control's oracle", async () => {
+    const changes = { "solution/solve.sh": bash(`${SOLVE}; sleep 600`), "instruction.md": "rm /bin/bash" };
+    const { benchgate } = await withRelay(
+      { ...taskFiles(changes, "task"), "benchgate.yaml": "gate: { agentTimeoutSec: 2 }" },
+      echo,
+    );
+    expect((await run(benchgate)).trials.map(outcomeOf)).toEqual(["0 broke-tests"]);
+  });
+
   it("counts a step that the work broke, and those after it, as 0", async () => {
     const passes = { "tests/test.sh": rewardIf("true"), "solution/solve.sh": bash("true") };
     const needsFile = { ...passes, "workdir/setup.sh": "test -e /app/kept" };

@@ -41,10 +41,15 @@ export async function runControl(
   const spec = { identity: { ...identity, agent: name, model: null }, reading, taskDigest, settings };
   const { signal, onEvent } = scope.control;
   const folder = join(dir, FOLDER);
+  // An oracle that never ends must not hold the job up.
+  const limited = <Turn extends Pick<Task, "agent">>(turn: Turn): Turn => ({
+    ...turn,
+    agent: { ...turn.agent, timeoutSec: turn.agent.timeoutSec ?? settings.config.gate.agentTimeoutSec },
+  });
   // A control has to reach the step, whatever it scores before it.
   const steps = task.steps
     .slice(0, step ? task.steps.indexOf(step) + 1 : 0)
-    .map((each) => ({ ...each, minReward: {} }));
+    .map((each) => ({ ...limited(each), minReward: {} }));
 
   const tryOnce = async (): Promise<Trial> => {
     await rm(folder, { recursive: true, force: true });
@@ -57,7 +62,7 @@ export async function runControl(
       record,
       "control",
     );
-    return runTrial({ ...task, steps }, own).then(
+    return runTrial({ ...limited(task), steps }, own).then(
       (score) => record.scored(score),
       (error: unknown) => record.failed(toFailure(error)),
     );
