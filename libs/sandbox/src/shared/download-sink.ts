@@ -165,7 +165,10 @@ export class DownloadSink {
     const file = this.arrived.get(original);
     const open = (): AsyncIterable<Uint8Array> => createReadStream(join(this.request.target, original));
     if (this.exact && copied?.type === "file") {
-      if (this.result.files >= this.request.maxFiles) return this.omit(path, "total");
+      if (this.result.files >= this.request.maxFiles) {
+        this.omit(path, "total");
+        return;
+      }
       this.exact.add(link);
       this.result.files += 1;
       this.repeatedBytes += copied.size;

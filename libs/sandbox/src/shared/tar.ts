@@ -112,7 +112,10 @@ export async function* readTar(
   let extended = new Map<string, Buffer>();
   for (;;) {
     const block = await input.take(BLOCK);
-    if (block.every((byte) => byte === 0)) return void (await input.take(BLOCK));
+    if (block.every((byte) => byte === 0)) {
+      await input.take(BLOCK);
+      return;
+    }
     if (checksumOf(block) !== numberIn(fieldOf(block, "checksum"))) throw new Error("the archive is damaged");
     const flag = untilNull(fieldOf(block, "flag")).toString();
     const isExtension = /^[xgLK]$/.test(flag);

@@ -36,7 +36,10 @@ async function feed(
       root ??= tidy(header.name);
       const entry = entryOf(header, root, body);
       bytes += header.size;
-      if (bytes > MAX_READ_BYTES) return sink.stopAt(entry);
+      if (bytes > MAX_READ_BYTES) {
+        sink.stopAt(entry);
+        return;
+      }
       await add(entry);
       if (sink.isDone) return;
     }

@@ -48,8 +48,10 @@ export async function correctPodmanCopy(
 async function list(container: Container, source: string): Promise<string[]> {
   const chunks: Buffer[] = [];
   let bytes = 0;
-  const keep = (chunk: Buffer): void =>
-    void ((bytes += chunk.length) <= MAX_LISTING_BYTES && chunks.push(chunk));
+  const keep = (chunk: Buffer): void => {
+    bytes += chunk.length;
+    if (bytes <= MAX_LISTING_BYTES) chunks.push(chunk);
+  };
   try {
     await runAsRoot(container, "list files", ["/bin/sh", "-c", LIST, "sh", source], keep);
   } catch (error) {
