@@ -6,7 +6,7 @@ import type { Inside } from "../proxy/inside.js";
 import { ForwarderControl } from "./control.js";
 import type { Route } from "./forwarder-script.js";
 import { startForwarder } from "./forwarder.js";
-import { type Restart, Restarts } from "./restarts.js";
+import { Restarts } from "./restarts.js";
 import { SocketFolder } from "./sockets.js";
 
 const TARGET = "/benchgate/network";
@@ -49,8 +49,7 @@ export class Channel {
     if (offers.length === 0) return [];
     const listen = async (accept: (connection: Socket) => void): Promise<string> =>
       `${TARGET}/${await this.sockets.listen(accept)}`;
-    let restart: Restart | undefined;
-    const inside = new ForwarderControl(() => restart && this.restarts.add(restart));
+    const inside = new ForwarderControl();
     const control = await listen(inside.accept);
     const routes: Route[] = [];
     for (const { port, accept } of offers) {
@@ -75,7 +74,8 @@ export class Channel {
     });
     if ("problem" in ports) throw unreachable(ports.problem, this.proxied);
     for (const [index, route] of routes.entries()) route.port = ports[index] ?? route.port;
-    restart = () => start().then(Array.isArray);
+    const restart = (): Promise<boolean> => start().then(Array.isArray);
+    inside.onEnded = () => this.restarts.add(restart);
     return ports;
   }
 

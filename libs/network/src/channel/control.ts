@@ -15,11 +15,11 @@ const messageSchema = z.discriminatedUnion("is", [
 
 /** Our end of what one sandbox's forwarder says, also after it was started again. */
 export class ForwarderControl implements Inside {
+  /** Called whenever the forwarder ends. */
+  onEnded: (() => void) | undefined;
   private lifeline: Socket | null = null;
   private readonly questions = new Map<number, (answer: Whereabouts) => void>();
   private asked = 0;
-
-  constructor(private readonly onEnded: () => void) {}
 
   readonly accept = (connection: Socket): void => {
     let received = Buffer.alloc(0);
@@ -60,7 +60,7 @@ export class ForwarderControl implements Inside {
     connection.on("close", () => {
       this.lifeline = null;
       for (const id of this.questions.keys()) this.settle(id, { is: "closed" });
-      this.onEnded();
+      this.onEnded?.();
     });
     return true;
   }

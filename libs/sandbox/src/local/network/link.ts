@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
 import { prefixOf } from "@benchgate/task";
 import { findProgram, type Host } from "../host.js";
 import { hostHasIpv6, LINK } from "./addresses.js";
@@ -62,7 +62,8 @@ export class Link {
     });
     link.listener = null;
     // A sandbox keeps our process alive. A link that waits for one must not.
-    for (const handle of [child, ...([child.stdin, child.stdout, child.stderr] as Socket[])]) handle.unref();
+    child.unref();
+    for (const stream of child.stdio) if (stream instanceof Socket) stream.unref();
     return link;
   }
 

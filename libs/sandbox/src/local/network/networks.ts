@@ -35,7 +35,7 @@ const OFFLINE: SandboxNetwork = {
 };
 
 /**
- * Gives each sandbox a network of its own. Making a link would add a fifth to a short trial, so one that carried no
+ * Gives each sandbox a network of its own. Making a link is slow beside a short trial, so one that carried no
  * packet serves the next sandbox, and what handles packets is loaded at the first.
  */
 export class NetworkSource {
