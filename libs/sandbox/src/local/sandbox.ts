@@ -100,7 +100,7 @@ export class LocalSandbox implements Sandbox {
         name,
         spec,
         recipe,
-        { host: store.host, init, network: false, pipes },
+        { host: store.host, init, pipes },
         network,
         options,
       );

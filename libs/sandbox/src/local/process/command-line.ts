@@ -23,7 +23,7 @@ const CAPABILITIES =
  */
 export function commandLine(
   host: Host,
-  sandbox: { pid: number; network?: boolean },
+  sandbox: { pid: number },
   { argv, cwd, env, user }: Command,
 ): { program: string; args: string[]; env: Variables } {
   const { nsenter, unshare, setpriv, setsid, sh } = host.programs;
