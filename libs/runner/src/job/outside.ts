@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { digestOf, isSecret, maskSecrets, readBuildContext, SECRET_MASK, type Trial } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
 import type { JobRequest } from "./request.js";
+import { verifierVersions } from "./versions.js";
 
 /** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
 export type Outside = Readonly<
@@ -22,7 +23,7 @@ export async function outsideOf(
   runId: string,
   { config, repositoryRoot, agents }: JobRequest,
   read: readonly string[],
-  { services, gateway, fleet }: RunContext,
+  { services, gateway, fleet, registry }: RunContext,
   earlier?: Outside,
 ): Promise<Outside> {
   const images: Record<string, string> = {};
@@ -31,7 +32,8 @@ export async function outsideOf(
     const read = build && (await readBuildContext(at(build.context), at(build.dockerfile)).catch(() => null));
     if (read) images[name] = read.digest;
   }
-  if (fleet) return { images, variables: {}, endpoints: {} };
+  const verifiers = verifierVersions(registry);
+  if (fleet) return { images, verifiers, variables: {}, endpoints: {} };
   // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
   const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
   const digest = (name: string, value: string | undefined, stored: string | undefined): string => {
@@ -51,6 +53,7 @@ export async function outsideOf(
   });
   return {
     images,
+    verifiers,
     variables: Object.fromEntries(variables),
     endpoints: Object.fromEntries(endpoints),
   };
