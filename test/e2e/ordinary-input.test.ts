@@ -16,6 +16,13 @@ describeWith([namespaces], "ordinary input", () => {
     expect(document.trials[0].reward).toBe(1);
   });
 
+  it("--env-file refuses a value in Latin-1", async () => {
+    const me = user();
+    writeFiles(me.cwd, { ".env": Buffer.from("CITY=Zürich\n", "latin1") });
+    const { code, stderr } = await me.json("run", "-p", "t", "--env-file", ".env");
+    expect([code, stderr]).toEqual([2, expect.stringContaining("CITY in .env is not UTF-8")]);
+  });
+
   it.each(["work", "work.tgz"])("score names the folder that makes %s too deep", async (submission) => {
     const me = user();
     writeFiles(me.cwd, { ...taskFiles({}, "t"), "work/mine/answer.txt": "42\n" });

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { repeated, single, wholeNumber } from "./arguments.js";
 
@@ -155,11 +155,13 @@ function sourcesOf({
 /** As in Harbor, the file wins over the shell. */
 export async function loadEnvFile(file: string, command: Command): Promise<void> {
   const [{ decodeText }, { parse }] = await Promise.all([import("@benchgate/platform"), import("dotenv")]);
-  try {
-    Object.assign(process.env, parse(decodeText(readFileSync(file))));
-  } catch {
-    command.error(`error: The file ${file} of --env-file cannot be read. Check the path.`);
-  }
+  const bytes = await readFile(file).catch(() =>
+    command.error(`error: The file ${file} of --env-file cannot be read. Check the path.`),
+  );
+  const variables = parse(decodeText(bytes));
+  const damaged = Object.keys(variables).find((name) => variables[name]?.includes("\ufffd"));
+  if (damaged) command.error(`error: ${damaged} in ${file} is not UTF-8 text. Save the file as UTF-8.`);
+  Object.assign(process.env, variables);
 }
 
 function asIs(key: string, value: unknown): string[] {

@@ -10,6 +10,7 @@ export function parseConfig(bytes: Uint8Array, name: string, folder: string | nu
   const config = parseYaml(bytes, name, {
     schema: configSchema,
     adapterOptions: (read) => keysOf(valueAt(read, ADAPTERS)).map((adapter) => [...ADAPTERS, adapter]),
+    limits: [["budget"], ["gate", "budget"], ["capacity"]],
     check: (read) => pathProblems(read, folder),
   });
   for (const base of Object.values(config.images)) {

@@ -45,6 +45,8 @@ export interface YamlFormat<T> {
   edit?: (content: unknown) => Edit[];
   /** Where adapters' options are. A number there that would print otherwise, as 1.10 does, stays text. */
   adapterOptions?: (content: unknown) => string[][];
+  /** Tables in which `null` lifts a limit. There, a key with nothing after it is left out, and keeps its default. */
+  limits?: readonly string[][];
   /** What is wrong that the schema cannot see. */
   check?: (value: T) => Problem[];
 }
@@ -53,7 +55,7 @@ export interface YamlFormat<T> {
 export function parseYaml<T>(
   bytes: Uint8Array,
   name: string,
-  { schema, edit, adapterOptions, check }: YamlFormat<T>,
+  { schema, edit, adapterOptions, limits = [], check }: YamlFormat<T>,
 ): T {
   const { yaml, content: written } = read(bytes, name);
   const edits = edit?.(written) ?? [];
@@ -78,6 +80,10 @@ export function parseYaml<T>(
         Reflect.set(options as object, key, asTyped(value, typedAt([...path, key], value)));
     }
   }
+
+  for (const path of limits)
+    for (const key of keysOf(valueAt(written, path)))
+      if (typedAt([...path, key], null) === "") Reflect.deleteProperty(valueAt(written, path) as object, key);
 
   const first = schema.safeParse(written);
   const content = first.success ? written : respellRefused(written, first.error.issues, typedAt);
