@@ -48,7 +48,7 @@ export interface AgentContext {
   record(step: TrajectoryStep): void;
   /** The trial's `agent/` folder on the host. The sandbox's `/logs/agent` is copied into it afterwards. */
   logsDir: string;
-  /** Aborted when time is up, the model's provider fails or the run is interrupted. Let its reason through. */
+  /** Aborted when time is up, the provider fails, a budget is spent or the run is interrupted. Let its reason through. */
   signal: AbortSignal;
 }
 
@@ -135,7 +135,7 @@ export interface AuditedTask {
   cached?: boolean;
 }
 
-export interface AuditOptions extends CallOptions {
+export interface AuditOptions extends CallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
   path: string;
   sandbox?: string | undefined;
@@ -149,6 +149,7 @@ export interface AuditOutput {
   /** What holds for the tasks together, and is said once */
   findings: Finding[];
   tasks: AuditedTask[];
+  configuration?: Configuration;
 }
 
 /** What stands behind an image name that tasks build on. */
@@ -175,7 +176,7 @@ export interface Benchgate {
   run(options: RunOptions): Promise<RunOutput>;
   /** Runs the trials of a job that have no result, or that failed on our side. */
   resume(options: ResumeOptions): Promise<RunOutput>;
-  /** Rejects only for bad options, or a broken plugin of the instance. Every other ending is a result with a verdict. */
+  /** Rejects only for bad options, a `config` that is not trusted, or a broken plugin of the instance. Every other ending is a result with a verdict. */
   gate(options: GateOptions): Promise<GateOutput>;
   audit(options: AuditOptions): Promise<AuditOutput>;
   convert(options: ConvertOptions): Promise<ConvertOutput>;
@@ -184,7 +185,9 @@ export interface Benchgate {
   view(options: ViewOptions): Promise<ViewOutput>;
   doctor(options?: DoctorOptions): Promise<DoctorOutput>;
   prune(options?: PruneOptions): Promise<PruneOutput>;
-  plugins(options?: { config?: string }): Promise<PluginsOutput>;
+  plugins(options?: { config?: string; trust?: boolean }): Promise<PluginsOutput>;
+  /** Accepts a configuration's plugins and risky settings, or a job file, as they now are. */
+  trust(options?: TrustOptions): Promise<TrustOutput>;
 }
 
 /** A failure that we can explain. Its message is shown alone, so it names the cause and the fix. */
@@ -208,6 +211,7 @@ export type BenchgateEvent =
       runId: string;
       headSha: string;
       baseSha: string;
+      configuration?: Configuration;
       taskPaths: string[];
     }
   | {
@@ -288,6 +292,8 @@ export declare function builtIn<K extends Kind>(
 export interface CallOptions {
   /** A `benchgate.yaml` to use in place of the repository's. */
   config?: string | undefined;
+  /** Takes the checkout as the user's own for this call: its plugins, its risky settings and its tasks. */
+  trust?: boolean | undefined;
   /** Stops the call. Its sandboxes are removed, and unfinished trials end with the error `interrupted`. */
   signal?: AbortSignal | undefined;
   onEvent?: ((event: BenchgateEvent) => void) | undefined;
@@ -325,6 +331,8 @@ export interface CheckOptions extends CallOptions {
 export interface CheckOutput {
   schemaVersion: 1;
   tasks: CheckedTask[];
+  /** Those of the paths, each once */
+  configurations?: Configuration[];
 }
 
 export interface CollectHook {
@@ -379,6 +387,16 @@ export interface ComposeVariable {
   need: "required" | "wanted" | "optional";
   file: string;
   line: number;
+}
+
+/** The `benchgate.yaml` that a result was made with. Results of release 0.1.0 do not say. */
+export interface Configuration {
+  /** A file on disk; the base branch's; the layout of a pull request that mends that one; or none */
+  source: "base" | "defaults" | "file" | "head";
+  /** Its path on disk, or in the commit. Null for the defaults */
+  file: string | null;
+  /** The commit in which a gate looked for it */
+  commit: string | null;
 }
 
 /** Compose's keys that go to the container as they are. Only those that a service sets are present. */
@@ -438,6 +456,36 @@ export interface ConvertOutput {
   adapter: string;
   version: string;
 }
+
+/** One thing in an `ExactCopy`. A byte of a name that is not UTF-8 is the code 0xDC00 plus that byte. */
+export type CopiedEntry = {
+  /** Relative to the source, and "" for the source itself. */
+  path: string;
+  mode: number;
+  uid: number;
+  gid: number;
+  /** Seconds since 1970. */
+  mtime: number;
+} & (
+  | {
+      type: "folder";
+    }
+  /** Its bytes lie at `offset` in the copy's `file`. */
+  | {
+      type: "file";
+      offset: number;
+      size: number;
+    }
+  | {
+      type: "link";
+      linkTarget: string;
+    }
+  /** A further name of the earlier file at `original`. */
+  | {
+      type: "hard-link";
+      original: string;
+    }
+);
 
 /**
  * Plugins load at the first call, which rejects if one is broken or repeats a name. An unknown or ill-typed
@@ -506,17 +554,24 @@ export interface DownloadRequest {
   /** Files past either total are left out. */
   maxTotalBytes: number;
   maxFiles: number;
+  /** A path in an existing host folder, for the `file` of an exact copy that is to be made as well. */
+  exactCopy?: string | undefined;
   signal?: AbortSignal | undefined;
 }
 
 export interface DownloadResult {
   found: "file" | "folder" | "other" | "nothing";
   files: number;
-  /** What did not arrive whole, relative to the source. At most the first 100, and one entry for `total`. */
+  /**
+   * What did not arrive whole, relative to the source: the first 100, and the first of each reason. `total` is listed
+   * once. With `exact`, it is what that lacks.
+   */
   omitted: {
     path: string;
-    reason: "not-regular" | "too-large" | "cut" | "total";
+    reason: "not-regular" | "bad-name" | "too-large" | "cut" | "total";
   }[];
+  /** If the request asked for it, something was found, and the provider can make one. */
+  exact?: ExactCopy;
 }
 
 export interface EnvironmentSettings {
@@ -542,6 +597,14 @@ export interface Evaluation {
   }[];
 }
 
+/** A sandbox's file, folder or link as it was, whatever the host's file system can hold. */
+export interface ExactCopy {
+  /** The host file that holds all files' bytes. It need not exist if there are none. */
+  file: string;
+  /** A folder comes before its content. */
+  entries: CopiedEntry[];
+}
+
 export interface ExecRequest {
   /** A program and its arguments. No shell reads them. */
   command: readonly string[];
@@ -552,11 +615,19 @@ export interface ExecRequest {
   stdin?: (string | Uint8Array | Readable) | undefined;
   /**
    * When it passes, every process that the command started is dead before `exec` returns, daemons
-   * included. What earlier commands left running lives on.
+   * included. All are stopped before any is killed, so that none acts on another's death. What earlier
+   * commands left running lives on.
    */
   timeoutSec?: (number | null) | undefined;
   /** Kills the command as a time-out does, then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
+  /** A time-out or an abort then spares what the command has detached: new sessions, and orphans. */
+  keepDetached?: boolean | undefined;
+  /**
+   * The program starts each command of its own in a new session, as agents' CLIs do. Those sessions do not
+   * count as detached, but the ones that they start do.
+   */
+  opensSessions?: boolean | undefined;
   /** Receives all output as it comes. */
   onOutput?: ((chunk: Buffer, stream: "stdout" | "stderr") => void) | undefined;
   /** How much of the end of each stream the result keeps. The default is 1 MiB. */
@@ -658,8 +729,8 @@ export interface GateOptions extends CallOptions, FleetCallOptions, PaidRequest 
   remote?: string | undefined;
   sandbox?: string | undefined;
   /**
-   * Whether `auto` may choose `local` when no engine answers. The default is true. With false, `auto` means
-   * `docker`. The Action passes false, because `local` is only for tasks that you trust.
+   * Whether `auto` may choose `local` for your own commits when no engine answers. The default is true.
+   * For other people's commits it never does.
    */
   fallBackToLocal?: boolean | undefined;
   concurrency?: number | undefined;
@@ -684,10 +755,10 @@ export interface GateOutput {
   error: Failure | null;
   /** Remarks on the run as a whole */
   notices: string[];
-  /** What holds for the tasks together, and is said once */
+  /** What is no one task's. An error fails the gate, and a file is relative to the repository */
   findings: Finding[];
   tasks: GatedTask[];
-  /** Whether every paid agent was scored on every task that reached them */
+  /** Whether, on every task that reached them, every paid agent was scored and the baseline answered */
   difficultyMeasured: boolean;
   summaries: Summary[];
   /** Null if a model's price is unknown */
@@ -695,6 +766,8 @@ export interface GateOutput {
   startedAt: string;
   /** Null while the gate runs, and if it was killed */
   finishedAt: string | null;
+  /** Absent if the gate ended before it had one */
+  configuration?: Configuration;
 }
 
 export declare function gateToMarkdown(output: GateOutput, options?: MarkdownOptions): string;
@@ -717,6 +790,8 @@ export interface GroupSpec {
     name: string;
     online: boolean;
   }[];
+  /** Holds for what members reach beyond each other. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard;
   /** With a `source`, it starts as a copy of that host folder. With neither that nor a `mode`, it takes what an image has at its target. */
   volumes: readonly {
     name: string;
@@ -764,6 +839,8 @@ export interface ImageRequest {
   runId: string;
   /** Whether `RUN` steps reach the network. */
   network: boolean;
+  /** Holds for all that the build fetches. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard | undefined;
   /** Aborted on a time-out too. The provider stops the build and rejects with the signal's reason. */
   signal: AbortSignal;
   onLog?: ((text: string) => void) | undefined;
@@ -890,6 +967,11 @@ export interface ModelAccess extends ModelNeeds {
   hostUrl(): Promise<string>;
   /** For one that calls it from the sandbox. Null unless the agent declares `callsFromSandbox`. */
   sandboxUrl: string | null;
+  /**
+   * Whether a model has answered yet. Only with the gateway, which then also tells the provider's failures from
+   * the agent's, so that the agent need not.
+   */
+  answered?: () => boolean;
 }
 
 export type ModelApi = "anthropic" | "gemini" | "openai";
@@ -910,6 +992,12 @@ export interface Mount {
   source: string;
   target: string;
   readOnly: boolean;
+}
+
+/** Limits an open network to the public internet: no host, private network or link-local address is reached. */
+export interface NetworkGuard {
+  /** Names, addresses and CIDR ranges that may be reached although they are private. */
+  privateHosts: readonly string[];
 }
 
 export type NetworkPolicy =
@@ -947,6 +1035,11 @@ interface PaidRequest {
   tasks?: readonly string[] | undefined;
   /** Runs paid agents on all changed tasks, however many. */
   confirm?: boolean | undefined;
+  /**
+   * Runs no paid agent, and gives the verdict of the free stages alone, whatever `gate.tooEasy` requires.
+   * It is for a check that no merge rests on.
+   */
+  freeStagesOnly?: boolean | undefined;
 }
 
 /** Give one of `submission`, `run`, `sweep` and `published`. */
@@ -977,6 +1070,7 @@ export interface ParityOutput {
   schemaVersion: 1;
   adapter: string;
   version: string;
+  configuration?: Configuration;
 }
 
 export type Phase = "agent" | "build" | "collect" | "setup" | "start" | "verify";
@@ -1044,15 +1138,17 @@ export interface PruneOutput {
 export declare function readTaskFile(dir: string, path: string, maxBytes?: number): Promise<Buffer | null>;
 
 /** Of the configuration, only `budget`, `prices` and `capacity` are read again. The rest is the job's own. */
-export interface ResumeOptions extends CallOptions, FleetCallOptions {
+export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOptions {
   jobDir: string;
   concurrency?: number | undefined;
+  /** Only the job's own provider. Naming `local` accepts it for other people's tasks. */
+  sandbox?: string | undefined;
   /** Also runs the trials that ended in an error of the task's. */
   taskErrors?: boolean | undefined;
 }
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
-export interface RunOptions extends CallOptions, FleetCallOptions {
+export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
   path?: string | undefined;
   /** A job file. */
@@ -1080,10 +1176,11 @@ export interface RunOutput {
   summaries: Summary[];
   /** A benchmark's own figures, where its verifier has any */
   headlines: Headline[];
+  configuration?: Configuration;
 }
 
 /** Runs one of a task's scripts by its path, so that its first line chooses the interpreter. */
-export declare function runScript(sandbox: Sandbox, request: ScriptRequest): Promise<ExecResult>;
+export declare function runScript(sandbox: Sandbox, request: ScriptRequest): Promise<ScriptResult>;
 
 /**
  * A command that fails is an ordinary result. Methods reject only when the sandbox cannot do what was
@@ -1099,7 +1196,7 @@ export interface Sandbox {
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Streams the items in order, in one round trip. */
   upload(items: readonly Upload[], signal?: AbortSignal): Promise<void>;
-  /** Streams regular files and folders only, and never follows a link at or under the source. */
+  /** Only regular files and folders reach the target. It never follows a link at or under the source. */
   download(request: DownloadRequest): Promise<DownloadResult>;
   /** The files as they are now, without processes or mounts. It lasts until `removeSnapshot` or `removeRun`. */
   snapshot(): Promise<Image>;
@@ -1114,6 +1211,8 @@ export interface SandboxCapabilities {
   namedImages: boolean;
   /** False if sandboxes with a `public` network share their ports. */
   ownPorts: boolean;
+  /** True if it holds a request's `guard`, or rejects the request. Others are refused the tasks that need one. */
+  guardsNetwork?: boolean;
 }
 
 /** Makes further sandboxes for one trial. Whatever it made is removed when the trial ends. */
@@ -1160,6 +1259,11 @@ export interface SandboxProvider {
   removeRun(runId: string): Promise<void>;
   /** Without it, as for a hosted service, what tasks declare does not limit how many run at a time. */
   machine?(): Promise<Machine>;
+  /** What `doctor` says of the network that its sandboxes get on this machine. `limited` makes that a warning. */
+  describeNetwork?(): Promise<{
+    message: string;
+    limited: boolean;
+  }>;
   /** The images that it keeps between runs, for `prune`. */
   stored?(): Promise<Stored[]>;
 }
@@ -1168,6 +1272,8 @@ export interface SandboxSpec {
   runId: string;
   image: Image;
   network: NetworkPolicy;
+  /** Holds for a `public` network. Given only to a provider that declares `guardsNetwork`. */
+  guard?: NetworkGuard;
   limits: Limits;
   /** Set for every command, over the image's own. */
   env: Variables;
@@ -1187,11 +1293,13 @@ export interface Score {
   failedTests: string[];
   logTail: string;
   warnings: Note[];
+  /** What the work did to the tests. With `grader-crashed`, a control decides whether the score stands. */
+  marks?: Note[];
   /** What the score depends on besides the task, such as a counting rule. It is stored with the result. */
   details?: Trial["details"];
 }
 
-export interface ScoreOptions extends CallOptions {
+export interface ScoreOptions extends CallOptions, VariableOptions {
   task: string;
   /** A folder, or a tar, tar.gz or zip archive. It stands for what an agent leaves in the working folder. */
   submission: string;
@@ -1208,6 +1316,11 @@ export interface ScriptRequest extends Pick<ExecRequest, "user" | "env" | "timeo
   hostPath: string | null;
   /** The file in the sandbox that receives its output. */
   log: string;
+}
+
+export interface ScriptResult extends ExecResult {
+  /** The working folder had been removed, so the script ran in a new, empty one. */
+  remadeWorkdir?: boolean;
 }
 
 interface Selection {
@@ -1306,7 +1419,7 @@ export interface StepResult {
   tests: TestCounts | null;
   /** How the agent ended, if not well; or why the trial was skipped */
   marks: Note[];
-  /** Null then too, and if the model's price is unknown */
+  /** Null then too, and for a local model with no price */
   costUsd: number | null;
   phases: {
     startedAt: string;
@@ -1338,11 +1451,10 @@ export interface Summary {
   model: string | null;
   total: number;
   scored: number;
-  /** Over the scored trials */
+  /** The mean of those tasks' means, each over its scored trials */
   mean: number | null;
   /** With the task's errors as 0. Null if there are none */
   meanWithTaskErrors: number | null;
-  /** 95% Wilson interval of the mean */
   interval: [number, number] | null;
   /** By k: the chance that one of k attempts scores 1 */
   passAtK: Record<string, number>;
@@ -1353,6 +1465,14 @@ export interface Summary {
   seconds: number;
   /** Tells apart a job's entries of one agent and model */
   variant?: string;
+  /** How many tasks have a scored trial */
+  tasks?: number;
+  /** The same over the tasks that every agent scored. Compare agents by this. Absent with no score */
+  common?: {
+    tasks: number;
+    mean: number | null;
+    interval: [number, number] | null;
+  };
 }
 
 /** A task folder, read: old spellings are translated and defaults filled in. Plain data. */
@@ -1508,13 +1628,15 @@ export interface Trial {
   logTail: string | null;
   /** Null if no model was metered */
   usage: Usage | null;
-  /** Null then too, and if the model's price is unknown */
+  /** Null then too, and for a local model with no price */
   costUsd: number | null;
   cached: boolean;
   /** Tells apart a job's entries of one agent and model */
   variant?: string;
   /** The data set that the job took the task from */
   dataset?: string;
+  /** How long the model's provider or the run's budget kept the agent waiting, off its clock */
+  waitedSec?: number;
   /** Of a multi-step task: the steps that began, in order */
   steps?: StepResult[];
 }
@@ -1524,6 +1646,23 @@ export type TrialIdentity = Pick<
   Trial,
   "id" | "name" | "task" | "taskPath" | "agent" | "model" | "variant" | "dataset" | "attempt" | "sandbox"
 >;
+
+export interface TrustOptions extends Pick<CallOptions, "signal" | "onEvent"> {
+  /** A configuration, a job file, or a folder, which stands for its `benchgate.yaml`. The default is the current folder. */
+  path?: string | undefined;
+}
+
+export interface TrustOutput {
+  schemaVersion: 1;
+  /** Null if the folder has no configuration */
+  file: string | null;
+  /** The plugins and settings that were accepted. Empty if nothing needs trust */
+  trusted: {
+    name: string;
+    /** From the repository's root */
+    files: string[];
+  }[];
+}
 
 /** One thing to put in a sandbox. Missing parents are made. It belongs to root, and every user can read it. */
 export type Upload = {
@@ -1550,6 +1689,11 @@ export type Upload = {
       executable?: readonly string[];
       /** First removes whatever is at the target, link or not, without running any program of the sandbox. */
       replace?: boolean;
+      /**
+       * In place of `source` and `mode`: the target becomes what was copied, even if that is no folder, with its
+       * owners, modes and times. Given only to a provider that made it.
+       */
+      exact?: ExactCopy;
     }
 );
 
@@ -1595,10 +1739,22 @@ export interface Usage {
   cacheWriteTokens: number;
   /** Thinking included */
   outputTokens: number;
+  /** Requests to a hosted model with no known price. The cost has them at its provider's flagship rate */
+  estimatedRequests?: number;
 }
 
 /** Bad arguments, configuration or input path. */
 export declare function usageError(kind: string, message: string, cause?: unknown): BenchgateError;
+
+/** How the user lets other people's tasks read variables of the host. */
+export interface VariableOptions {
+  /** Those that they may read, beside the configuration's `allowVariables`. */
+  allowVariables?: readonly string[] | undefined;
+  /** Confirms all others that they ask for, but never a model's key. */
+  yes?: boolean | undefined;
+  /** Asks the user whether they may read these. Models' keys may be among them. */
+  confirmVariables?: ((names: string[]) => boolean | Promise<boolean>) | undefined;
+}
 
 /** Variables as written: a value may still be a `${VAR}` template. */
 export type Variables = Readonly<Record<string, string>>;
@@ -1619,6 +1775,11 @@ export interface VerifierContext {
   sandbox: Sandbox;
   /** With `score`: the folder, or tar archive, on the host that stands for the agent's work. Otherwise null. */
   submission: string | null;
+  /**
+   * True in a control for another trial's broken tests. It has to reach every step that a real answer would, so a
+   * verifier that stops early on empty work should put a stand-in in its place.
+   */
+  isControl?: boolean;
   sandboxes: SandboxFactory;
   /** The task's `[verifier].env`, with its templates filled. */
   env: Variables;
@@ -1626,6 +1787,8 @@ export interface VerifierContext {
   timeoutSec: number;
   /** The key of `reward.json` that is the reward, if the configuration names one. */
   rewardKey: string | null;
+  /** Uploads that make `/tests` what it was before the agent, with the fixtures that the image put there. */
+  resetTests?: readonly Upload[];
   /** The trial's `verifier/` folder on the host. */
   logsDir: string;
   /**
@@ -1636,7 +1799,7 @@ export interface VerifierContext {
   signal: AbortSignal;
 }
 
-export interface ViewOptions extends Omit<CallOptions, "config"> {
+export interface ViewOptions extends Omit<CallOptions, "config" | "trust"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */
   path: string;
   /** The HTML file. The default is `report.html` in `path`. */

@@ -82,6 +82,10 @@ export interface SandboxSubject {
   laterProvider?: SandboxProvider | undefined;
   /** Its sandboxes and builds run on other machines. A read-only mount is then a copy, and no other can be had. */
   remote?: boolean | undefined;
+  /** It stops a command's processes before it kills them, and heeds `keepDetached`. Without this, those cases are left out. */
+  keepsDetached?: boolean | undefined;
+  /** Its downloads make the `exactCopy` that is asked for. Without this, those cases are left out. */
+  copiesExactly?: boolean | undefined;
 }
 
 export interface ScriptedModel {
