@@ -20,7 +20,6 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export interface ExecTarget {
   host: Host;
   init: Init;
-  network?: boolean;
   pipes: PipeSource;
 }
 
