@@ -74,6 +74,31 @@ describeWith([engine, ...fakeInternet], "the network guard on docker", () => {
   const containersOf = (runId: string) =>
     raw().listContainers({ all: true, filters: { label: [`benchgate.run=${runId}`] } });
 
+  async function killHolders(runId: string) {
+    for (const { Id, Image } of await containersOf(runId))
+      if (Image.includes("benchgate-guard")) await raw().getContainer(Id).kill();
+  }
+
+  it("gives our error, and no result, once a holder is killed and the network has gone", async () => {
+    const { named, start, build, runId } = subject();
+    const BROKEN = { kind: "network-broken", owner: "infrastructure" };
+    const untilOffline = `echo waiting; while python3 -c 'import socket; socket.create_connection(("${PUBLIC.public}", 7), 5)'; do sleep 0.2; done`;
+    const killAtOutput = () => {
+      let killed: Promise<void> | undefined;
+      return (text: unknown) => void (/^waiting/m.test(String(text)) && (killed ??= killHolders(runId)));
+    };
+    const sandbox = await start({ image: await named(DEBIAN), ...open, guard });
+    await expect(sandbox.exec(sh(untilOffline, { onOutput: killAtOutput() }))).rejects.toMatchObject(BROKEN);
+    await sandbox.dispose();
+    await expect(
+      build(
+        `FROM ${DEBIAN}\nRUN ${untilOffline}; false`,
+        {},
+        { network: true, guard, onLog: killAtOutput() },
+      ),
+    ).rejects.toMatchObject(BROKEN);
+  });
+
   it("leaves a sandbox the public internet and its resolver, and nothing else", async () => {
     const { named, start, runId } = subject();
     const image = await named(DEBIAN);
@@ -176,6 +201,8 @@ describeWith([engine, ...fakeInternet], "the network guard on docker", () => {
 
     const expected = { "public.test": BOTH, api: "tcp", ...all([FORBIDDEN.host, FORBIDDEN.private], "") };
     for (const each of [main, api, twin]) expect(await probe(each, Object.keys(expected))).toEqual(expected);
+    await killHolders(runId);
+    await expect(main.exec(sh("true"))).rejects.toMatchObject({ kind: "network-broken" });
     await group.dispose();
     expect(await containersOf(runId)).toEqual([]);
   });

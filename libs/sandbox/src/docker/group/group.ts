@@ -60,12 +60,15 @@ export class DockerGroup implements SandboxGroup {
   async startSandbox(member: MemberSpec): Promise<Sandbox> {
     const facts = await this.images.facts(member.image.id, member.signal);
     const image = { ...facts, user: member.settings.user ?? facts.user };
+    const guarded = this.spec.guard && (await import("../guard/held-sandbox.js"));
     return startSandbox(
       this.engine,
       this.limiter,
       this.sandboxSpec(member),
       image,
       this.creator(member),
+      guarded &&
+        ((container, started) => new guarded.GuardedSandbox(container, started, () => this.holders.values())),
     ).catch((error: unknown) => {
       throw blamed(error, member.name);
     });

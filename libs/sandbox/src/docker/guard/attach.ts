@@ -1,3 +1,4 @@
+import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { PassThrough } from "node:stream";
 import { unreachable } from "../engine/errors.js";
@@ -8,11 +9,15 @@ import { SystemCalls } from "./system-calls.js";
 
 const TASK = "set up the network guard";
 
-/** Lets `work` make system calls in a running container of the guard's image. */
+/**
+ * Lets `work` make system calls in a running container of the guard's image. With `onDetached` the connection stays
+ * open afterwards, until the container ends or the engine drops it.
+ */
 export function inContainer<T>(
   { engine, id }: Container,
   architecture: Architecture,
   work: (calls: SystemCalls) => Promise<T>,
+  onDetached?: () => void,
 ): Promise<T> {
   return engine.call(TASK, async ({ abortSignal }) => {
     const socket = await new Promise<Duplex>((resolve, reject) => {
@@ -31,7 +36,11 @@ export function inContainer<T>(
     });
     const stdout = new PassThrough();
     const frames = new FrameReader((chunk) => stdout.write(chunk));
-    const end = (): void => void stdout.end();
+    const end = (): void => {
+      stdout.end();
+      socket.destroy();
+      onDetached?.();
+    };
     socket.on("data", (chunk: Buffer) => frames.push(chunk));
     socket.on("end", end).on("error", end).on("close", end);
     abortSignal.addEventListener("abort", () => socket.destroy());
@@ -50,7 +59,8 @@ export function inContainer<T>(
     try {
       return await work(new SystemCalls({ write: (bytes) => socket.write(bytes), read }, architecture));
     } finally {
-      socket.destroy();
+      if (!onDetached) socket.destroy();
+      else if (socket instanceof Socket) socket.unref();
     }
   });
 }

@@ -109,7 +109,8 @@ export class Guard {
     return this.starting(request.runId, async (start) => {
       const addresses = await this.addresses(request);
       const container = await start(network, member?.connect);
-      await this.in(container, async (calls) => {
+      const holder = new Holder(container, Hostname);
+      await this.in(container, holder, async (calls) => {
         const asked = member?.request.HostConfig?.Dns ?? [];
         // A resolver that the task names is like any other address.
         const resolvers = (await readResolvers(calls)).filter((address) => !asked.includes(address));
@@ -125,7 +126,7 @@ export class Guard {
           routes: false,
         });
       });
-      return new Holder(container, Hostname);
+      return holder;
     });
   }
 
@@ -140,16 +141,17 @@ export class Guard {
       const inner = await start(
         merged(onNetwork("none"), { Hostname, HostConfig }, this.administering(request)),
       );
-      const ofInner = await this.in(inner, async (calls) => {
+      const holder = new Holder(inner, Hostname, router);
+      const ofInner = await this.in(inner, holder, async (calls) => {
         await calls.netlink("making a veth pair", PROTOCOL.route, innerMessages());
         return readResolvers(calls);
       });
-      await this.in(router, async (calls) => {
+      await this.in(router, holder, async (calls) => {
         const resolvers = [...ofInner, ...(await readResolvers(calls))];
         await install(calls, request.guard, addresses, { resolvers, peers: [], routes: true });
         await calls.netlink("setting up a veth pair", PROTOCOL.route, routerMessages());
       });
-      return new Holder(inner, Hostname, router);
+      return holder;
     });
   }
 
@@ -170,15 +172,19 @@ export class Guard {
     const users = network === "host" && this.engine.podman === null && { UsernsMode: "host" };
     return this.starting(runId, async (start) => {
       const container = await start({ HostConfig: { NetworkMode: network, CapDrop: ["ALL"], ...users } });
-      const found = await this.in(container, read);
+      const found = await this.in(container, null, read);
       await removeContainer(this.engine, container.id);
       return found;
     });
   }
 
-  private async in<T>(container: Container, work: (calls: SystemCalls) => Promise<T>): Promise<T> {
+  private async in<T>(
+    container: Container,
+    holder: Holder | null,
+    work: (calls: SystemCalls) => Promise<T>,
+  ): Promise<T> {
     try {
-      return await inContainer(container, await this.architecture(), work);
+      return await inContainer(container, await this.architecture(), work, holder?.onDetached);
     } catch (error) {
       throw error instanceof KernelRefusal ? cannotGuard(error.message, NEEDS_KERNEL) : error;
     }

@@ -1,4 +1,4 @@
-import type { Sandbox, SandboxSpec } from "@benchgate/registry";
+import type { ExecRequest, ExecResult, Sandbox, SandboxSpec } from "@benchgate/registry";
 import { merged } from "../group/settings.js";
 import type { ImageFacts } from "../images/inspect.js";
 import type { Container } from "../sandbox/container.js";
@@ -30,13 +30,30 @@ export async function startHeld(
   }
 }
 
-class HeldSandbox extends DockerSandbox {
+/** A sandbox whose commands have no result once one of these holders has ended. */
+export class GuardedSandbox extends DockerSandbox {
+  constructor(
+    container: Container,
+    started: Started,
+    private readonly holders: () => Iterable<Holder>,
+  ) {
+    super(container, started);
+  }
+
+  override async exec(request: ExecRequest): Promise<ExecResult> {
+    const result = await super.exec(request);
+    for (const holder of this.holders()) await holder.ensureRunning();
+    return result;
+  }
+}
+
+class HeldSandbox extends GuardedSandbox {
   constructor(
     container: Container,
     started: Started,
     private readonly holder: Holder,
   ) {
-    super(container, started);
+    super(container, started, () => [holder]);
   }
 
   override async dispose(): Promise<void> {

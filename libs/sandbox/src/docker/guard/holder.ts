@@ -1,9 +1,12 @@
+import { infrastructureError, isBenchgateError } from "@benchgate/task";
 import type Docker from "dockerode";
 import { removeContainer } from "../remove.js";
 import type { Container } from "../sandbox/container.js";
 
 /** A container of ours that owns a guarded network namespace, for others to join. */
 export class Holder {
+  private isDetached = false;
+
   constructor(
     readonly container: Container,
     private readonly hostname: string,
@@ -18,6 +21,21 @@ export class Holder {
       Hostname: engine.podman === null ? undefined : this.hostname,
       HostConfig: { NetworkMode: `container:${id}`, CapDrop: ["NET_RAW", "NET_ADMIN"] },
     };
+  }
+
+  /** For when our connection to one of its containers ends, which is the first sign that it was killed. */
+  readonly onDetached = (): void => void (this.isDetached = true);
+
+  /** The engine takes the network down with its holder. Until `onDetached`, this asks the engine nothing. */
+  async ensureRunning(): Promise<void> {
+    if (!this.isDetached) return;
+    for (const container of this.router ? [this.container, this.router] : [this.container]) {
+      await container.inspect().catch((error: unknown) => {
+        if (!isBenchgateError(error) || !/^sandbox-(gone|wrecked)$/.test(error.kind)) throw error;
+        const message = "The network broke: the guard's container, which holds it, was ended. Run again.";
+        throw infrastructureError("network-broken", message, error);
+      });
+    }
   }
 
   /** Once those that joined it are gone. */

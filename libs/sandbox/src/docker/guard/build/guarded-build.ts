@@ -69,6 +69,9 @@ export class GuardedBuild {
       const networkOptions = holder && (await joining(holder));
       const guarded = { ...plan, builder, dockerfile: { ...plan.dockerfile, text }, networkOptions };
       await build(engine, guarded, { ...request, network: online });
+    } catch (error) {
+      if (!request.signal.aborted) await holder?.ensureRunning();
+      throw error;
     } finally {
       // What stays has the run's label.
       await Promise.allSettled([holder?.remove(), files.remove()]);
