@@ -1,7 +1,7 @@
 /**
  * Two network namespaces that lead nowhere else. One plays the user's machine, the "host". The other plays every
  * other machine. Each address echoes on port 7 of TCP and UDP, answers DNS, and serves HTTP on port 80, where
- * `?redirect=URL` and `?status=CODE` choose the reply.
+ * `?redirect=URL` and `?status=CODE` choose the reply, and `/v2/` is an image registry.
  */
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -24,6 +24,7 @@ export const FORBIDDEN = {
   /** The host's resolver. Only its port 53 is open to guarded code. */
   resolver: "10.9.9.53",
 };
+export const REGISTRY = `${PUBLIC.public}:80`;
 export const NAMES = { "public.test": PUBLIC.public, "mirror.test": FORBIDDEN.private };
 
 /**
@@ -115,6 +116,12 @@ export async function startInternet({ engine = false } = {}): Promise<Internet> 
   async function startEngine() {
     mkdirSync(join(dir, "engine/networks"), { recursive: true });
     writeFileSync(join(dir, "engine/networks/podman.conflist"), JSON.stringify(ENGINE_NETWORK));
+    const settings = join(dir, "engine/.config/containers");
+    mkdirSync(settings, { recursive: true });
+    writeFileSync(
+      join(settings, "registries.conf"),
+      `[[registry]]\nlocation = "${REGISTRY}"\ninsecure = true\n`,
+    );
     dockerHost = (await run(ENGINE_SCRIPT, ["start"], { env: engineEnv })).stdout.trim();
     const pid = readFileSync(join(dir, "engine/pid"), "utf8").trim();
     await run("nsenter", [

@@ -1,7 +1,8 @@
-import { expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Internet, REGISTRY, fakeInternet, startInternet } from "#test/fake-internet";
 import { describeWith, engine } from "#test/needs";
 import { startProxy } from "./docker-proxy.js";
-import { BUSYBOX, newProvider, unique, using } from "./docker-subject.js";
+import { BUSYBOX, DEBIAN, newProvider, unique, using } from "./docker-subject.js";
 
 const LIMIT = "toomanyrequests: You have reached your pull rate limit.";
 const OURS = { kind: "pull-failed", owner: "infrastructure" };
@@ -52,5 +53,42 @@ describeWith([engine], "a build that fails", () => {
     await expect(build("FROM 127.0.0.1:1/a:v${TARGETARCH}\nENV A=1")).rejects.toMatchObject(OURS);
     const pretending = `RUN echo 'STEP 1: x'; echo 'creating build container: ${LIMIT} layer not known'; false`;
     await expect(build(`FROM ${BUSYBOX}\n${pretending}`)).rejects.toMatchObject(THE_TASKS);
+  });
+});
+
+// This process is not on the fake host. So nothing here may make it look a name up or fetch, as a guarded ADD would.
+describeWith([engine, ...fakeInternet], "a build on Podman, with a registry that answers 429", () => {
+  let internet: Internet;
+  beforeAll(async () => void (internet = await startInternet({ engine: true })), 120_000);
+  afterAll(() => internet.stop());
+
+  async function outcomes(dockerfiles: string[], changes = {}) {
+    const { build } = using(newProvider(internet.dockerHost));
+    const failed = (text: string) =>
+      build(`${text}\nRUN true`, {}, { network: true, ...changes }).catch((error) => error.kind);
+    return Promise.all(dockerfiles.map(failed));
+  }
+
+  it.each([undefined, { privateHosts: [] }])("is ours, with the guard %j", async (guard) => {
+    const before = internet.arrivals().length;
+    const limited = [
+      ...["manifest", "page", "blob", "down"].map((name) => `FROM ${REGISTRY}/${name}:1`),
+      `ARG TARGETARCH\nFROM ${REGISTRY}/built:\${TARGETARCH}`,
+      `ARG TARGETARCH\nFROM ${REGISTRY}/page:\${TARGETARCH}`,
+      `FROM ${DEBIAN}\nCOPY --from=${REGISTRY}/copied:1 / /`,
+      `FROM ${DEBIAN}\nRUN --mount=from=${REGISTRY}/mounted:1,target=/m true`,
+    ];
+    expect(await outcomes([...limited, `FROM ${REGISTRY}/absent:1`], { guard })).toEqual([
+      ...limited.map(() => "pull-failed"),
+      "image-missing",
+    ]);
+    expect(internet.arrivals().slice(before).join()).toContain("/v2/blob/blobs/");
+  });
+
+  it("is ours too if the server of an ADD is busy, and the task's if it lacks the file", async () => {
+    const adding = [429, 503, 404].map(
+      (status) => `FROM ${DEBIAN}\nADD http://${REGISTRY}/a?status=${status} /a`,
+    );
+    expect(await outcomes(adding)).toEqual(["pull-failed", "pull-failed", "build-failed"]);
   });
 });

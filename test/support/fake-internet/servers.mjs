@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { createServer as createWebServer } from "node:http";
 import { createServer, isIP } from "node:net";
+import { registry } from "./registry.mjs";
 
 const { addresses, names, log } = JSON.parse(process.argv[2]);
 const note = (address, what) => appendFileSync(log, `${address} ${what}\n`);
@@ -12,6 +13,7 @@ function web(request, response) {
   const address = request.socket.localAddress.replace("::ffff:", "");
   const { pathname, searchParams } = new URL(request.url, "http://fake");
   note(address, `http ${pathname}`);
+  if (pathname.startsWith("/v2/")) return registry(pathname, response);
   const location = searchParams.get("redirect");
   response.writeHead(
     location ? 302 : Number(searchParams.get("status") ?? 200),

@@ -1,7 +1,7 @@
 /** Reads a builder's final error, which is apart from the steps' output but may quote the Dockerfile. */
 import type { Refusal } from "../engine/errors.js";
 
-export type Cause = "task" | "parent" | "race" | "engine";
+export type Cause = "task" | "parent" | "download" | "race" | "engine";
 
 /** How Podman, the classic builder and BuildKit end their report of a `RUN` that failed. */
 const RUN_FAILED =
@@ -15,6 +15,8 @@ const PARENT_FAILED = [
 ];
 /** Podman gives no reason for these. */
 const COPIED_IMAGE_FAILED = /^\S+ (--)?from=\S+: no stage or image found with that name\s*$/;
+/** How Podman, BuildKit and the classic builder report that the server of an `ADD` is busy or broken. */
+const SERVER_BUSY = /(invalid response status|failed to GET \S+ with status) (429|5\d\d)\b/;
 
 /** Podman's search of its layer cache fails when another client removes an image meanwhile. */
 const RACE = /(layer|image) not known/;
@@ -28,6 +30,7 @@ export function causeOf({ said, status }: Refusal, step: string): Cause {
   if (RACE.test(own)) return "race";
   if (/no space left on device/i.test(own)) return "engine";
   if ([...PARENT_FAILED, COPIED_IMAGE_FAILED].some((pattern) => pattern.test(said))) return "parent";
+  if (SERVER_BUSY.test(own)) return "download";
   // Whether the engine judged the Dockerfile, rather than failed to take it.
   const isVerdict = status === 200 || status === 400 || /parse error/i.test(said);
   return isVerdict && !ENGINE_FAULT.test(own) ? "task" : "engine";

@@ -2,7 +2,13 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { ImageRequest } from "@benchgate/registry";
-import { type BenchgateError, type ContextEntry, tailOf, taskError } from "@benchgate/task";
+import {
+  type BenchgateError,
+  type ContextEntry,
+  infrastructureError,
+  tailOf,
+  taskError,
+} from "@benchgate/task";
 import { packEntries } from "../../shared/index.js";
 import type { Engine, Watch } from "../engine/engine.js";
 import { Refusal, unreachable } from "../engine/errors.js";
@@ -44,6 +50,10 @@ export async function build(engine: Engine, plan: BuildPlan, request: ImageReque
       const cause = causeOf(error, log.step);
       if (cause === "race" && attempt < 3) continue;
       if (cause === "parent") throw pullFailure(`for ${plan.dockerfile.path}`, error);
+      if (cause === "download") {
+        const message = `${plan.dockerfile.path}: cannot fetch for an ADD: ${error.said.trim()}. Run again.`;
+        throw infrastructureError("pull-failed", message, error);
+      }
       throw cause === "task" ? log.failure(plan.dockerfile.path, error.said) : error;
     }
   }

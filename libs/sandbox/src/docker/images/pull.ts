@@ -8,7 +8,9 @@ import { progressEvents } from "./progress.js";
 
 const MAP_IT = "If it is in no registry, say how to get it under `images:` in benchgate.yaml.";
 
-const RATE_LIMITED = /toomanyrequests|too many requests|rate limit/i;
+const RATE_LIMITED = /toomanyrequests|too many requests|rate limit|\b(status ?code|status|HTTP):? 429\b/i;
+/** The page that comes with such a status may hold any words. */
+const SERVER_FAULT = /\b(status ?code|status|HTTP):? 5\d\d\b/i;
 const BAD_LOGIN = /incorrect username|invalid username|token has expired/i;
 /** Registries do not tell a stranger whether a repository is private or absent. */
 const MISSING =
@@ -57,6 +59,7 @@ export function pullFailure(name: string, { said, status }: Refusal): BenchgateE
   if (status === 429 || RATE_LIMITED.test(said))
     return ours("Wait, or run `docker login` for a higher limit.");
   if (BAD_LOGIN.test(said)) return ours("Run `docker login` again.");
-  if (!NO_ROUTE.test(said) && (status === 404 || MISSING.test(said))) return imageMissing(name, said);
+  if (!NO_ROUTE.test(said) && !SERVER_FAULT.test(said) && (status === 404 || MISSING.test(said)))
+    return imageMissing(name, said);
   return ours(`Check that the engine reaches the registry. ${MAP_IT}`);
 }
