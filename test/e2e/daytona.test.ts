@@ -8,6 +8,7 @@ import { DAYTONA_KEY, daytonaNeeds, HttpError, rootFolder, startDaytona } from "
 import { shareDownloads } from "#test/downloads";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { describeWith, long, service } from "#test/needs";
+import { withRelay } from "#test/relay-agent";
 import { idOf, ownBenchmark, programbench, pytest, shell } from "../../libs/adapters/test/own-benchmark.js";
 import { ownInstances } from "../../libs/adapters/test/own-instances.js";
 import { KEY, SOLVE, call, inOrder } from "../../libs/agents/test/cli-trial.js";
@@ -196,5 +197,14 @@ describeWith(daytonaNeeds, "a run on daytona", () => {
     });
     const { peerDependencies } = JSON.parse(readFileSync(join(projectRoot, "package.json"), "utf8"));
     expect(stderr).toContain(`npm install @daytona/sdk@${/\d+\.\d+/.exec(peerDependencies["@daytona/sdk"])}`);
+  });
+});
+
+describeWith(daytonaNeeds, "an agent that wrecks its sandbox on daytona", () => {
+  it.each(["kill -9 $PPID", "rm -f /bin/sh /bin/dash /bin/bash"])("scores 0 after %s", async (command) => {
+    const daytona = await standIn();
+    const { benchgate } = await withRelay(task(), () => command, daytona.env);
+    const { trials } = await benchgate.run({ path: "task", agent: "relay", sandbox: "daytona" });
+    expect(trials).toMatchObject([{ error: null, reward: 0, marks: [{ kind: "broke-tests" }] }]);
   });
 });

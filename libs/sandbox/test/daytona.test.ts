@@ -200,7 +200,10 @@ describeWith(daytonaNeeds, "a sandbox on Daytona", () => {
     await linesOf(sandbox, ": >over");
     expect(await later).toEqual(["begun", "spared"]);
 
-    await expect(shell(sandbox, "kill -9 $PPID")).rejects.toMatchObject(ours("command-lost", /killed/));
+    await expect(shell(sandbox, "kill -9 $PPID")).rejects.toMatchObject({
+      owner: "task",
+      kind: "sandbox-wrecked",
+    });
   });
 
   it.runIf(long)(

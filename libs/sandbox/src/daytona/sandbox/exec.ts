@@ -134,7 +134,7 @@ export class Command {
         },
       );
       if (!this.reader.start && Date.now() - this.began > this.toolbox.api.patience.limitMs)
-        throw lost("it never began");
+        throw infrastructureError("command-lost", "A command never began in the Daytona sandbox. Run again.");
     }
     const killed = (!this.ending || stop.aborted) && (await this.kill(!stop.aborted));
     while (!stop.aborted && !(this.ending && this.isRead)) await this.pollForDue();
@@ -148,13 +148,13 @@ export class Command {
 
   private async pollForDue(): Promise<void> {
     if (await this.poll(0)) return;
-    if (++this.stalls > STALLS) throw lost("");
+    if (++this.stalls > STALLS) throw wrecked("");
     await pause(10 * this.stalls);
   }
 
   private accept(answer: Answer): boolean {
     const [, state, ...pieces] = ANSWER.exec(answer.result) ?? [];
-    if (state === undefined || state === "lost") throw lost(state ? "" : tailOf(answer.result));
+    if (state === undefined || state === "lost") throw wrecked(state ? "" : tailOf(answer.result));
     const [exitCode, kills] = state.split(" ").map(Number);
     if (exitCode !== undefined && kills !== undefined) this.ending = { exitCode, outOfMemory: kills > 0 };
     let news = false;
@@ -179,8 +179,7 @@ export class Command {
     const { exitCode, result } = await this.toolbox.run({ task: "end a command", text: KILL, args });
     if (exitCode === 0) return !result.endsWith("ended\n");
     await this.toolbox.checkAlive();
-    const why = `Cannot confirm that a stopped command's processes are dead (${tailOf(result)}).`;
-    throw infrastructureError("kill-failed", `${why} The sandbox is given up. Run again.`);
+    throw wrecked(`its processes could not be killed (${tailOf(result)})`);
   }
 
   private async feed(stdin: Readable): Promise<void> {
@@ -225,7 +224,8 @@ function asVariables(command: readonly string[], env: Variables): Variables {
   return { ...carriers, BENCHGATE_COMMAND: lines.join("\n") };
 }
 
-function lost(said: string): Error {
+/** Daytona ran our script, and the sandbox is up, so it is the sandbox's content that defeats the script. */
+function wrecked(said: string): Error {
   const why = said || "the processes that watch it in the sandbox were killed, or the sandbox's disk is full";
-  return infrastructureError("command-lost", `A command's result is lost: ${why}. Run again.`);
+  return taskError("sandbox-wrecked", `A command's result is lost: ${why}.`);
 }
