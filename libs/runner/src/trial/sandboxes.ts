@@ -38,7 +38,7 @@ export class TrialSandboxes implements SandboxFactory {
     const shared = this.network.spec;
     return this.#start({
       ...spec,
-      network: shared.network,
+      ...shared,
       env: { ...env, ...shared.env },
       mounts: [...mounts, ...shared.mounts],
     });
