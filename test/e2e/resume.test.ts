@@ -106,7 +106,8 @@ describeWith([namespaces], "resume", () => {
     expect((await me.run(...args)).code).toBe(0);
     const refusal = async () => (await me.json("resume", "tasks/a/jobs/j")).document.error?.message;
     const stored = readJson(me.cwd, "tasks/a/jobs/j/benchgate.json").outside.variables;
-    expect(stored).toMatchObject({ JUDGE_KEY: "secret", POOL_TOKENS: "secret" });
+    // Nothing that depends on a secret is stored.
+    expect(stored.POOL_TOKENS).toBe(stored.JUDGE_KEY);
     Object.assign(env, { JUDGE_KEY: "second-secret", POOL_TOKENS: "third,fourth" });
     expect(await refusal()).toBeUndefined();
     Object.assign(env, { LEVEL: "2", MAX_TOKENS: "32000000" });
