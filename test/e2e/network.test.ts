@@ -135,17 +135,13 @@ for (const { sandbox, needs } of providers) {
       expect(result).toMatchObject({ agent: ["403", "403"], verifier: [A, B] });
     });
 
-    it("with proxy, leaves a public task no route of its own, and not the host's loopback", async () => {
+    it("with proxy, leaves a public task no way out of its own, and not the host's loopback", async () => {
       await online({ names: { "b.test": ["192.168.0.1"] } });
       const port = await listening(createServer(hello));
-      // Connecting a datagram socket looks up the route and sends nothing.
-      const route = `python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).connect(("192.0.2.1", 9))'`;
-      const agent = `${route} 2>&1 | tail -1; ${fetch(`http://127.0.0.1:${port}/`)}`;
+      const devices = "tail -n +2 /proc/net/route | cut -f1 | sort -u";
+      const agent = `${devices}; ${fetch(`http://127.0.0.1:${port}/`)}`;
       expect(await trial(sandbox, "", { setting: "proxy", agent })).toMatchObject({
-        agent: [
-          expect.stringContaining("Network is unreachable"),
-          expect.stringContaining("Connection refused"),
-        ],
+        agent: ["lo", expect.stringContaining("Connection refused")],
         verifier: [A, "403"],
       });
     });

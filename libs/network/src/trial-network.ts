@@ -36,7 +36,12 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
       : null;
   const { restarts } = channel;
   return {
-    spec: { network, mounts: channel.mounts, env: proxied ? proxyVariables("127.0.0.1", neighbours) : {} },
+    spec: {
+      network,
+      mounts: channel.mounts,
+      env: proxied ? proxyVariables("127.0.0.1", neighbours) : {},
+      ...(proxied && { intercept: true }),
+    },
     hub: proxy &&
       hub && {
         name: HUB,
@@ -47,13 +52,13 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
     async attach(sandbox, service) {
       const [port] = await channel.attach(sandbox, [
         ...(service ? [{ port: 0, accept: service }] : []),
-        ...(proxy ? [{ port: PROXY_PORT, accept: proxy.accept }] : []),
+        ...(proxy ? [{ port: PROXY_PORT, accept: proxy.accept, interceptor: proxy }] : []),
       ]);
       return service ? `http://127.0.0.1:${String(port)}` : null;
     },
     enter(phase) {
-      restarts.enter(phase);
       proxy?.enter(phase);
+      channel.enter(phase);
     },
     async ensureWorking() {
       const failure = channel.failure ?? proxy?.failure;

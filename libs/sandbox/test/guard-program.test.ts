@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { tempFolder } from "#test/files";
 import { describeWith, namespaces, program } from "#test/needs";
-import { PROTOCOL } from "../src/docker/guard/netlink.js";
+import { PROTOCOL } from "../src/netlink/netlink.js";
 import { guardProgram } from "../src/docker/guard/program.js";
 import { routerMessages } from "../src/docker/guard/routed-link.js";
 import { SystemCalls } from "../src/docker/guard/system-calls.js";

@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import { nodeMount, withNode } from "@benchgate/downloads";
-import type { Mount, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
+import type { Mount, NetworkPhase, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError } from "@benchgate/task";
-import type { Inside } from "../proxy/inside.js";
+import type { Inside, Interceptor } from "../proxy/inside.js";
 import { ForwarderControl } from "./control.js";
 import type { Route } from "./forwarder-script.js";
 import { startForwarder } from "./forwarder.js";
@@ -17,11 +17,14 @@ const NODE_TARGET = "/benchgate/network-node";
 export interface Offer {
   port: number;
   accept: (connection: Socket, from: Inside) => void;
+  /** Set for the proxy, which also gets the connections that the sandbox intercepts. */
+  interceptor?: Interceptor;
 }
 
 /** Carries connections from a sandbox's loopback to this process, with no network between them. */
 export class Channel {
   readonly restarts = new Restarts();
+  private readonly controls: ForwarderControl[] = [];
 
   private constructor(
     private readonly services: Services,
@@ -49,16 +52,20 @@ export class Channel {
     if (offers.length === 0) return [];
     const listen = async (accept: (connection: Socket) => void): Promise<string> =>
       `${TARGET}/${await this.sockets.listen(accept)}`;
-    const inside = new ForwarderControl();
+    const inside = new ForwarderControl(offers.find(({ interceptor }) => interceptor)?.interceptor);
+    this.controls.push(inside);
     const control = await listen(inside.accept);
     const routes: Route[] = [];
-    for (const { port, accept } of offers) {
-      routes.push({ port, path: await listen((connection) => accept(connection, inside)) });
+    let proxyPath: string | undefined;
+    for (const { port, accept, interceptor } of offers) {
+      const path = await listen((connection) => accept(connection, inside));
+      routes.push({ port, path });
+      if (interceptor) proxyPath = path;
     }
     const { signal, neighbours = [] } = this.request;
     let node = "";
     const start = (): ReturnType<typeof startForwarder> =>
-      startForwarder(sandbox, node, { control, routes, neighbours }, signal);
+      startForwarder(sandbox, node, { control, routes, neighbours, proxyPath }, signal);
     const ports = await withNode(this.services, {
       sandbox,
       signal,
@@ -77,6 +84,12 @@ export class Channel {
     const restart = (): Promise<boolean> => start().then(Array.isArray);
     inside.onEnded = () => this.restarts.add(restart);
     return ports;
+  }
+
+  /** Once the proxy is in that phase. */
+  enter(phase: NetworkPhase): void {
+    this.restarts.enter(phase);
+    for (const control of this.controls) control.announcePhase();
   }
 
   close(): Promise<void> {

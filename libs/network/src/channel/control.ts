@@ -1,6 +1,6 @@
 import { isIP, type Socket } from "node:net";
 import { z } from "zod";
-import type { Inside, Whereabouts } from "../proxy/inside.js";
+import type { Inside, Interceptor, Whereabouts } from "../proxy/inside.js";
 import type { Target } from "../proxy/policy.js";
 
 const MAX_LINE_BYTES = 4096;
@@ -9,6 +9,7 @@ const UNKNOWN: Whereabouts = { is: "outside", addresses: [] };
 /** Any process of the sandbox may send these. */
 const messageSchema = z.discriminatedUnion("is", [
   z.object({ is: z.literal("lifeline") }),
+  z.object({ is: z.literal("lookup"), name: z.string() }),
   z.object({ is: z.enum(["connected", "closed"]), id: z.number() }),
   z.object({ is: z.literal("outside"), id: z.number(), addresses: z.array(z.string().refine(isIP)) }),
 ]);
@@ -20,6 +21,8 @@ export class ForwarderControl implements Inside {
   private lifeline: Socket | null = null;
   private readonly questions = new Map<number, (answer: Whereabouts) => void>();
   private asked = 0;
+
+  constructor(private readonly interceptor?: Interceptor) {}
 
   readonly accept = (connection: Socket): void => {
     let received = Buffer.alloc(0);
@@ -44,11 +47,23 @@ export class ForwarderControl implements Inside {
     return new Promise((resolve) => this.questions.set(id, resolve));
   }
 
+  /** Tells the forwarder what the present phase changes for it. */
+  announcePhase(): void {
+    if (!this.interceptor) return;
+    this.lifeline?.write(`${JSON.stringify({ takesAddresses: this.interceptor.takesAddresses })}\n`);
+  }
+
   /** Whether the connection has a further use. */
   private take(line: string, connection: Socket): boolean {
     const message = parseMessage(line);
     if (!message) return false;
     if (message.is === "lifeline") return this.hold(connection);
+    if (message.is === "lookup") {
+      void this.interceptor
+        ?.lookUp(message.name)
+        .then((found) => connection.resume().end(JSON.stringify(found)));
+      return this.interceptor !== undefined;
+    }
     if (message.is === "connected") return this.settle(message.id, { is: "connected", socket: connection });
     this.settle(message.id, message.is === "outside" ? message : { is: "closed" });
     return false;
@@ -62,6 +77,7 @@ export class ForwarderControl implements Inside {
       for (const id of this.questions.keys()) this.settle(id, { is: "closed" });
       this.onEnded?.();
     });
+    this.announcePhase();
     return true;
   }
 

@@ -1,4 +1,5 @@
 import { FORWARDER_TITLE } from "@benchgate/registry";
+import { INTERCEPTION_SCRIPT } from "./interception-script.js";
 
 /** A loopback port of the sandbox, or 0 for any that is free, and the socket there that it leads to. */
 export interface Route {
@@ -12,6 +13,8 @@ export interface Plan {
   routes: readonly Route[];
   /** Names of side services. */
   neighbours: readonly string[];
+  /** The proxy's socket, for what the sandbox intercepts. */
+  proxyPath?: string;
 }
 
 /**
@@ -23,7 +26,7 @@ export interface Plan {
  */
 export const FORWARDER_SCRIPT = String.raw`
 const net = require("net"), os = require("os"), fs = require("fs"), { once } = require("events");
-const { control, routes, neighbours } = JSON.parse(process.argv[1]);
+const { control, routes, neighbours, proxyPath } = JSON.parse(process.argv[1]);
 process.title = "${FORWARDER_TITLE}";
 
 function join(one, other) {
@@ -44,14 +47,17 @@ async function open({ port, path }) {
   return server.address().port;
 }
 
-async function addressesOf(host) {
-  if (net.isIP(host)) return [host];
+async function listedFor(host) {
   const lines = (await fs.promises.readFile("/etc/hosts", "utf8")).toLowerCase().split("\n");
   const listed = lines.map((line) => line.split("#")[0].trim().split(/\s+/))
     .filter(([address, ...names]) => net.isIP(address) && names.includes(host)).map(([address]) => address);
   if (listed.length > 0) return listed;
-  if (host === os.hostname().toLowerCase() || /(^|\.)localhost$/.test(host)) return ["127.0.0.1"];
-  if (!neighbours.includes(host)) return [];
+  return host === os.hostname().toLowerCase() || /(^|\.)localhost$/.test(host) ? ["127.0.0.1"] : [];
+}
+
+async function addressesOf(host) {
+  const listed = net.isIP(host) ? [host] : await listedFor(host);
+  if (listed.length > 0 || !neighbours.includes(host)) return listed;
   return (await require("dns").promises.lookup(host, { all: true })).map(({ address }) => address);
 }
 
@@ -74,6 +80,7 @@ async function answer({ id, host, port }) {
   }
   say(near.length > 0 ? { id, is: "closed" } : { id, is: "outside", addresses: addresses.slice(0, 16) }).end().resume();
 }
+${INTERCEPTION_SCRIPT}
 
 async function start() {
   const lifeline = say({ is: "lifeline" }).on("end", () => process.exit());
@@ -82,8 +89,10 @@ async function start() {
   lifeline.on("data", (chunk) => {
     const lines = (unread + chunk).split("\n");
     unread = lines.pop();
-    for (const line of lines) answer(JSON.parse(line));
+    for (const message of lines.map((line) => JSON.parse(line)))
+      "takesAddresses" in message ? takeAddresses(message.takesAddresses) : answer(message);
   });
+  if (intercepts) await intercept();
   return Promise.all(routes.map(open));
 }
 

@@ -19,9 +19,10 @@ export class ProxyLog {
 
   constructor(private readonly file: string) {}
 
+  /** A DNS look-up has the port 0, which is not written. */
   add(phase: NetworkPhase, outcome: Outcome, { host, port }: Target, reason = ""): void {
     const group = `${phase} ${outcome}`;
-    const target = `${host.includes(":") ? `[${host}]` : host}:${port}`;
+    const target = `${host.includes(":") ? `[${host}]` : host}${port === 0 ? "" : `:${port}`}`;
     const seen = this.seen.get(group) ?? new Set();
     if (seen.has(target) || seen.size > MAX_LINES) return;
     this.seen.set(group, seen.add(target));
@@ -30,7 +31,7 @@ export class ProxyLog {
     this.write(`${new Date().toISOString()} ${group} ${what}`.trimEnd());
   }
 
-  /** As `host:port`. */
+  /** As `host:port`, or `host` for a look-up. */
   targets(phase: NetworkPhase, outcome: Outcome): string[] {
     return [...(this.seen.get(`${phase} ${outcome}`) ?? [])];
   }

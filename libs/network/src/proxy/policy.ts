@@ -22,10 +22,18 @@ export function allows(policy: NetworkPolicy, host: string): boolean {
   return policy.allowedHosts.some((entry) => (isIP(host) ? holds(entry, host) : names(entry, host)));
 }
 
+export function allowsAnAddress(policy: NetworkPolicy): boolean {
+  return policy.mode === "allowlist" ? policy.allowedHosts.some(isRange) : policy.mode === "public";
+}
+
+function isRange(entry: string): boolean {
+  return isIP(entry.replace(/\/.*/, "")) !== 0;
+}
+
 function names(entry: string, name: string): boolean {
   return entry.startsWith("*.") ? name.endsWith(entry.slice(1)) : name === entry;
 }
 
 function holds(entry: string, address: string): boolean {
-  return isIP(entry.replace(/\/.*/, "")) !== 0 && rangeHolds(entry, address);
+  return isRange(entry) && rangeHolds(entry, address);
 }

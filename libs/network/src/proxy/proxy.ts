@@ -4,6 +4,7 @@ import { type Socket, isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import type { NetworkPhase, NetworkRequest } from "@benchgate/registry";
 import {
+  type NetworkPolicy,
   type Note,
   codeOf,
   forbiddenKind,
@@ -11,17 +12,22 @@ import {
   ownAddresses,
   resolvePrivateHosts,
 } from "@benchgate/task";
-import type { Inside } from "./inside.js";
+import type { Inside, Interceptor, Lookup } from "./inside.js";
 import { ProxyLog } from "./log.js";
 import { type Outside, internet } from "./outside.js";
-import { type Target, allows, parseTarget } from "./policy.js";
+import { type Target, allows, allowsAnAddress, parseTarget } from "./policy.js";
 import { type Answer, answer, forward, tunnel, type Upstream } from "./relay.js";
+import { StandIns } from "./stand-ins.js";
 
 const TIMEOUT_MS = 30_000;
 const MAX_UPSTREAMS = 512;
 /** The host lacks something, which says nothing about the target. */
 const HOST_TROUBLE = ["EMFILE", "ENFILE", "ENOMEM"];
 const NOT_A_PROXY_REQUEST: Answer = { status: 400, reason: "send CONNECT host:port, or a whole http:// URL" };
+
+const refusalBy = ({ mode }: NetworkPolicy): string =>
+  mode === "allowlist" ? "it is not in allowed_hosts" : "this phase has no network";
+const notPublic = (kind: string): string => `its address is not public (${kind})`;
 
 /** A request, from its arrival until its last byte. */
 interface Link {
@@ -34,12 +40,13 @@ interface Link {
 }
 
 /** One trial's HTTP proxy. It listens nowhere: connections are handed to `accept`. */
-export class EgressProxy {
+export class EgressProxy implements Interceptor {
   /** Why a request failed through no fault of its target's, if one did. */
   failure: unknown;
   private readonly origins = new WeakMap<Duplex, Inside>();
   private readonly server = createServer({ keepAliveTimeout: 0 });
   private readonly links = new Set<Link>();
+  private readonly standIns = new StandIns();
   private readonly log: ProxyLog;
   private phase: NetworkPhase = "baseline";
 
@@ -64,6 +71,35 @@ export class EgressProxy {
     this.phase = phase;
     for (const { judged, client } of this.links) {
       if (!judged.every((host) => allows(this.request.policies[phase], host))) client.destroy();
+    }
+  }
+
+  get takesAddresses(): boolean {
+    return allowsAnAddress(this.request.policies[this.phase]);
+  }
+
+  /** Gives a stand-in for a name that could be connected to now. Each connection to it is judged anew. */
+  async lookUp(name: string): Promise<Lookup> {
+    const { phase } = this;
+    const policy = this.request.policies[phase];
+    const host = parseTarget(`${name}:1`)?.host;
+    if (!host || isIP(host)) return { is: "absent" };
+    const refuse = (reason: string): Lookup => {
+      this.log.add(phase, "refused", { host, port: 0 }, reason);
+      return { is: "absent" };
+    };
+    if (!allows(policy, host)) return refuse(refusalBy(policy));
+    try {
+      const kind = await this.forbiddenAmong(await this.outside.resolve(host));
+      if (kind) return refuse(notPublic(kind));
+      const address = this.standIns.addressOf(host);
+      return address ? { is: "found", address } : refuse("too many names were looked up");
+    } catch (error) {
+      const why = this.causeOf(error);
+      const isAbsent = why === "ENOTFOUND";
+      // On an open network, that a name does not exist is an answer like any other.
+      if (!isAbsent || policy.mode !== "public") this.log.add(phase, "failed", { host, port: 0 }, why);
+      return { is: isAbsent ? "absent" : "failed" };
     }
   }
 
@@ -97,7 +133,8 @@ export class EgressProxy {
       return;
     }
     const ending = new AbortController();
-    const link = { target, judged: [], client, ended: ending.signal };
+    const host = this.standIns.nameOf(target.host) ?? target.host;
+    const link = { target: { host, port: target.port }, judged: [], client, ended: ending.signal };
     const end = (): void => {
       client.off("close", end);
       ending.abort();
@@ -147,23 +184,27 @@ export class EgressProxy {
     // The sandbox must not lead an allowed name to an address of its choice.
     const usesListed = listed.length > 0 && listed.every((address) => allows(policy, address));
     link.judged = usesListed ? listed : [host];
-    if (!usesListed && !allows(policy, host)) {
-      return refuse(policy.mode === "allowlist" ? "it is not in allowed_hosts" : "this phase has no network");
-    }
+    if (!usesListed && !allows(policy, host)) return refuse(refusalBy(policy));
     if (this.links.size > MAX_UPSTREAMS) return refuse(`${MAX_UPSTREAMS} requests are open`);
     try {
       const addresses = usesListed ? listed : isIP(host) ? [host] : await this.outside.resolve(host);
       const kind = await this.forbiddenAmong(addresses);
-      if (kind) return refuse(`its address is not public (${kind})`);
+      if (kind) return refuse(notPublic(kind));
       const socket = await this.connect(addresses, port, ended);
       this.log.add(phase, "allowed", target);
       return { socket, isInside: false };
     } catch (error) {
-      const why = codeOf(error) ?? messageOf(error);
-      if (HOST_TROUBLE.includes(why)) this.failure ??= error;
+      const why = this.causeOf(error);
       if (!ended.aborted) this.log.add(phase, "failed", target, why);
       return { status: 502, reason: `${host} cannot be reached (${why})` };
     }
+  }
+
+  /** Also keeps the error as `failure`, if it is this machine's. */
+  private causeOf(error: unknown): string {
+    const why = codeOf(error) ?? messageOf(error);
+    if (HOST_TROUBLE.includes(why)) this.failure ??= error;
+    return why;
   }
 
   private async forbiddenAmong(addresses: readonly string[]): Promise<string | undefined> {

@@ -36,7 +36,7 @@ export interface Hub {
 /** One trial's network. Where every phase is `public`, or `no-network`, and no service is needed, it costs nothing. */
 export interface TrialNetwork {
   /** To start the trial's sandboxes with. */
-  readonly spec: Pick<SandboxSpec, "network" | "mounts" | "env">;
+  readonly spec: Pick<SandboxSpec, "network" | "mounts" | "env" | "intercept">;
   /**
    * Connects a started sandbox to the host, before anything of the task runs in it. With a `service`, it
    * gives the URL at which the sandbox reaches that, as `http://127.0.0.1:PORT`.

@@ -58,6 +58,14 @@ export class DockerProvider implements SandboxProvider {
     const { engine, images, limiter } = await untilAborted(spec.signal, () => this.connected());
     const { runId, guard, signal } = spec;
     const image = await images.facts(spec.image.id, signal);
+    if (spec.intercept && spec.network.mode === "no-network") {
+      const sandbox = await startSandbox(engine, limiter, spec, image);
+      await (await images.guard()).intercept(spec, sandbox).catch(async (error: unknown) => {
+        await sandbox.dispose().catch(() => undefined);
+        throw error;
+      });
+      return sandbox;
+    }
     if (!guard || spec.network.mode !== "public") return startSandbox(engine, limiter, spec, image);
     const { startHeld } = await import("./guard/held-sandbox.js");
     return startHeld(await (await images.guard()).hold({ runId, guard, signal }), limiter, spec, image);

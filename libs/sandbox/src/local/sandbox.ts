@@ -136,6 +136,8 @@ export class LocalSandbox implements Sandbox {
       await promisify(execFile)(host.programs.nsenter, [...enter, ...move], { env: {} });
     }
     ensureFolder(this.root, this.workdir, make);
+    if (this.spec.intercept && this.spec.network.mode === "no-network")
+      await (await import("./network/intercept.js")).intercept(host, init.pid);
   }
 
   /** Keeps the sandbox open until `work` ends, and gives any error an owner. */

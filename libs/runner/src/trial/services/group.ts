@@ -68,6 +68,7 @@ export class TrialGroup {
       ...main,
       ...own,
       env: { ...main.env, ...(this.#leadsOut(service) && network.spec.env) },
+      ...(this.#leadsOut(service) && network.spec.intercept && { intercept: true }),
       mounts: [...own.mounts, ...main.mounts, ...network.spec.mounts],
     });
   }

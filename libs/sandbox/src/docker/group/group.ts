@@ -61,7 +61,7 @@ export class DockerGroup implements SandboxGroup {
     const facts = await this.images.facts(member.image.id, member.signal);
     const image = { ...facts, user: member.settings.user ?? facts.user };
     const guarded = this.spec.guard && (await import("../guard/held-sandbox.js"));
-    return startSandbox(
+    const sandbox = await startSandbox(
       this.engine,
       this.limiter,
       this.sandboxSpec(member),
@@ -72,6 +72,11 @@ export class DockerGroup implements SandboxGroup {
     ).catch((error: unknown) => {
       throw blamed(error, member.name);
     });
+    if (member.intercept && !this.spec.networks.some(({ online }) => online)) {
+      const owner = this.holders.get(member.name)?.container.id;
+      await (await this.images.guard()).intercept(this.spec, sandbox, owner);
+    }
+    return sandbox;
   }
 
   async startService(member: ServiceSpec): Promise<SideService> {

@@ -1,5 +1,5 @@
 import type { AddressRule } from "@benchgate/task";
-import * as nft from "./nftables.js";
+import * as nft from "../../netlink/nftables.js";
 import { LINK } from "./routed-link.js";
 
 export interface Firewall {
@@ -23,7 +23,7 @@ export function firewallMessages({ rules, resolvers, peers, routes }: Firewall):
   // Without these IPv6 finds no router. Only the kernel can send them, as the sandbox has no raw sockets.
   const neighbourDiscovery = [nft.icmpTypeIn(130, 136), nft.icmpTypeIn(143, 143)];
   const translation: nft.Chain = { name: "postrouting", rules: [[nft.from(LINK.inner), nft.masquerade]] };
-  return nft.tableMessages([
+  return nft.tableMessages("benchgate", [
     {
       // Keeps trials apart even where `privateHosts` covers the engine's own network.
       name: "input",

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
 import { json } from "node:stream/consumers";
-import type { NetworkGuard } from "@benchgate/registry";
+import type { NetworkGuard, Sandbox } from "@benchgate/registry";
 import {
   HOST_NAMES,
   addressRules,
@@ -10,13 +10,17 @@ import {
   cannotGuard,
   digestOf,
   forbiddenKind,
+  isBenchgateError,
   ownAddresses,
   resolvePrivateHosts,
 } from "@benchgate/task";
 import type Docker from "dockerode";
 import { z } from "zod";
+import { interceptionMessages } from "../../netlink/interception.js";
+import { PROTOCOL } from "../../netlink/netlink.js";
 import { packUploads, untilAborted } from "../../shared/index.js";
 import { type Engine, get } from "../engine/engine.js";
+import { Refusal } from "../engine/errors.js";
 import { merged } from "../group/settings.js";
 import { importImage } from "../images/import.js";
 import type { ImageStore } from "../images/store.js";
@@ -26,8 +30,8 @@ import { create, launch } from "../sandbox/start.js";
 import { inContainer } from "./attach.js";
 import { type Firewall, firewallMessages } from "./firewall.js";
 import { Holder } from "./holder.js";
-import { PROTOCOL } from "./netlink.js";
 import { type Architecture, guardProgram } from "./program.js";
+import { setResolver } from "./resolver.js";
 import { LINK, innerMessages, routerMessages } from "./routed-link.js";
 import { KernelRefusal, type SystemCalls } from "./system-calls.js";
 
@@ -59,6 +63,8 @@ const RESOLV_CONF = "/etc/resolv.conf";
 /** Docker's resolver for groups. It asks the real ones from within the container's namespace. */
 const DOCKER_RESOLVER = "127.0.0.11";
 const NEEDS_KERNEL = "The engine's kernel needs nftables, and its containers the capability NET_ADMIN.";
+/** How an engine says that its containers may not have a capability, or another's network. */
+const NOT_GRANTED = /capabilit|not permitted|not allowed|authorization denied/i;
 
 /** Makes guarded network namespaces on one engine. */
 export class Guard {
@@ -153,6 +159,37 @@ export class Guard {
       });
       return holder;
     });
+  }
+
+  /**
+   * Leads the outside connections of a sandbox with no route to its forwarder, from a container of ours
+   * that joins its network for a moment. On an engine that cannot, it does nothing.
+   */
+  async intercept(
+    { runId, signal }: Omit<GuardRequest, "guard">,
+    sandbox: Sandbox,
+    owner = sandbox.id,
+  ): Promise<void> {
+    try {
+      await this.starting(runId, async (start) => {
+        const container = await start({
+          HostConfig: { NetworkMode: `container:${owner}`, CapAdd: ["NET_ADMIN"] },
+        });
+        await this.in(container, null, async (calls) => {
+          for (const [protocol, messages] of interceptionMessages())
+            await calls.netlink("intercepting connections", protocol, messages);
+        });
+        await removeContainer(this.engine, container.id);
+      });
+    } catch (error) {
+      const isUnable =
+        error instanceof Refusal
+          ? error.status === 403 || NOT_GRANTED.test(error.said)
+          : isBenchgateError(error) && error.kind === "cannot-guard";
+      if (isUnable) return;
+      throw error;
+    }
+    await setResolver(sandbox, signal);
   }
 
   /** What a holder needs to set its rules. Podman always lists its host in /etc/hosts, and Docker when asked. */

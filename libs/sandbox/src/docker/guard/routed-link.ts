@@ -1,6 +1,6 @@
 /** A veth pair from a namespace with no other network to its router. The numbers are those of linux/rtnetlink.h. */
 import { prefixOf } from "@benchgate/task";
-import { FLAG, attribute, littleEndian, message, nested } from "./netlink.js";
+import { FLAG, attribute, littleEndian, message, nested } from "../../netlink/netlink.js";
 
 /** Both ends have this index. The addresses are reserved for links within one machine (RFC 7335). */
 export const LINK = { index: 1_000_000, router: "192.0.0.1", inner: "192.0.0.2" };

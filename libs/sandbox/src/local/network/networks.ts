@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { SandboxSpec } from "@benchgate/registry";
+import { INTERCEPTION, type SandboxSpec } from "@benchgate/registry";
 import { infrastructureError, messageOf, resolvePrivateHosts } from "@benchgate/task";
 import type { Host } from "../host.js";
 import { HOST_NAME, hostResolvers, LINK } from "./addresses.js";
@@ -43,8 +43,13 @@ export class NetworkSource {
 
   constructor(private readonly host: Host) {}
 
-  async take({ network, guard }: Pick<SandboxSpec, "network" | "guard">): Promise<SandboxNetwork> {
-    if (network.mode !== "public") return OFFLINE;
+  async take({
+    network,
+    guard,
+    intercept,
+  }: Pick<SandboxSpec, "network" | "guard" | "intercept">): Promise<SandboxNetwork> {
+    if (network.mode !== "public")
+      return intercept ? { ...OFFLINE, resolvConf: `nameserver ${INTERCEPTION.resolver}\n` } : OFFLINE;
     const { text: resolvConf, servers } = hostResolvers();
     const named = guard?.privateHosts.map((name) => (name === HOST_NAME ? "127.0.0.1" : name));
     const reach = { servers, privateRanges: named ? await resolvePrivateHosts(named) : null };

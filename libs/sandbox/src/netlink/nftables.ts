@@ -1,4 +1,4 @@
-/** The few statements of nftables that the guard uses. The numbers are those of linux/netfilter/nf_tables.h. */
+/** The few statements of nftables that the guard and the interception use. The numbers are those of linux/netfilter/nf_tables.h. */
 import { prefixOf } from "@benchgate/task";
 import { FLAG, attribute, bigEndian, littleEndian, message, nested } from "./netlink.js";
 
@@ -10,8 +10,14 @@ export interface Chain {
   rules: readonly (readonly Statement[])[];
 }
 
-const HOOKS = { input: 1, forward: 2, output: 3, postrouting: 4 };
-const TABLE = "benchgate";
+const HOOKS = {
+  input: { hook: 1, type: "filter", priority: 0 },
+  forward: { hook: 2, type: "filter", priority: 0 },
+  /** On the hook of `output`, and before it. */
+  redirect: { hook: 3, type: "nat", priority: -100 },
+  output: { hook: 3, type: "filter", priority: 0 },
+  postrouting: { hook: 4, type: "nat", priority: 100 },
+};
 const SUBSYSTEM = 10;
 const MESSAGE = { table: 0, chain: 3, rule: 6, begin: 16, end: 17 };
 const FAMILY = { inet: 1, ipv4: 2, ipv6: 10 };
@@ -21,8 +27,10 @@ const PROTOCOLS = { tcp: 6, udp: 17, icmpv6: 58 };
 const COMPARE = { equal: 0, unequal: 1, atMost: 3, atLeast: 5 };
 const VERDICT = { drop: 0, accept: 1, goto: -4 };
 const STATE_NEW = 8;
-const SOURCE_NAT_PRIORITY = 100;
-const REGISTER = 1;
+const NAT = { source: 0, destination: 1 };
+const FIB = { addressType: 3, ofDestination: 2, unicast: 1 };
+const CONNECTION_DESTINATION = 20;
+const [REGISTER, PORT_REGISTER] = [1, 2];
 
 const number = (type: number, value: number): Buffer => attribute(type, bigEndian(value));
 const bytes = (type: number, value: Buffer): Buffer => nested(type, attribute(1, value));
@@ -34,12 +42,20 @@ const loadHeader = (header: number, offset: number, length: number): Buffer =>
   expression("payload", number(1, REGISTER), number(2, header), number(3, offset), number(4, length));
 const compare = (value: Buffer, how = COMPARE.equal): Buffer =>
   expression("cmp", number(1, REGISTER), number(2, how), bytes(3, value));
-const masked = (mask: Buffer): Buffer =>
+const masked = (mask: Buffer, added: Buffer = Buffer.alloc(mask.length)): Buffer =>
   expression(
     "bitwise",
     ...[number(1, REGISTER), number(2, REGISTER), number(3, mask.length)],
-    ...[bytes(4, mask), bytes(5, Buffer.alloc(mask.length))],
+    ...[bytes(4, mask), bytes(5, added)],
   );
+const load = (register: number, value: Buffer): Buffer =>
+  expression("immediate", number(1, register), bytes(2, value));
+const portBytes = (port: number): Buffer => bigEndian(port).subarray(2);
+/** To the IPv4 address in the register. */
+const translate = (type: number, ...port: Buffer[]): Buffer =>
+  expression("nat", number(1, type), number(2, FAMILY.ipv4), number(3, REGISTER), ...port);
+const redirectTo = (port: number): Buffer =>
+  Buffer.concat([load(PORT_REGISTER, portBytes(port)), translate(NAT.destination, number(5, PORT_REGISTER))]);
 const verdict = (code: number, ...chain: Buffer[]): Buffer =>
   expression("immediate", number(1, 0), nested(2, nested(2, number(1, code), ...chain)));
 
@@ -49,6 +65,20 @@ export const goTo = (chain: Chain["name"]): Statement => verdict(VERDICT.goto, a
 export const resetConnection: Statement = expression("reject", number(1, 1));
 export const answerProhibited: Statement = expression("reject", number(1, 2), attribute(2, Buffer.of(3)));
 export const masquerade: Statement = expression("masq");
+export const redirect = (address: string, port: number): Statement =>
+  Buffer.concat([load(REGISTER, prefixOf(address).bytes), redirectTo(port)]);
+/** To the address of a /16 whose last two bytes are the port that was asked for. */
+export const redirectByPort = (range: string, port: number): Statement =>
+  Buffer.concat([
+    loadHeader(HEADER.transport, 0, 4),
+    masked(Buffer.of(0, 0, 0xff, 0xff), prefixOf(range).bytes),
+    redirectTo(port),
+  ]);
+/** Makes a redirected connection come from the address that it was meant for. */
+export const fromOriginalDestination: Statement = Buffer.concat([
+  expression("ct", number(1, REGISTER), number(2, CONNECTION_DESTINATION), attribute(3, Buffer.of(0))),
+  translate(NAT.source),
+]);
 
 export const arrivesBy = (index: number): Statement =>
   Buffer.concat([loadMeta(META.inputInterface), compare(littleEndian(index))]);
@@ -57,7 +87,7 @@ export const leavesBy = (index: number): Statement =>
 export const protocolIs = (name: keyof typeof PROTOCOLS): Statement =>
   Buffer.concat([loadMeta(META.protocol), compare(Buffer.of(PROTOCOLS[name]))]);
 export const toPort = (port: number): Statement =>
-  Buffer.concat([loadHeader(HEADER.transport, 2, 2), compare(bigEndian(port).subarray(2))]);
+  Buffer.concat([loadHeader(HEADER.transport, 2, 2), compare(portBytes(port))]);
 export const icmpTypeIn = (first: number, last: number): Statement =>
   Buffer.concat([
     loadHeader(HEADER.transport, 0, 1),
@@ -68,6 +98,10 @@ export const opensConnection: Statement = Buffer.concat([
   expression("ct", number(1, REGISTER), number(2, 0)),
   masked(littleEndian(STATE_NEW)),
   compare(littleEndian(0), COMPARE.unequal),
+]);
+export const toAnotherMachine: Statement = Buffer.concat([
+  expression("fib", number(1, REGISTER), number(2, FIB.addressType), number(3, FIB.ofDestination)),
+  compare(littleEndian(FIB.unicast)),
 ]);
 
 export const from = (range: string): Statement => addressIn(range, 0);
@@ -88,8 +122,8 @@ function addressIn(range: string, position: number): Statement {
 }
 
 /** One transaction that makes a table for IPv4 and IPv6. A chain that has a hook's name is on that hook. */
-export function tableMessages(chains: readonly Chain[]): Buffer {
-  const table = attribute(1, TABLE);
+export function tableMessages(tableName: string, chains: readonly Chain[]): Buffer {
+  const table = attribute(1, tableName);
   const changes: [type: number, ...attributes: Buffer[]][] = [[MESSAGE.table, table]];
   for (const { name } of chains) changes.push([MESSAGE.chain, table, attribute(3, name), ...hookOf(name)]);
   for (const { name, rules } of chains)
@@ -112,6 +146,6 @@ export function tableMessages(chains: readonly Chain[]): Buffer {
 
 function hookOf(name: Chain["name"]): Buffer[] {
   if (name === "decide" || name === "refuse") return [];
-  const [type, priority] = name === "postrouting" ? ["nat", SOURCE_NAT_PRIORITY] : ["filter", 0];
-  return [nested(4, number(1, HOOKS[name]), number(2, priority)), attribute(7, type)];
+  const { hook, type, priority } = HOOKS[name];
+  return [nested(4, number(1, hook), number(2, priority)), attribute(7, type)];
 }
