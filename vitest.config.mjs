@@ -14,6 +14,7 @@ export default defineConfig({
   },
   test: {
     include: ["{apps,libs,test}/**/*.test.ts"],
+    globalSetup: ["test/support/global-build.ts"],
     setupFiles: ["test/support/scrub-environment.ts"],
     reporters: ["default", "./test/support/count-reporter.ts"],
     // Tests start real sandboxes and processes. These limits only catch hangs.

@@ -1,5 +1,15 @@
 import { execFile, execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { startScriptedModel } from "@benchgate/testing";
@@ -193,8 +203,9 @@ describeWith([servers, namespaces, engine], "a fleet", () => {
       new RegExp(`^The worker ${broken.name} cannot take the job. .*The empty sandbox is broken here.$`),
     );
 
-    const older = join(dirname(built()), "older");
-    execFileSync("sh", ["-c", 'mkdir "$1" && cp -r "$0"/*.js "$0/chunks" "$1"', dirname(built()), older]);
+    const older = mkdtempSync(join(projectRoot, "tmp/older-"));
+    onTestFinished(() => rmSync(older, { recursive: true }));
+    execFileSync("sh", ["-c", 'cp -r "$0"/*.js "$0/chunks" "$1"', dirname(built()), older]);
     const { version } = JSON.parse(readFileSync(join(projectRoot, "package.json"), "utf8"));
     for (const name of readdirSync(join(older, "chunks"))) {
       const file = join(older, "chunks", name);

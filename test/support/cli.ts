@@ -1,23 +1,14 @@
-import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { spawn } from "node:child_process";
 import { join } from "node:path";
-import { afterAll, onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { tempFolder } from "./files.js";
 import { engine, namespaces } from "./needs.js";
 
 export const projectRoot = join(import.meta.dirname, "../..");
 
-let dist: string | undefined;
-afterAll(() => dist && rmSync(dist, { recursive: true, force: true }));
-
-/** A build of the present source for this test file, so that no test runs a stale or half-written one. */
+/** A file of the build that `global-build.ts` makes of the present source, so that no test runs a stale one. */
 export function built(entry = "cli.js") {
-  if (!dist) {
-    mkdirSync(join(projectRoot, "tmp"), { recursive: true });
-    dist = mkdtempSync(join(projectRoot, "tmp/dist-"));
-    execFileSync(process.execPath, [join(projectRoot, "scripts/build.mjs"), dist]);
-  }
-  return join(dist, entry);
+  return join(inject("dist"), entry);
 }
 
 /** Each sandbox provider, with what its suites need. */
