@@ -313,3 +313,16 @@ describe("plugins that need no step", () => {
     expect([await checkout("main", "origin/main"), ran()]).toEqual(["untrusted", false]);
   });
 });
+
+it("takes a pull request's tasks for a stranger's while it is being merged", async () => {
+  const toml = '[environment.env]\nX = "${MY_SECRET}"\n';
+  const { clone } = checkedOut({ "tasks/t/task.toml": toml });
+  clone.git("checkout", "--quiet", "main");
+  clone.git("merge", "--quiet", "--no-ff", "--no-commit", "pr");
+  const benchgate = createBenchgate({
+    cwd: clone.path,
+    home: tempFolder(),
+    env: { ...process.env, MY_SECRET: "made-up" },
+  });
+  expect(await outcome(benchgate.run({ path: "tasks/t", sandbox: "local" }))).toBe("variable-not-allowed");
+});

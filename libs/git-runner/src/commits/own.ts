@@ -13,15 +13,19 @@ export async function areOwnCommits(repository: Repository, head: Tip, baseSha: 
   const { git, bare, gitDir } = repository;
   if (bare || /^(refs\/)?pull\//.test(head.ref)) return false;
   if (remoteNamesOf(repository).length === 0 && !existsSync(join(gitDir, "FETCH_HEAD"))) return true;
-  return wereWrittenHere(git, head.sha, baseSha);
+  return wereWrittenHere(git, [head.sha], baseSha);
 }
 
 /**
- * Whether this clone wrote every commit that `head` has and `base` lacks. A branch's name and a commit's author
+ * Whether this clone wrote every commit that `heads` have and `base` lacks. A branch's name and a commit's author
  * can be anything, so this asks the reflogs, which no fetch can forge. In doubt it is false.
  */
-export async function wereWrittenHere(git: Git, head: string, base: string | null): Promise<boolean> {
-  const range = ["--ignore-missing", head, ...(base === null ? [] : [`^${base}`])];
+export async function wereWrittenHere(
+  git: Git,
+  heads: readonly string[],
+  base: string | null,
+): Promise<boolean> {
+  const range = ["--ignore-missing", ...heads, ...(base === null ? [] : [`^${base}`])];
   const log = ["log", "--no-show-signature"];
   const [commits, reflog] = await Promise.all([
     git.ask([...log, "--format=%H%x00%ae%x00%ce", ...range, "--"]),

@@ -75,10 +75,10 @@ export class WorkTree {
     return around ?? (remote === undefined ? null : new WorkTree(services, git, repository, remote));
   }
 
-  /** Whether HEAD has only commits of the default branch, and those that were made in this clone. */
+  /** Whether HEAD, and what is being merged or picked into it, has only the default branch's commits and this clone's. */
   isOwn(): Promise<boolean> {
     return (this.#isOwn ??= this.#knownTip().then((tip) =>
-      wereWrittenHere(this.repository.git, "HEAD", tip),
+      wereWrittenHere(this.repository.git, ["HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD"], tip),
     ));
   }
 
