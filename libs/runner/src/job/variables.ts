@@ -1,4 +1,4 @@
-import { headerTemplates, templateNames, usageError, type Variables } from "@benchgate/task";
+import { headerTemplates, STAND_IN_PREFIX, templateNames, usageError, type Variables } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
 import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
@@ -29,7 +29,10 @@ export function requireVariables(
     const uses = task ? variablesOf(task, withOracle) : [];
     need(`${path}/task.toml`, foreign ? uses.filter(({ name }) => !withheld.includes(name)) : uses);
   }
-  const set = [...read].filter((name) => services.env[name] !== undefined);
+  // A stand-in for a secret that the job spells out is no variable of the user's.
+  const set = [...read].filter(
+    (name) => services.env[name] !== undefined && !name.startsWith(STAND_IN_PREFIX),
+  );
   if (set.length > 0)
     onEvent({ type: "notice", message: `Tasks read these variables of yours: ${set.join(", ")}.` });
   return [...read];

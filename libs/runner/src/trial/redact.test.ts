@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -14,6 +14,16 @@ async function redactFile(key, content) {
 }
 
 describe("redaction", () => {
+  it("renames files and folders that are named after a secret, and writes over none", async () => {
+    const dir = tempFolder({ "made-up-key/made-up-key.txt": "a", "made-up-key/redacted-API_KEY.txt": "b" });
+    await redactorOf("made-up-key").folder(dir);
+    expect(readdirSync(dir, { recursive: true }).sort()).toEqual([
+      "redacted-API_KEY",
+      "redacted-API_KEY/2-redacted-API_KEY.txt",
+      "redacted-API_KEY/redacted-API_KEY.txt",
+    ]);
+  });
+
   it("keeps JSON valid whatever stands beside the key", async () => {
     const awkward = fc.string({ unit: fc.constantFrom("\\", '"', "\n", "n", "é"), maxLength: 4 });
     await fc.assert(

@@ -36,13 +36,17 @@ export class Redactor {
     return JSON.parse(JSON.stringify(value), revive) as T;
   }
 
-  /** Rewrites the files under a folder that hold a secret, in flat memory. It follows no link. */
+  /** Rewrites the files under a folder that hold a secret, and renames those named after one, in flat memory. It follows no link. */
   async folder(dir: string): Promise<void> {
     if (this.#spellings.length === 0) return;
     for (const entry of await readdir(dir, { withFileTypes: true })) {
       const path = join(dir, entry.name);
       if (entry.isDirectory()) await this.folder(path);
       else if (entry.isFile() && (await this.#holdsSecret(path))) await this.#rewrite(path);
+      const name = this.data(entry.name);
+      // A longer name may not fit, and only its start is then kept.
+      if (name !== entry.name)
+        await rename(path, await freePath(dir, name.replaceAll(":", "-").slice(0, 60)));
     }
   }
 
@@ -84,6 +88,13 @@ export class Redactor {
     }
     yield replaceIn(text, from, text.length, spellings);
   }
+}
+
+async function freePath(dir: string, name: string): Promise<string> {
+  const taken = new Set(await readdir(dir));
+  let free = name;
+  for (let count = 2; taken.has(free); count++) free = `${count}-${name}`;
+  return join(dir, free);
 }
 
 interface Piece {
