@@ -68,6 +68,32 @@ const CASES = {
     { ...JUDGE, "tests/judge.py": "import no_such_sdk\n" },
     "task grader-crashed",
   ],
+  "meets-a-broken-grader-and-oracle": [
+    SOLVE,
+    {
+      "solution/solve.sh": bash("true"),
+      "tests/test.sh": bash(
+        "[ -e answer.txt ] && python3 /tests/judge.py || echo 0 > /logs/verifier/reward.txt",
+      ),
+      "tests/judge.py": "import no_such_sdk\n",
+    },
+    "task grader-crashed",
+  ],
+  "omits-its-module-with-no-oracle": [
+    "true",
+    { ...JUDGE, ...NO_ORACLE, "tests/judge.py": "import sol\n" },
+    "0",
+  ],
+  "gets-further-than-nop": [
+    SOLVE,
+    {
+      ...NO_ORACLE,
+      "tests/test.sh": bash(
+        'set -eu\nmkdir /tmp/made; cd "$_"\n[ -e /app/answer.txt ] || { echo 0 > /logs/verifier/reward.txt; exit; }\nno-such-grader',
+      ),
+    },
+    "task reward-missing",
+  ],
   "meets-tests-with-no-reward": [SOLVE, { "tests/test.sh": bash("exit 1") }, "task reward-missing"],
 };
 
@@ -109,6 +135,7 @@ for (const { sandbox, needs } of providers) {
         );
         expect(named("hangs").phases.filter(({ phase }) => phase === "verify")).toHaveLength(2);
         expect(named("hangs-with-no-oracle").marks[0].message).toContain("a control with nop");
+        expect(named("gets-further-than-nop").error.message).toContain("nop never got to line 5 of");
         expect(named("meets-a-broken-grader").error.message).toMatch(/no_such_sdk[^]*the oracle failed too/);
         expect(readdirSync(join(jobDir, named("hangs-apart").name, "control"))).not.toContain("artifacts");
       },

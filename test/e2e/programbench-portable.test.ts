@@ -202,7 +202,7 @@ def test_variables():
     const hub = await loopbackHub({ [`${ID}/tests/a.tar.gz`]: await blobOf(branch) });
     const { score, edit } = await taskOf({ a: branch }, { withBlobs: false, network: "task" });
     // The hub is on the host's loopback, which only a sandbox with no proxy reaches.
-    const env = `env = { HF_ENDPOINT = "${hub.endpoint}", HF_TOKEN = "made-up" }`;
+    const env = `env = { HF_ENDPOINT = "${hub.endpoint.replace("127.0.0.1", "host.docker.internal")}", HF_TOKEN = "made-up" }`;
     edit("task.toml", (toml) =>
       toml.replace("no-network", "public").replace("[verifier]", `[verifier]\n${env}`),
     );

@@ -123,11 +123,25 @@ describeWith([service("Chromium", "BENCHGATE_TEST_CHROMIUM")], "the report in Ch
       ["tasks/gamma", "1+ 1 error", "–"],
     ]);
     expect(await rows("Means")).toEqual([
-      ["1ada", "1", "", "0.34 to 1.00", "2 of 4", "$0.0200"],
-      ["2bob", "0.25", "", "0.03 to 0.80", "2 of 2", "$0.10"],
+      [
+        "1ada",
+        "1",
+        "over the 1 task that every agent scored · on its own 2 tasks: 1",
+        "–",
+        "2 of 4",
+        "$0.0200",
+      ],
+      [
+        "2bob",
+        "0",
+        "over the 1 task that every agent scored · on its own 2 tasks: 0.25",
+        "–",
+        "2 of 2",
+        "$0.10",
+      ],
     ]);
     const [ada, bob] = await Promise.all(
-      [/^ada: mean 1/, /^bob: mean 0.25/].map((name) => page.getByRole("img", { name }).boundingBox()),
+      [/^ada: mean 1/, /^bob: mean 0[^.]/].map((name) => page.getByRole("img", { name }).boundingBox()),
     );
     expect([ada.x < bob.x, ada.y < bob.y]).toEqual([true, true]);
   });

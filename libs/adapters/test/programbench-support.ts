@@ -66,7 +66,10 @@ export async function loopbackHub(files: Record<string, string | Buffer>) {
     const found = Object.entries(files).filter(([name]) => name.startsWith(path));
     if (faults.status || found.length === 0) reply.writeHead(faults.status || 404).end();
     else if (action === "tree") reply.end(JSON.stringify(found.map(entryOf)));
-    else reply.writeHead(302, { location: `http://127.0.0.1:${storagePort}/${path}` }).end();
+    else
+      reply
+        .writeHead(302, { location: `http://${request.headers.host.split(":")[0]}:${storagePort}/${path}` })
+        .end();
   });
   return { endpoint: `http://127.0.0.1:${await listening(hub)}`, faults, requests, downloads };
 }

@@ -29,6 +29,8 @@ function roleOf({ identity }: TrialSpec, { script }: TrialControl): TrialRole {
 
 /** What every phase of one trial works with, and what has to be undone at its end. */
 export class TrialScope {
+  /** Whether the tests note which of their lines run, for a comparison with nop. */
+  notesTestLines = false;
   readonly #cleanUps: (() => Promise<unknown>)[] = [];
 
   constructor(

@@ -46,7 +46,7 @@ export class Turn {
     const refused = isRefusedCall(outcome.error);
     // What the agent left running must not slow the control down.
     if (!plan.task.verifier.separate && (replay ?? (plan.isLast && !refused))) await site.close();
-    const score = await blame(outcome, { control, replay }, scope);
+    const score = await blame(outcome, { control, replay, dir: plan.dir }, scope);
     if (refused && !replay) await site.close();
     return score;
   }

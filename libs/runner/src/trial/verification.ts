@@ -9,6 +9,7 @@ import type { Artifacts } from "./artifacts.js";
 import { askVerifier } from "./ask-verifier.js";
 import { isBroken, type Outcome } from "./blame/blame.js";
 import { isBreak, isTaskError } from "./blame/breaks.js";
+import { notingLines } from "./blame/test-lines.js";
 import type { Logs } from "./logs.js";
 import { verifierPolicies } from "./network.js";
 import { verifierPlace } from "./place.js";
@@ -136,13 +137,17 @@ export class Verification {
     }
     this.#tried = true;
     await site.network.ensureWorking();
+    const name = verifierNameOf(task, spec.settings.config);
+    const given = this.scope.resolve(task.verifier.env);
+    const notes = this.scope.notesTestLines && name === "test-script";
+    const env = notes ? await notingLines(site.sandbox, given, signal) : given;
     site.network.enter("verifier");
     const context = {
       ...site,
       task,
       submission: spec.submission ?? null,
       isControl: this.scope.role === "control",
-      env: this.scope.resolve(task.verifier.env),
+      env,
       timeoutSec: task.verifier.timeoutSec,
       rewardKey: spec.settings.config.rewardKey ?? null,
       resetTests,
@@ -154,7 +159,6 @@ export class Verification {
       signal,
     };
     return record.phase("verify", async () => {
-      const name = verifierNameOf(task, spec.settings.config);
       const outcome = await askVerifier(name, parts.verifier, context)
         .then(outcomeOf, (error: unknown) => {
           if (isTaskError(error)) return { error };

@@ -11,7 +11,7 @@ function logOf(command, files) {
   return stdout.toString().replaceAll(cwd, "");
 }
 
-const TASK = { instruction: "Write /app/calc.py, and install left-pad.", hasSolution: false };
+const TASK = { instruction: "Write /app/calc.py, and install /app/left-pad.", hasSolution: true };
 
 describeWith([program("python3")], "a grader's crash", () => {
   const python = (code, app = {}) => logOf("python3 /tests/judge.py", { "tests/judge.py": code, ...app });
@@ -57,5 +57,8 @@ ${frames}E   ModuleNotFoundError: No module named 'pandas'
   expect(graderCrash(log(""), TASK)).toMatch(/pandas/);
   expect(graderCrash(log(""), { instruction: "Use pandas.", hasSolution: true })).toMatch(/pandas/);
   expect(graderCrash(log(""), { instruction: "Use pandas.", hasSolution: false })).toBeNull();
+  const noOracle = { instruction: "Follow SPEC.md.", hasSolution: false };
+  expect(graderCrash(log(""), noOracle)).toMatch(/pandas/);
+  expect(graderCrash(log("").replace("pandas", "sol"), noOracle)).toBeNull();
   expect(graderCrash(log("calc.py:1: in <module>\n"), TASK)).toBeNull();
 });

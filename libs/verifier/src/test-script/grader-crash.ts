@@ -9,6 +9,9 @@ const TRACE_START = /^(Traceback\b|_+ ERROR collecting |ImportError while )/;
 /** The tests' files, an interpreter's libraries, and code that `test.sh` holds itself. */
 const GRADERS_FILE = /(^|\/)tests\/|(^|\/)(test_\w+|conftest)\.py$|(site|dist)-packages\/|\/lib\/python|^</;
 
+const COMMON_LIBRARY =
+  /^(anthropic|openai|litellm|pytest|hypothesis|numpy|pandas|scipy|sklearn|torch|requests|httpx|yaml|jsonschema|pydantic|PIL|bs4|lxml|chai|jest|mocha|vitest|ajv|rspec)$/;
+
 /** Each captures what was missing, if the agent may have been asked to supply it. */
 const PYTHON_CAUSES = [
   /^ModuleNotFoundError: No module named '(\w+)'$/,
@@ -50,11 +53,12 @@ export function graderCrash(log: string, task: Pick<Task, "instruction" | "hasSo
   return null;
 }
 
-/** nop lacks whatever the agent was to write or install, so with no oracle any mention of the name counts. */
+/** nop lacks whatever the agent was to write or install. So with no oracle, only a common library can be the grader's. */
 function isAgentsToSupply(
   module: string,
   { instruction, hasSolution }: Pick<Task, "instruction" | "hasSolution">,
 ): boolean {
   const name = module.replace(/\W/g, "\\$&");
-  return new RegExp(hasSolution ? `/${name}\\b|\\b${name}\\.py\\b` : `\\b${name}\\b`, "i").test(instruction);
+  if (hasSolution) return new RegExp(`/${name}\\b|\\b${name}\\.py\\b`, "i").test(instruction);
+  return !COMMON_LIBRARY.test(module) || new RegExp(`\\b${name}\\b`, "i").test(instruction);
 }

@@ -131,7 +131,7 @@ function neverRanMessage(cause: string): string {
 
 function crashMessage(cause: string): string {
   return (
-    `The grader crashed, and the tests then wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
-    "Put all that it needs in the image, and write no reward when it cannot judge."
+    `The tests crashed, and then wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
+    "Put all that the grader needs in the image, and write no reward when it cannot judge."
   );
 }

@@ -4,8 +4,10 @@ import { repeatOf } from "../sandbox-calls.js";
 import type { TrialScope } from "../scope.js";
 import { isAlwaysOurs, isReachedByNop, isTaskError, needsRepeating } from "./breaks.js";
 import type { Control } from "./control.js";
+import { linesRun } from "./test-lines.js";
 
 export const BROKE_TESTS = "broke-tests";
+const STOPPED_MIDWAY = new Set(["out-of-memory", "reward-missing", "tests-never-ran", "verifier-timeout"]);
 const NAMES = { oracle: "the oracle", nop: "nop" };
 
 /** A turn that did not end in a plain score. */
@@ -24,6 +26,8 @@ export interface Experiments {
   control(): Promise<Control>;
   /** Verifies the same work again in a new sandbox. Null if the work cannot be put there. */
   replay: (() => Promise<Outcome>) | null;
+  /** The turn's folder, which a replay writes its logs to. */
+  dir: string;
 }
 
 /**
@@ -35,12 +39,16 @@ export async function blame(first: Break, experiments: Experiments, scope: Trial
   const control = await experiments.control();
   requireCleared(first, control);
 
-  const again = await tryAgain(first, experiments, scope.control.signal);
+  scope.notesTestLines = control.lines.length > 0;
+  const again = await tryAgain(first, experiments, scope.control.signal).finally(
+    () => (scope.notesTestLines = false),
+  );
   if (!isBroken(again)) {
     const message = `The agent's work was verified again, since the first try failed and a control did not: ${toFailure(first.error).message}`;
     record.warn({ kind: "verified-again", message });
     return again.score;
   }
+  requireReached(again, (await linesRun(experiments.dir)).at(-1), control);
   record.mark(markOf(again, control));
   return (
     again.score ?? zeroScore(control.rewards, spec.settings.config.rewardKey, toFailure(again.error).message)
@@ -55,7 +63,7 @@ export function zeroScore(like: Trial["rewards"], rewardKey: string | undefined,
 }
 
 /** Rejects unless the control shows that the task and our side are sound. */
-function requireCleared({ error }: Break, { agent, failure }: Control): void {
+function requireCleared({ error }: Break, { agent, failure, reward }: Control): void {
   const { kind, message } = toFailure(error);
   if (failure && failure.owner !== "task") {
     const why = `The control that was to tell whose fault ${kind} is could not run. ${failure.message}`;
@@ -66,6 +74,19 @@ function requireCleared({ error }: Break, { agent, failure }: Control): void {
     throw taskError(kind, `${message}\n${told}`, error);
   }
   if (failure || (agent === "nop" && !isReachedByNop(error))) throw error;
+  if (kind === "grader-crashed" && agent === "oracle" && reward === 0) {
+    const told =
+      "A control with the oracle scored 0 too, so the fault is the task's. Its logs are in control/.";
+    throw taskError(kind, `${message}\n${told}`, error);
+  }
+}
+
+/** nop clears the tests only as far as it ran them. `line` is where they stopped on the agent's work. */
+function requireReached({ error }: Break, line: string | undefined, { lines }: Control): void {
+  const { kind, message } = toFailure(error);
+  if (!STOPPED_MIDWAY.has(kind) || line === undefined || lines.length === 0 || lines.includes(line)) return;
+  const told = `A control with nop never got to line ${line} of tests/test.sh, so it cannot tell whose fault this is. Give the task an oracle.`;
+  throw taskError(kind, `${message}\n${told}`, error);
 }
 
 async function tryAgain(first: Break, { replay }: Experiments, signal: AbortSignal): Promise<Outcome> {

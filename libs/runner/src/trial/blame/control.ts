@@ -6,6 +6,7 @@ import { defaultRetry } from "../../job/retry.js";
 import { withRetries } from "../../job/tries.js";
 import { TrialRecord } from "../record.js";
 import { TrialScope } from "../scope.js";
+import { linesRun } from "./test-lines.js";
 
 /** The folder for a control's logs, beside the `verifier` folder of the trial or step that it was run for. */
 const FOLDER = "control";
@@ -24,7 +25,10 @@ export interface Control {
   agent: "oracle" | "nop";
   /** Null if the tests gave it a reward. */
   failure: Failure | null;
+  reward: Trial["reward"];
   rewards: Trial["rewards"];
+  /** For nop, the lines of `test.sh` that ran, if they could be noted. */
+  lines: readonly string[];
 }
 
 export type TrialRunner = (task: Task, scope: TrialScope) => Promise<Score>;
@@ -49,7 +53,7 @@ export async function runControl(
   // A control has to reach the step, whatever it scores before it.
   const steps = task.steps
     .slice(0, step ? task.steps.indexOf(step) + 1 : 0)
-    .map((each) => ({ ...limited(each), minReward: {} }));
+    .map((each) => ({ ...limited(each), minReward: {}, hasSolution: name === "oracle" }));
 
   const tryOnce = async (): Promise<Trial> => {
     await rm(folder, { recursive: true, force: true });
@@ -62,7 +66,8 @@ export async function runControl(
       record,
       "control",
     );
-    return runTrial({ ...limited(task), steps }, own).then(
+    own.notesTestLines = name === "nop";
+    return runTrial({ ...limited(task), steps, hasSolution: name === "oracle" }, own).then(
       (score) => record.scored(score),
       (error: unknown) => record.failed(toFailure(error)),
     );
@@ -73,7 +78,14 @@ export async function runControl(
   for (const turn of ["", ...steps.map((each) => join("steps", each.name))])
     await rm(join(folder, turn, "artifacts"), { recursive: true, force: true });
   const last = trial.steps?.at(-1) ?? trial;
-  return { agent: name, failure: trial.error ?? last.error, rewards: last.rewards };
+  const lines = await linesRun(step ? join(folder, "steps", step.name) : folder);
+  return {
+    agent: name,
+    failure: trial.error ?? last.error,
+    reward: last.reward,
+    rewards: last.rewards,
+    lines,
+  };
 }
 
 /** A job of model agents may lack the variables that only the oracle reads. */
