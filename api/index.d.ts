@@ -1274,6 +1274,8 @@ export interface SandboxSpec {
   network: NetworkPolicy;
   /** Holds for a `public` network. Given only to a provider that declares `guardsNetwork`. */
   guard?: NetworkGuard;
+  /** With `no-network`: leads outside TCP and DNS to the forwarder, as `INTERCEPTION` says. A provider may ignore it. */
+  intercept?: boolean;
   limits: Limits;
   /** Set for every command, over the image's own. */
   env: Variables;
