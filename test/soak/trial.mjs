@@ -78,8 +78,9 @@ export async function runCase(plan, { createBenchgate, startScriptedModel }) {
   });
   const upstream = await startUpstream(model.url, () => hooks.onConnection());
   const mirror = createServer((_request, response) => response.end("ok"));
-  await once(mirror.listen(0, MIRROR), "listening");
-  const { port } = mirror.address();
+  // A port of its own: a free one could be that of another case's mirror, which has to stay down.
+  const port = 10_000 + (plan.number % 20_000);
+  await once(mirror.listen(port, MIRROR), "listening");
   for (const [name, content] of Object.entries(taskFiles(plan, `http://${MIRROR}:${port}/`))) {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content);
