@@ -8,7 +8,7 @@ import { writeNoOpTask } from "./no-op-task.mjs";
 const TRIALS = 10;
 const ROUNDS = 5;
 /** On docker, the guard is a second container. On local, every sandbox has its network through benchgate anyway. */
-const AT_MOST = { docker: 1.75, local: 1.1 };
+const AT_MOST = { docker: 1.3, local: 1.1 };
 
 export default async function networkGuard() {
   const { BENCHGATE_TEST_IMAGE: image, DOCKER_HOST, PATH } = process.env;
