@@ -113,10 +113,8 @@ export const localCases = [
       const [sandbox, out] = [await fixture.start(), await fixture.folder()];
       const prepare = `mkdir -p a/b; echo kept >a/b/file; : >"a/$(printf '\\377')"; chmod 0 a/b/file a/b a`;
       await linesOf(sandbox, `${prepare}; rm -f /bin/tar /bin/rm /bin/sh /bin/cat`);
-      assert.equal(
-        (await sandbox.download({ source: `${WORK}/a`, target: join(out, "a"), ...caps })).files,
-        2,
-      );
+      const copied = await sandbox.download({ source: `${WORK}/a`, target: join(out, "a"), ...caps });
+      assert.deepEqual([copied.files, copied.omitted.map(({ reason }) => reason)], [1, ["bad-name"]]);
       assert.equal(await readFile(join(out, "a/b/file"), "utf8"), "kept\n");
       await sandbox.upload([{ kind: "folder", target: `${WORK}/a`, replace: true }]);
       assert.equal((await sandbox.exec({ command: ["ls", "-A", "a"] })).stdout, "");
