@@ -135,7 +135,7 @@ describeWith([engine, ...fakeInternet], "programs that ignore the proxy variable
           datagram("127.0.0.1", 53),
           datagram(PUBLIC.public, 7),
           "getent hosts public.test | cut -d' ' -f1 > /app/stand-in",
-          "for each in /proc/[0-9]*; do grep -qs ^benchgate-link $each/comm && kill -9 ${each#/proc/}; done; sleep 1",
+          "for each in /proc/[0-9]*; do grep -qs ^benchgate-link $each/comm && kill -9 ${each#/proc/}; done",
         ],
         [connect("public.test:7", "$(cat /app/stand-in):7", ADDRESS, "11.0.0.2:7")],
       );

@@ -67,7 +67,7 @@ for (const { sandbox, needs } of providers) {
       const kill = `for each in /proc/[0-9]*; do grep -qs ^benchgate-link $each/comm && kill -9 \${each#/proc/}; done`;
       const result = await run(sandbox, "oracle", {
         toml,
-        solution: `echo '127.0.0.1 shop.test' >> /etc/hosts\n${serve(8123)}\n${kill}; sleep 1`,
+        solution: `echo '127.0.0.1 shop.test' >> /etc/hosts\n${serve(8123)}\n${kill}`,
         tests: `printf '127.0.0.9\\tother LATE.test # ours\\n' >> /etc/hosts
 ${fetch(...hosts.map((host) => `http://${host}:8123/passwd`))}`,
       });

@@ -58,7 +58,7 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
     },
     enter(phase) {
       proxy?.enter(phase);
-      channel.enter(phase);
+      return channel.enter(phase);
     },
     async ensureWorking() {
       const failure = channel.failure ?? proxy?.failure;
@@ -66,7 +66,7 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
         const message = `benchgate could not serve a connection of the sandbox: ${messageOf(failure)}. Raise this machine's limit, or run fewer trials at once.`;
         throw infrastructureError("network-broken", message, failure);
       }
-      await restarts.finish();
+      await channel.restartEnded();
     },
     unreachable: (phase) =>
       proxy ? [...proxy.unreachable(phase), ...(restarts.lostIn.has(phase) ? [HUB] : [])] : [],
@@ -88,7 +88,7 @@ function withoutChannel(network: NetworkPolicy): TrialNetwork {
     hub: null,
     attach: (_sandbox, service) =>
       service ? Promise.reject(new Error("A service needs `needsService`.")) : Promise.resolve(null),
-    enter: () => undefined,
+    enter: () => Promise.resolve(),
     ensureWorking: () => Promise.resolve(),
     unreachable: () => [],
     close: () => Promise.resolve([]),

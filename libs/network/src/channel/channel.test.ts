@@ -55,7 +55,7 @@ describeWith([engine], "the channel", () => {
 
       expect((await sandbox.exec(get(url))).stdout).toBe(`hello from ${new URL(url!).host}`);
       expect(statSync(dirname(network.spec.mounts[1]!.source)).mode & 0o777).toBe(0o700);
-      network.enter("verifier");
+      await network.enter("verifier");
       await sandbox.dispose();
       expect(await network.close()).toEqual([]);
       expect(readdirSync(scratchDir)).toEqual([]);
@@ -87,9 +87,9 @@ print(link.makefile("rb").read() == sent)`;
       "pid=$(pidof benchgate-link) && kill -9 $pid && while [ -e /proc/$pid ]; do sleep 0.01; done";
     const run = (script) => sandbox.exec({ command: ["sh", "-c", script], timeoutSec: 60 });
 
-    network.enter("agent");
+    await network.enter("agent");
     expect((await run(`${kill} && until wget -qO- ${url}; do sleep 0.1; done`)).stdout).toContain("hello");
-    network.enter("baseline");
+    await network.enter("baseline");
     expect((await run(`${kill} && ! wget -qO- ${url}`)).exitCode).toBe(0);
     await network.ensureWorking();
     expect((await sandbox.exec(get(url))).stdout).toContain("hello");

@@ -87,9 +87,20 @@ export class Channel {
   }
 
   /** Once the proxy is in that phase. */
-  enter(phase: NetworkPhase): void {
+  enter(phase: NetworkPhase): Promise<void> {
     this.restarts.enter(phase);
     for (const control of this.controls) control.announcePhase();
+    return this.roundTrip();
+  }
+
+  /** Starts every forwarder that has ended again, even one that was killed an instant ago. */
+  async restartEnded(): Promise<void> {
+    await this.roundTrip();
+    await this.restarts.finish();
+  }
+
+  private async roundTrip(): Promise<void> {
+    await Promise.all(this.controls.map((control) => control.roundTrip()));
   }
 
   close(): Promise<void> {

@@ -4,6 +4,8 @@ import type { Inside, Interceptor, Whereabouts } from "../proxy/inside.js";
 import type { Target } from "../proxy/policy.js";
 
 const MAX_LINE_BYTES = 4096;
+/** A stopped forwarder never answers. */
+const ANSWER_MS = 5000;
 const UNKNOWN: Whereabouts = { is: "outside", addresses: [] };
 
 /** Any process of the sandbox may send these. */
@@ -39,18 +41,27 @@ export class ForwarderControl implements Inside {
   };
 
   locate(target: Target, ended: AbortSignal): Promise<Whereabouts> {
-    const { lifeline } = this;
-    if (!lifeline || lifeline.writableNeedDrain) return Promise.resolve(UNKNOWN);
-    const id = ++this.asked;
-    lifeline.write(`${JSON.stringify({ id, host: target.host, port: target.port })}\n`);
-    ended.addEventListener("abort", () => this.settle(id, { is: "closed" }));
-    return new Promise((resolve) => this.questions.set(id, resolve));
+    return this.ask({ host: target.host, port: target.port }, ended);
+  }
+
+  /** Resolves once the forwarder has acted on all that it was told, or `onEnded` has been called. */
+  async roundTrip(): Promise<void> {
+    await this.ask({}, AbortSignal.timeout(ANSWER_MS));
   }
 
   /** Tells the forwarder what the present phase changes for it. */
   announcePhase(): void {
     if (!this.interceptor) return;
     this.lifeline?.write(`${JSON.stringify({ takesAddresses: this.interceptor.takesAddresses })}\n`);
+  }
+
+  private ask(question: Partial<Target>, ended: AbortSignal): Promise<Whereabouts> {
+    const { lifeline } = this;
+    if (!lifeline || lifeline.writableNeedDrain) return Promise.resolve(UNKNOWN);
+    const id = ++this.asked;
+    lifeline.write(`${JSON.stringify({ id, ...question })}\n`);
+    ended.addEventListener("abort", () => this.settle(id, { is: "closed" }));
+    return new Promise((resolve) => this.questions.set(id, resolve));
   }
 
   /** Whether the connection has a further use. */

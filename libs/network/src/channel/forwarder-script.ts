@@ -22,7 +22,8 @@ export interface Plan {
  * on only a signal ends it. Its title hides it from a task that ends every process named `node`.
  *
  * Its first connection to `control` lasts as long as it lives, and brings it the proxy's questions. It answers each
- * on a new connection, which it joins to the host in question if that lies on the sandbox's own networks.
+ * on a new connection, which it joins to the host in question if that lies on the sandbox's own networks. A question
+ * with no host only asks whether it lives.
  */
 export const FORWARDER_SCRIPT = String.raw`
 const net = require("net"), os = require("os"), fs = require("fs"), { once } = require("events");
@@ -72,6 +73,7 @@ function isNear(address) {
 }
 
 async function answer({ id, host, port }) {
+  if (host === undefined) return say({ id, is: "closed" }).end().resume();
   const addresses = await addressesOf(host).catch(() => []);
   const near = addresses.filter(isNear);
   for (const address of near) {

@@ -44,8 +44,8 @@ export interface TrialNetwork {
   attach(sandbox: Sandbox, service?: (connection: Duplex) => void): Promise<string | null>;
   /** Null unless the trial has `neighbours` and goes through the proxy. */
   readonly hub: Hub | null;
-  /** Connections that the new phase's policy forbids are cut. */
-  enter(phase: NetworkPhase): void;
+  /** Connections that the new phase's policy forbids are cut at once. It resolves when the sandbox knows the phase. */
+  enter(phase: NetworkPhase): Promise<void>;
   /**
    * For just before and just after the verifier. It gives a sandbox that killed its forwarder its network back, and
    * rejects only if benchgate itself has failed a connection.

@@ -89,11 +89,11 @@ export class AgentRun {
     });
 
     this.hasStarted = true;
-    network.enter("agent");
+    await network.enter("agent");
     const [ending] = await Promise.allSettled([
       record.phase("agent", () => runAgent(agent, context, env, prepared, session)),
     ]);
-    network.enter("baseline");
+    await network.enter("baseline");
     return judgeEnding(ending, session);
   }
 

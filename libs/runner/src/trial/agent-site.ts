@@ -74,7 +74,7 @@ export class AgentSite {
   async prepare(turn: Task): Promise<void> {
     const { signal, script } = this.scope.control;
     const { sandbox, network } = this.current;
-    network.enter("baseline");
+    await network.enter("baseline");
     Object.assign(this.#policies, agentPolicies(turn, this.scope.spec.settings.config.network));
     if (this.#prepared) {
       const emptied = (target: string, mode: number): Upload => ({

@@ -141,7 +141,7 @@ export class Verification {
     const given = this.scope.resolve(task.verifier.env);
     const notes = this.scope.notesTestLines && name === "test-script";
     const env = notes ? await notingLines(site.sandbox, given, signal) : given;
-    site.network.enter("verifier");
+    await site.network.enter("verifier");
     const context = {
       ...site,
       task,
