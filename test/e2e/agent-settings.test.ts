@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished, vi } from "vitest";
 import { createBenchgate } from "@benchgate/platform";
-import { InProcessExecutor } from "@benchgate/runner";
+import { InProcessExecutor } from "@benchgate/trial";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { rewardIf } from "#test/audit-tasks";
 import { taskFiles } from "#test/files";
 import { describeWith, engine } from "#test/needs";

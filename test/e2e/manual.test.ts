@@ -2,7 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { createBenchgate, initRepository } from "@benchgate/platform";
+import { initRepository } from "../../apps/cli/src/init/index.js";
+import { createBenchgate } from "@benchgate/platform";
 import { createPart } from "@benchgate/testing";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, it } from "vitest";
@@ -14,9 +15,9 @@ import { anchorsOf, blocks, blocksOf, pages, tokensOf } from "#test/manual/pages
 import { flags, refusalOf } from "#test/manual/parser";
 import { describeWith, service } from "#test/needs";
 import { usageReply } from "../../libs/github/src/replies.js";
-import { warningsOf } from "../../libs/platform/src/config/job-checks.js";
-import { parseJobFile } from "../../libs/platform/src/config/job-edits.js";
-import { parseEnvironment } from "../../libs/platform/src/remote/server/environment.js";
+import { warningsOf } from "../../libs/job-file/src/job-checks.js";
+import { parseJobFile } from "../../libs/job-file/src/job-edits.js";
+import { parseEnvironment } from "../../libs/remote/src/server/environment.js";
 
 const read = (path) => readFileSync(join(projectRoot, path), "utf8");
 const exists = (path) => existsSync(join(projectRoot, path));
@@ -143,7 +144,7 @@ describe("the manual's blocks", () => {
     const names = Object.keys(parseEnvironment(text));
     expect(names).toHaveLength(text.split("\n").length);
     for (const name of names)
-      expect(read("action.yml") + read("libs/platform/src/init/workflow.ts")).toContain(name);
+      expect(read("action.yml") + read("apps/cli/src/init/workflow.ts")).toContain(name);
   });
 
   it.for(blocksOf("comment"))("$page: its usage is the one that the Action replies with", ({ text }) => {

@@ -2,16 +2,16 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { gateOutputSchema } from "@benchgate/task";
 import { startScriptedModel } from "@benchgate/testing";
+import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { built, user } from "#test/cli";
 import { noAudit, taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, program } from "#test/needs";
 import { containersOf, sleeper } from "#test/processes";
 import { makeKey, sshdNeeds, startSshd } from "#test/sshd";
-import { startProxy } from "../../libs/git-runner/test/proxy.js";
+import { startProxy } from "../../libs/remote/test/proxy.js";
 
 const task = (name, changes = {}) => taskFiles(changes, `tasks/${name}`);
 const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 20 });

@@ -18,7 +18,7 @@ function sourceModule(file) {
 }
 
 export default function generatePlugin(tree, { kind, name, directory = "plugins" }) {
-  const files = sourceModule("libs/platform/src/init/plugin-files.ts").pluginFiles(root, kind, name);
+  const files = sourceModule("apps/cli/src/init/plugin-files.ts").pluginFiles(root, kind, name);
   const folder = joinPathFragments(directory, name);
   if (tree.exists(folder)) throw new Error(`${folder} exists. Choose another name.`);
   for (const [file, text] of Object.entries(files)) tree.write(joinPathFragments(folder, file), text);

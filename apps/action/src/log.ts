@@ -1,4 +1,4 @@
-import { printable } from "@benchgate/platform";
+import { printable } from "@benchgate/report";
 
 /** The runner obeys a line that starts with `::`, and `##[` anywhere in a line. */
 export function inert(text: string): string {

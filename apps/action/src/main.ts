@@ -1,7 +1,8 @@
 import { constants } from "node:os";
 import { error, setOutput, warning } from "@actions/core";
-import { infrastructureError, messageOf, runAction } from "@benchgate/platform";
+import { infrastructureError, messageOf } from "@benchgate/task";
 import { inert } from "./log.js";
+import { run } from "./run.js";
 
 const controller = new AbortController();
 let signalCode: number | undefined;
@@ -23,7 +24,7 @@ process.on("uncaughtException", (cause) => {
 });
 process.stdout.on("error", () => undefined);
 
-const code = await runAction({
+const code = await run({
   env: process.env,
   signal: controller.signal,
   log: (text) => process.stdout.write(inert(text)),

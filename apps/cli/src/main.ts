@@ -73,7 +73,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error.exitCode === 0 ? 0 : (await import("@benchgate/platform")).exitCodes.usage;
+  process.exitCode = error.exitCode === 0 ? 0 : (await import("./libraries.js")).exitCodes.usage;
   if (error.exitCode !== 0 && process.argv.includes("--json")) {
     const message = error.message.replace(/^error: /, "");
     await perform({ json: true, alreadyTold: true }, ({ platform }) =>

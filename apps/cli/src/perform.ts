@@ -1,4 +1,6 @@
-import type * as Platform from "@benchgate/platform";
+import type { Benchgate } from "@benchgate/platform";
+import type { TerminalOptions } from "@benchgate/report";
+import type { BenchgateEvent, Failure } from "@benchgate/task";
 import { Interrupts } from "./interrupts.js";
 import { printJson } from "./print-json.js";
 
@@ -9,11 +11,11 @@ export interface CommonFlags {
 }
 
 export interface Invocation {
-  platform: typeof Platform;
-  benchgate: Platform.Benchgate;
+  platform: typeof import("./libraries.js");
+  benchgate: Benchgate;
   /** To spread into a call's options. */
-  control: { signal: AbortSignal; onEvent: (event: Platform.BenchgateEvent) => void; trust?: boolean };
-  terminal: Platform.TerminalOptions;
+  control: { signal: AbortSignal; onEvent: (event: BenchgateEvent) => void; trust?: boolean };
+  terminal: TerminalOptions;
 }
 
 export interface Ending {
@@ -21,7 +23,7 @@ export interface Ending {
   text: string;
   exitCode: number;
   /** What stopped the command, for standard error. */
-  failure?: Platform.Failure | null;
+  failure?: Failure | null;
 }
 
 /** Runs one command: loads the platform, shows progress, prints the result and sets the exit code. */
@@ -30,7 +32,7 @@ export async function perform(
   command: (invocation: Invocation) => Promise<Ending>,
 ): Promise<void> {
   // Loaded here, so that --help stays quick.
-  const platform = await import("@benchgate/platform");
+  const platform = await import("./libraries.js");
   const { env, stdout, stderr } = process;
   const debug = (error: unknown): void => {
     if (env.BENCHGATE_DEBUG) console.error(error);

@@ -1,7 +1,7 @@
 // The entry that `--ssh` runs on the server.
+import { serveRemote } from "@benchgate/remote";
+import { infrastructureError, messageOf } from "@benchgate/task";
 import { Interrupts } from "./interrupts.js";
-
-const { infrastructureError, messageOf, serveRemote } = await import("@benchgate/platform");
 
 const { signal } = new Interrupts({
   signal: (name) => infrastructureError("interrupted", `Interrupted by ${name} on the server.`),

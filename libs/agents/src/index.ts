@@ -1,8 +1,6 @@
 import { definePlugin, PLUGIN_API_VERSION } from "@benchgate/registry";
 import * as all from "./all.js";
 
-export { createGateway } from "./gateway/index.js";
-
 export const agentsPlugin = definePlugin({
   name: "benchgate/agents",
   apiVersion: PLUGIN_API_VERSION,

@@ -1,7 +1,8 @@
 // What clients and workers leave for each other in the store.
 import type { Amount } from "@benchgate/registry";
-import type { Audited, Resources, RetryPolicy, RunSettings, TrialSpec } from "@benchgate/runner";
+import type { Audited, Resources } from "@benchgate/runner";
 import type { Failure, TaskReading, Trial } from "@benchgate/task";
+import type { RetryPolicy, RunSettings, TrialSpec } from "@benchgate/trial";
 import type { Requirements } from "./roster.js";
 import { Blobs } from "./store/blobs.js";
 import type { Store } from "./store/store.js";

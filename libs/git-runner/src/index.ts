@@ -5,9 +5,6 @@ import type { Fork, WorkTree, WorkTreeRequest } from "./work-tree/work-tree.js";
 export type { Checkout } from "./checkout.js";
 export { isUrl } from "./git/url.js";
 export { createLocks } from "./locks/locks.js";
-export type { DeployServer } from "./ssh/deploy-server.js";
-export type { SshOptions } from "./ssh/login.js";
-export { messageLine } from "./ssh/mark.js";
 export type { Baseline, FileContent } from "./work-tree/baseline.js";
 export type { Fork, WorkTree };
 
@@ -25,8 +22,4 @@ export async function openWorkTree(services: Services, request: WorkTreeRequest)
 
 export async function reachSource(env: Services["env"], repo: string, signal: AbortSignal): Promise<string> {
   return (await import("./commits/reach.js")).reachSource(env, repo, signal);
-}
-
-export function loadSsh(): Promise<typeof import("./ssh/index.js")> {
-  return import("./ssh/index.js");
 }

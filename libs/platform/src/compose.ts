@@ -1,6 +1,7 @@
 import { adaptersPlugin } from "@benchgate/adapters";
-import { agentsPlugin, createGateway } from "@benchgate/agents";
+import { agentsPlugin } from "@benchgate/agents";
 import { checksPlugin } from "@benchgate/checks";
+import { createGateway } from "@benchgate/gateway";
 import { createChangeSource, createLocks } from "@benchgate/git-runner";
 import { createNetworks } from "@benchgate/network";
 import {
@@ -12,8 +13,9 @@ import {
   type Plugin,
   type Services,
 } from "@benchgate/registry";
-import { CachingExecutor, InProcessExecutor, ResultCache, type Executor } from "@benchgate/runner";
+import { CachingExecutor, ResultCache } from "@benchgate/runner";
 import { sandboxPlugin } from "@benchgate/sandbox";
+import { InProcessExecutor, type Executor } from "@benchgate/trial";
 import { verifierPlugin } from "@benchgate/verifier";
 import { Container, type ServiceIdentifier } from "inversify";
 import { buildId } from "./build-id.js";

@@ -1,18 +1,11 @@
-// What the apps use: the public library, and what it takes to show its results.
-export * from "./action/index.js";
-export { worker } from "./commands/worker.js";
-export { parseSettings } from "./config/load.js";
-export * from "./exit-codes.js";
-export * from "./init/index.js";
-export { createInstance, startPlatform } from "./instance.js";
+// What the apps use, beside the public library.
 export * from "./library.js";
-export * from "./remote/index.js";
-export * from "@benchgate/report";
-export {
-  decodeText,
-  infrastructureError,
-  messageOf,
-  SCHEMA_VERSION,
-  toFailure,
-  usageError,
-} from "@benchgate/task";
+export { worker } from "./commands/worker.js";
+export { createInstance, startPlatform } from "./instance.js";
+export { doctor } from "./commands/doctor.js";
+export { gate } from "./commands/gate.js";
+export { trustOutputSchema } from "./commands/trust.js";
+export { viewOutputSchema } from "./commands/view.js";
+export { builtInRegistry, compose, type Platform } from "./compose.js";
+export { defaultHome, hostOf } from "./home.js";
+export { configured } from "./instance.js";

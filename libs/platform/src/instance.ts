@@ -1,8 +1,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { configSchema } from "@benchgate/config";
+import { addPlugins } from "@benchgate/gate";
+import { CONFIG_FILE, configForPath, rootOf } from "@benchgate/job-file";
 import { loadPlugin, type Plugin } from "@benchgate/registry";
-import { configSchema, MANIFEST_FILE, readManifest } from "@benchgate/runner";
+import { MANIFEST_FILE, readManifest } from "@benchgate/store";
 import { SCHEMA_VERSION, usageError } from "@benchgate/task";
+import { requireTrustedConfig, requireTrustedJob } from "@benchgate/trust";
 import type { Benchgate, BenchgateOptions } from "./benchgate.js";
 import { audit } from "./commands/audit.js";
 import type { CallOptions } from "./commands/call.js";
@@ -18,10 +22,7 @@ import { score } from "./commands/score.js";
 import { trust } from "./commands/trust.js";
 import { view } from "./commands/view.js";
 import { compose, type Platform } from "./compose.js";
-import { CONFIG_FILE, configForPath, rootOf } from "./config/load.js";
 import { hostOf } from "./home.js";
-import { addPlugins } from "./plugins.js";
-import { requireTrustedConfig, requireTrustedJob } from "./trust/require.js";
 
 export { builtInRegistry } from "./compose.js";
 

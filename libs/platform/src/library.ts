@@ -16,7 +16,7 @@ export type { VariableOptions } from "@benchgate/runner";
 export type { ViewOptions, ViewOutput } from "./commands/view.js";
 
 export type { FleetOptions } from "@benchgate/fleet";
-export type { SshOptions } from "@benchgate/git-runner";
+export type { SshOptions } from "@benchgate/remote";
 
 export { gateToMarkdown, type MarkdownOptions } from "@benchgate/report";
 export type {

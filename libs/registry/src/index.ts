@@ -21,3 +21,6 @@ export * from "./load-plugin.js";
 export * from "./registry.js";
 export * from "./tokens.js";
 export * from "./kit/upload-to-logs.js";
+export { count, fields, isFields, list, objectsIn, parseJson, text, type Fields } from "./kit/loose-json.js";
+export { endingOfError, endingOfStop, markOf, RATE_LIMIT, type ModelEnding } from "./kit/model-endings.js";
+export { parseModel } from "./kit/model-names.js";

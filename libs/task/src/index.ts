@@ -47,3 +47,5 @@ export * from "./results/usage.js";
 export * from "./secrets/index.js";
 export * from "./suggest.js";
 export type * from "./task.js";
+export { existingPath, resolvePath } from "./files/given-paths.js";
+export { exitCodeOf, exitCodeOfGate, exitCodes } from "./results/exit-codes.js";

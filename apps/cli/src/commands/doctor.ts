@@ -1,4 +1,4 @@
-import type { SshFlags } from "@benchgate/platform";
+import type { SshFlags } from "@benchgate/remote";
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
 import { perform, type CommonFlags } from "../perform.js";

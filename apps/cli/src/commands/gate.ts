@@ -1,4 +1,4 @@
-import type { SshFlags } from "@benchgate/platform";
+import type { SshFlags } from "@benchgate/remote";
 import type { Command } from "commander";
 import { commaList, examples, wholeNumber } from "../arguments.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";

@@ -1,6 +1,6 @@
-import type { InitOutput } from "@benchgate/platform";
 import type { Command } from "commander";
 import { examples } from "../arguments.js";
+import type { InitOutput } from "../init/write.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
 
 interface InitFlags extends CommonFlags {

@@ -36,7 +36,7 @@ export function addWorker(program: Command): Command {
 
 /** Unlike other commands, it takes SIGTERM as its regular end. */
 async function work(flags: WorkerFlags): Promise<void> {
-  const platform = await import("@benchgate/platform");
+  const platform = await import("../libraries.js");
   const { stdout, stderr } = process;
   const log = (line: string): void =>
     void stderr.write(`${new Date().toISOString()} ${platform.printable(line)}\n`);

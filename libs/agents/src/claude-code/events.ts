@@ -1,7 +1,7 @@
+import { count, fields, list, text, type Fields } from "@benchgate/registry";
 import type { Stop } from "../cli/cli.js";
 import { contentText } from "../cli/content.js";
 import type { Reply, Steps } from "../cli/steps.js";
-import { count, fields, list, text, type Fields } from "../gateway/json.js";
 
 /** Reads a line of `--output-format=stream-json`. */
 export function readEvent(event: Fields, steps: Steps): Stop | null {

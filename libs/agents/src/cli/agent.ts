@@ -1,6 +1,5 @@
-import type { Agent, ModelNeeds, Services } from "@benchgate/registry";
+import { parseModel, type Agent, type ModelNeeds, type Services } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
-import { parseModel } from "../model-names.js";
 import type { Cli } from "./cli.js";
 import { runCli } from "./run.js";
 import { mountsFor, setUpCli } from "./set-up.js";

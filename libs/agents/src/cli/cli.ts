@@ -1,6 +1,5 @@
-import type { ModelAccess, ModelApi } from "@benchgate/registry";
+import type { ModelAccess, ModelApi, Fields } from "@benchgate/registry";
 import type { McpServer, Variables } from "@benchgate/task";
-import type { Fields } from "../gateway/json.js";
 import type { Steps } from "./steps.js";
 
 /** Where a CLI keeps its configuration in the sandbox. Not under `/tmp`, where Codex refuses to. */

@@ -1,4 +1,4 @@
-import { fields, list, text } from "../gateway/json.js";
+import { fields, list, text } from "@benchgate/registry";
 
 /** The text of a string or a list of parts. A part with none, such as an image, is shown by its type. */
 export function contentText(content: unknown): string {

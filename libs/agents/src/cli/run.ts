@@ -2,14 +2,16 @@ import { join } from "node:path";
 import { withNode } from "@benchgate/downloads";
 import {
   exitMarks,
+  endingOfError,
+  markOf,
+  isFields,
+  parseJson,
   type AgentContext,
   type AgentOutcome,
   type ExecResult,
   type Services,
 } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf, type Note, type Variables } from "@benchgate/task";
-import { endingOfError, markOf } from "../gateway/endings.js";
-import { isFields, parseJson } from "../gateway/json.js";
 import { inLoginShell } from "../login-shell.js";
 import { assignmentOf } from "./assignment.js";
 import { CLI_HOME, type Cli, type Stop } from "./cli.js";

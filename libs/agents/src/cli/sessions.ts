@@ -1,8 +1,7 @@
 import { createReadStream } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
-import type { AgentContext } from "@benchgate/registry";
-import { fields, parseJson, type Fields } from "../gateway/json.js";
+import { fields, parseJson, type AgentContext, type Fields } from "@benchgate/registry";
 import { CLI_HOME, type Cli } from "./cli.js";
 import { Lines } from "./lines.js";
 import type { Steps } from "./steps.js";

@@ -1,5 +1,5 @@
+import type { Fields } from "@benchgate/registry";
 import type { TrajectoryStep } from "@benchgate/task";
-import type { Fields } from "../gateway/json.js";
 
 const LONGEST_TEXT = 64 * 1024;
 /** What a piece of a step is taken to weigh beside its text. */

@@ -1,7 +1,7 @@
+import { count, fields, isFields, parseJson, text, type Fields } from "@benchgate/registry";
 import type { Stop } from "../cli/cli.js";
 import { contentText } from "../cli/content.js";
 import type { Steps } from "../cli/steps.js";
-import { count, fields, isFields, parseJson, text, type Fields } from "../gateway/json.js";
 
 /** The failures of a turn that the agent brought on itself. */
 const OWN_FAULT = /context window|max_output_tokens|content_filter|invalid_prompt|usage polic/i;

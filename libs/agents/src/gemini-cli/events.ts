@@ -1,7 +1,7 @@
+import { fields, list, text, type Fields } from "@benchgate/registry";
 import type { Stop } from "../cli/cli.js";
 import { contentText } from "../cli/content.js";
 import type { Steps } from "../cli/steps.js";
-import { fields, list, text, type Fields } from "../gateway/json.js";
 
 const OUT_OF_CONTEXT = /exceeds the maximum number of tokens/;
 

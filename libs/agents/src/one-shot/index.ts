@@ -1,5 +1,7 @@
 import {
   defineAgent,
+  markOf,
+  parseModel,
   type AgentContext,
   type AgentOutcome,
   type ModelAccess,
@@ -7,8 +9,6 @@ import {
   type ModelNeeds,
 } from "@benchgate/registry";
 import { messageOf, usageError, type Note, type Variables } from "@benchgate/task";
-import { markOf } from "../gateway/endings.js";
-import { parseModel } from "../model-names.js";
 import { ask, loadApi, type Reply } from "./ask.js";
 import { extractScript } from "./extract.js";
 import { optionsSchema, type Options } from "./options.js";

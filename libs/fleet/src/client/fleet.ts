@@ -1,23 +1,16 @@
 import { setMaxListeners } from "node:events";
+import type { Config } from "@benchgate/config";
 import type { ModelNeeds } from "@benchgate/registry";
 import {
   declaredResources,
-  defaultRetry,
   groupsOf,
-  modelNeedsOf,
   NO_LOCAL_FOR_FOREIGN,
-  providerOf,
-  TrialRecord,
-  verifierNameOf,
   type Audited,
-  type Config,
   type Fleet,
   type FleetAddress,
   type FleetAudit,
   type FleetControl,
   type Resources,
-  type RunSettings,
-  type TrialSpec,
 } from "@benchgate/runner";
 import {
   BenchgateError,
@@ -28,6 +21,15 @@ import {
   usageError,
   type TaskReading,
 } from "@benchgate/task";
+import {
+  defaultRetry,
+  modelNeedsOf,
+  providerOf,
+  TrialRecord,
+  verifierNameOf,
+  type RunSettings,
+  type TrialSpec,
+} from "@benchgate/trial";
 import pLimit from "p-limit";
 import type { Host } from "../host.js";
 import { Link } from "../link.js";

@@ -1,6 +1,7 @@
 import type { Kind } from "@benchgate/registry";
-import { modelNeedsOf, variablesOf, verifierNameOf, type Resources, type TrialSpec } from "@benchgate/runner";
+import type { Resources } from "@benchgate/runner";
 import { maskSecretsIn, STAND_IN_PREFIX, templateNames, usageError } from "@benchgate/task";
+import { modelNeedsOf, variablesOf, verifierNameOf, type TrialSpec } from "@benchgate/trial";
 import type { Host } from "../host.js";
 import { fits, hasKey, objectionOf, type Card, type Requirements } from "../roster.js";
 

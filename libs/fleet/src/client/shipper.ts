@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import type { RunSettings } from "@benchgate/runner";
 import { isBenchgateError, readBuildContext, type BaseImage, type TaskReading } from "@benchgate/task";
+import type { RunSettings } from "@benchgate/trial";
 import { bundlesOf, type Plan, type ShippedTask, type TrialWork } from "../protocol.js";
 import { membersUnder, type Member } from "../store/archive.js";
 import type { Blobs } from "../store/blobs.js";

@@ -1,9 +1,11 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Auditor } from "@benchgate/audit";
 import type { Amount } from "@benchgate/registry";
-import { Auditor, TrialRecord, waitBeforeRetry, type RunContext } from "@benchgate/runner";
+import type { RunContext } from "@benchgate/runner";
 import { infrastructureError, spendingOf, toFailure, type Failure, type Trial } from "@benchgate/task";
+import { TrialRecord, waitBeforeRetry } from "@benchgate/trial";
 import { ApplicationFailure } from "@temporalio/activity";
 import type { Link } from "../link.js";
 import type { AuditWork, Outcome, Plan, Round, TrialWork, Work } from "../protocol.js";

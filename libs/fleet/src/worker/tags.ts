@@ -1,5 +1,6 @@
-import type { RunContext, RunSettings, TrialSpec } from "@benchgate/runner";
+import type { RunContext } from "@benchgate/runner";
 import { usageError } from "@benchgate/task";
+import type { RunSettings, TrialSpec } from "@benchgate/trial";
 
 type Tags = Readonly<Record<string, string>>;
 

@@ -1,14 +1,9 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import {
-  diskShortage,
-  LEDGER_FILE,
-  withRun,
-  type Run,
-  type RunContext,
-  type RunSettings,
-} from "@benchgate/runner";
+import { withRun, type Run, type RunContext } from "@benchgate/runner";
+import { LEDGER_FILE } from "@benchgate/store";
 import { messageOf, type TaskReading } from "@benchgate/task";
+import { diskShortage, type RunSettings } from "@benchgate/trial";
 import { bundlesOf, type Plan, type ShippedTask, type TrialWork } from "../protocol.js";
 import type { Blobs } from "../store/blobs.js";
 import type { Store } from "../store/store.js";

@@ -1,9 +1,10 @@
-import { runAudit, type VariableOptions } from "@benchgate/runner";
-import { findTasks, type AuditOutput } from "@benchgate/task";
+import { runAudit } from "@benchgate/audit";
+import { configForPath, settle } from "@benchgate/job-file";
+import type { VariableOptions } from "@benchgate/runner";
+import { findTasks, resolvePath, type AuditOutput } from "@benchgate/task";
+import { markForeign } from "@benchgate/trust";
 import type { Platform } from "../compose.js";
-import { configForPath, settle } from "../config/load.js";
-import { markForeign } from "../trust/origin.js";
-import { resolvePath, withContext, type CallOptions } from "./call.js";
+import { withContext, type CallOptions } from "./call.js";
 
 export interface AuditOptions extends CallOptions, VariableOptions {
   /** A task, or a folder of tasks. */

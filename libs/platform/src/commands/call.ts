@@ -1,10 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
 import type { FleetOptions } from "@benchgate/fleet";
 import { requireHome, type Fleet, type RunContext, type VariableOptions } from "@benchgate/runner";
 import {
-  ifExists,
   interruptedError,
   isBenchgateError,
   messageOf,
@@ -83,19 +80,4 @@ async function fleetOf(
   }
   const { addressOf, openFleet } = await import("@benchgate/fleet");
   return openFleet(addressOf(options, platform.cwd), platform, fleet.leave);
-}
-
-/** An unset variable in a script gives an empty path, which must not quietly mean the current folder. */
-export function resolvePath(cwd: string, path: string, name: string): string {
-  if (path.trim() === "") throw usageError("bad-path", `${name} is empty. Is it a variable that is not set?`);
-  return resolve(cwd, path);
-}
-
-export async function existingPath(cwd: string, given: string, name: string, kind?: "file"): Promise<string> {
-  const path = resolvePath(cwd, given, name);
-  const found = await ifExists(stat(path));
-  if (!found) throw usageError("bad-path", `${name} ${given} does not exist. Check the path.`);
-  if (kind && !found.isFile())
-    throw usageError("bad-path", `${name} ${given} is not a file. Check the path.`);
-  return path;
 }

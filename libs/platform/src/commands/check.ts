@@ -1,6 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { displayPath, lintFolders } from "@benchgate/runner";
+import { configForPath, rootOf, settle } from "@benchgate/job-file";
+import { lintFolders } from "@benchgate/lint";
+import { displayPath } from "@benchgate/runner";
 import {
   configurationOf,
   findTasks,
@@ -8,11 +10,11 @@ import {
   isBenchgateError,
   SCHEMA_VERSION,
   usageError,
+  resolvePath,
   type CheckOutput,
 } from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { configForPath, rootOf, settle } from "../config/load.js";
-import { resolvePath, type CallOptions } from "./call.js";
+import type { CallOptions } from "./call.js";
 
 export interface CheckOptions extends CallOptions {
   /** Tasks, or folders of tasks. */

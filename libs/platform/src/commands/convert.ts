@@ -1,18 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { Conversion, type Config, type RunContext, type Selection } from "@benchgate/runner";
-import { usageError, type ConvertOutput } from "@benchgate/task";
+import { configForPath, settle } from "@benchgate/job-file";
+import { usageError, resolvePath, type ConvertOutput } from "@benchgate/task";
+import { openBenchmark, type BenchmarkOptions } from "@benchgate/parity";
 import type { Platform } from "../compose.js";
-import { configForPath, settle, wholeNumber } from "../config/load.js";
-import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
-
-/** Which benchmark, and which of its instances. Globs match an instance's id or its task's name. */
-export interface BenchmarkOptions extends Selection {
-  adapter: string;
-  /** Where the benchmark lies. Without it, the adapter fetches a pinned copy. */
-  source?: string;
-  /** The adapter's options, over the configuration's. */
-  options?: Readonly<Record<string, unknown>>;
-}
+import { withContext, type CallOptions } from "./call.js";
 
 export interface ConvertOptions extends CallOptions, BenchmarkOptions {
   /** The folder for the tasks. */
@@ -43,29 +34,4 @@ export async function convert(platform: Platform, options: ConvertOptions): Prom
     const instances = conversion.select(options);
     return dir === null ? conversion.list(instances) : conversion.write(instances, dir, options.force);
   });
-}
-
-/** It also adds to `config` what the benchmark's verifier must know of the adapter's options. */
-export async function openBenchmark(
-  request: BenchmarkOptions,
-  config: Config,
-  cwd: string,
-  context: RunContext,
-): Promise<Conversion> {
-  const name = context.registry.canonicalName("adapters", request.adapter);
-  if (request.limit !== undefined) wholeNumber("The limit", request.limit, 1);
-  const source = request.source === undefined ? null : await existingPath(cwd, request.source, "The source");
-  const adapter = await context.registry.get("adapters", name, {
-    ...config.options.adapters[name],
-    ...request.options,
-  });
-  const benchmark = await adapter.open(source, context.signal);
-  for (const [verifier, options] of Object.entries(benchmark.verifierOptions ?? {})) {
-    const given = Object.entries(options).filter(([, value]) => value !== undefined);
-    config.options.verifiers[verifier] = {
-      ...config.options.verifiers[verifier],
-      ...Object.fromEntries(given),
-    };
-  }
-  return new Conversion(name, benchmark, context);
 }

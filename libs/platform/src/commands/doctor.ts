@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
-import { reachSource, type SshOptions } from "@benchgate/git-runner";
-import { configSchema, type Config } from "@benchgate/runner";
-import { messageOf, SCHEMA_VERSION, type Diagnosis, type DoctorOutput } from "@benchgate/task";
+import { configSchema, type Config } from "@benchgate/config";
+import { reachSource } from "@benchgate/git-runner";
+import { configForPath, settle } from "@benchgate/job-file";
+import type { SshOptions } from "@benchgate/remote";
+import { messageOf, SCHEMA_VERSION, resolvePath, type Diagnosis, type DoctorOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { configForPath, settle } from "../config/load.js";
 import { diagnoseCredentials } from "../doctor/credentials.js";
 import { diagnoseDisk, diagnoseGit, diagnoseSandboxes } from "../doctor/machine.js";
 import { diagnoseModelCall } from "../doctor/model-call.js";
-import { resolvePath, withContext, type CallOptions } from "./call.js";
+import { withContext, type CallOptions } from "./call.js";
 
 export interface DoctorOptions extends CallOptions {
   /** Checks a server, as a non-interactive login sees it, in place of this machine. */
@@ -30,7 +31,7 @@ export async function doctor(
   const { ssh } = options;
   const diagnoses = await (ssh
     ? withContext(platform, options, async (context) =>
-        (await import("../remote/client/doctor.js")).diagnoseServer(platform, options, ssh, context),
+        (await import("@benchgate/remote")).diagnoseServer(platform, options, ssh, context),
       )
     : diagnose(platform, options, sentConfig));
   return {

@@ -1,14 +1,24 @@
 import { dirname, resolve } from "node:path";
-import { isUrl, type SshOptions } from "@benchgate/git-runner";
+import { wholeNumber } from "@benchgate/config";
+import {
+  runGate,
+  refuseCredentials,
+  configOfBase,
+  headConfigFindings,
+  remarkOnDisk,
+  addPlugins,
+  BasePlugins,
+  type PaidRequest,
+  type NamedConfig,
+} from "@benchgate/gate";
+import { isUrl } from "@benchgate/git-runner";
+import { configFromFile, settle } from "@benchgate/job-file";
 import type { Change, ChangeRequest } from "@benchgate/registry";
-import { runGate, type PaidRequest, type RunContext } from "@benchgate/runner";
-import { configurationOf, messageOf, usageError, type GateOutput } from "@benchgate/task";
+import type { SshOptions } from "@benchgate/remote";
+import type { RunContext } from "@benchgate/runner";
+import { configurationOf, messageOf, usageError, resolvePath, type GateOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { refuseCredentials } from "../config/committed.js";
-import { configFromFile, settle, wholeNumber } from "../config/load.js";
-import { configOfBase, headConfigFindings, remarkOnDisk, type NamedConfig } from "../config/of-gate.js";
-import { addPlugins, BasePlugins } from "../plugins.js";
-import { resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
+import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { writeGateReport } from "./view.js";
 
 const LOCK_TIMEOUT_SEC = 600;
@@ -69,7 +79,7 @@ export function gate(
   const { ssh } = options;
   if (ssh) {
     return withContext(platform, options, async (context) =>
-      (await import("../remote/client/gate.js")).gateOnServer(platform, options, ssh, context),
+      (await import("@benchgate/remote")).gateOnServer(platform, options, ssh, context),
     );
   }
   // The plugins of its configuration are this gate's alone.

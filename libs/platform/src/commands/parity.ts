@@ -1,12 +1,17 @@
 import { join } from "node:path";
-import { runParity, type ParitySubject } from "@benchgate/runner";
-import { configurationOf, usageError, type BenchgateEvent, type ParityOutput } from "@benchgate/task";
+import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
+import { runParity, openBenchmark, type ParitySubject, type BenchmarkOptions } from "@benchgate/parity";
+import {
+  configurationOf,
+  usageError,
+  existingPath,
+  resolvePath,
+  type BenchgateEvent,
+  type ParityOutput,
+} from "@benchgate/task";
 import { buildId } from "../build-id.js";
 import type { Platform } from "../compose.js";
-import { JobSecrets } from "../config/job-secrets.js";
-import { configForPath, settle } from "../config/load.js";
-import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
-import { openBenchmark, type BenchmarkOptions } from "./convert.js";
+import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 import { scoreSubmission } from "./score.js";
 
 /** Give one of `submission`, `run`, `sweep` and `published`. */

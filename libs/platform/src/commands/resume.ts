@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readManifest, resumeJob, type Config, type VariableOptions } from "@benchgate/runner";
-import { usageError, type RunOutput } from "@benchgate/task";
+import type { Config } from "@benchgate/config";
+import { withConfiguredSecrets, configForPath, settle } from "@benchgate/job-file";
+import { resumeJob, type VariableOptions } from "@benchgate/runner";
+import { readManifest } from "@benchgate/store";
+import { usageError, existingPath, type RunOutput } from "@benchgate/task";
 import type { Platform } from "../compose.js";
-import { withConfiguredSecrets } from "../config/job-secrets.js";
-import { configForPath, settle } from "../config/load.js";
-import { existingPath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
+import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 
 /** Of the configuration, only `budget`, `prices` and `capacity` are read again. The rest is the job's own. */
 export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOptions {

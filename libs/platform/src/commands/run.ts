@@ -1,19 +1,24 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { runJob, type Config, type VariableOptions } from "@benchgate/runner";
-import { usageError, type EventListener, type RunOutput } from "@benchgate/task";
+import { wholeNumber, type Config } from "@benchgate/config";
+import {
+  agentsOf,
+  parseJobFile,
+  warningsOf,
+  JobSecrets,
+  adjustmentsOf,
+  retryOf,
+  configForPath,
+  settle,
+  JobTasks,
+  expandHome,
+  type JobFile,
+} from "@benchgate/job-file";
+import { runJob, type VariableOptions } from "@benchgate/runner";
+import { usageError, existingPath, resolvePath, type EventListener, type RunOutput } from "@benchgate/task";
+import { markForeign, requireTrustedConfig, requireTrustedJob } from "@benchgate/trust";
 import type { Platform } from "../compose.js";
-import { agentsOf } from "../config/job-agents.js";
-import { warningsOf } from "../config/job-checks.js";
-import type { JobFile } from "../config/job-file.js";
-import { JobSecrets } from "../config/job-secrets.js";
-import { adjustmentsOf, retryOf } from "../config/job-settings.js";
-import { configForPath, settle, wholeNumber } from "../config/load.js";
-import { markForeign } from "../trust/origin.js";
-import { requireTrustedConfig, requireTrustedJob } from "../trust/require.js";
-import { existingPath, resolvePath, withContext, type CallOptions, type FleetCallOptions } from "./call.js";
-import { JobTasks } from "./datasets.js";
-import { expandHome } from "./sources.js";
+import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
 export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptions {
@@ -109,7 +114,7 @@ async function jobOf(options: RunOptions, cwd: string): Promise<JobFile> {
     file === undefined
       ? Buffer.from("{}")
       : await readFile(await existingPath(cwd, file, "The job file", "file"));
-  const job = (await import("../config/job-edits.js")).parseJobFile(bytes, file, options);
+  const job = parseJobFile(bytes, file, options);
   if (job.datasets.length + job.tasks.length > 0) return job;
   throw usageError(
     "bad-argument",

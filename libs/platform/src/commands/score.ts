@@ -1,21 +1,22 @@
 import { mkdir, mkdtemp, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { Config } from "@benchgate/config";
 import { archiveFormat, unpackArchive } from "@benchgate/downloads";
+import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
+import { chooseAgent, runJob, type RunContext, type VariableOptions } from "@benchgate/runner";
 import {
-  chooseAgent,
-  runJob,
-  verifierNameOf,
-  verifierOf,
-  type Config,
-  type RunContext,
-  type VariableOptions,
-} from "@benchgate/runner";
-import { findTasks, isBenchgateError, readTask, usageError, type RunOutput } from "@benchgate/task";
+  findTasks,
+  isBenchgateError,
+  readTask,
+  usageError,
+  existingPath,
+  resolvePath,
+  type RunOutput,
+} from "@benchgate/task";
+import { verifierNameOf, verifierOf } from "@benchgate/trial";
+import { markForeign } from "@benchgate/trust";
 import type { Platform } from "../compose.js";
-import { JobSecrets } from "../config/job-secrets.js";
-import { configForPath, settle } from "../config/load.js";
-import { markForeign } from "../trust/origin.js";
-import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
+import { withContext, type CallOptions } from "./call.js";
 import { warningOfDepth } from "./submission-depth.js";
 
 export interface ScoreOptions extends CallOptions, VariableOptions {

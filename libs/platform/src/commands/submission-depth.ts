@@ -1,8 +1,8 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { visitArchive } from "@benchgate/downloads";
-import type { Executor } from "@benchgate/runner";
 import { turnsOf, type Note, type Task } from "@benchgate/task";
+import type { Executor } from "@benchgate/trial";
 
 /** What an archiver or an editor adds beside the work. */
 const IGNORED = /^(\.|__MACOSX\/)/;

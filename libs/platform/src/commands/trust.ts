@@ -1,12 +1,12 @@
 import { readFile, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { MANIFEST_FILE } from "@benchgate/runner";
-import { SCHEMA_VERSION } from "@benchgate/task";
+import { configForPath, parseJobFile } from "@benchgate/job-file";
+import { MANIFEST_FILE } from "@benchgate/store";
+import { SCHEMA_VERSION, existingPath } from "@benchgate/task";
+import { configSubject, jobSubject, originOfFile, recordTrust } from "@benchgate/trust";
 import { z } from "zod";
 import { builtInRegistry, type Platform } from "../compose.js";
-import { configForPath } from "../config/load.js";
-import { originOfFile } from "../trust/require.js";
-import { existingPath, withContext, type CallOptions } from "./call.js";
+import { withContext, type CallOptions } from "./call.js";
 
 export interface TrustOptions extends Pick<CallOptions, "signal" | "onEvent"> {
   /** A configuration, a job file, or a folder, which stands for its `benchgate.yaml`. The default is the current folder. */
@@ -32,8 +32,6 @@ export async function trust(platform: Platform, options: TrustOptions): Promise<
   if (file === undefined || !origin)
     return { schemaVersion: SCHEMA_VERSION, file: file ?? null, trusted: [] };
 
-  const { configSubject, jobSubject } = await import("../trust/subject.js");
-  const { recordTrust } = await import("../trust/judge.js");
   const subject = read
     ? await configSubject(
         { file, config: read.config, root: read.repositoryRoot },
@@ -54,7 +52,6 @@ async function readSubject(
   if ((await stat(path)).isDirectory()) return configForPath(path, undefined, cwd);
   if (basename(path) === MANIFEST_FILE) return null;
   return configForPath(dirname(path), path, cwd).catch(async (notConfig: unknown) => {
-    const { parseJobFile } = await import("../config/job-edits.js");
     const bytes = await readFile(path);
     try {
       parseJobFile(bytes, path, {});

@@ -1,9 +1,16 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { infrastructureError, SCHEMA_VERSION, usageError, type GateOutput } from "@benchgate/task";
+import {
+  infrastructureError,
+  SCHEMA_VERSION,
+  usageError,
+  existingPath,
+  resolvePath,
+  type GateOutput,
+} from "@benchgate/task";
 import { z } from "zod";
 import type { Platform } from "../compose.js";
-import { existingPath, resolvePath, withContext, type CallOptions } from "./call.js";
+import { withContext, type CallOptions } from "./call.js";
 
 export interface ViewOptions extends Omit<CallOptions, "config" | "trust"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */

@@ -1,5 +1,5 @@
+import { wholeNumber } from "@benchgate/config";
 import type { WorkerControl, WorkerSummary } from "@benchgate/fleet";
-import { wholeNumber } from "../config/load.js";
 import { startPlatform } from "../instance.js";
 import type { FleetCallOptions } from "./call.js";
 

@@ -1,5 +1,7 @@
+import type { Config } from "@benchgate/config";
+import { paidAgentsOf } from "@benchgate/gate";
 import type { ModelNeeds } from "@benchgate/registry";
-import { chooseAgent, paidAgentsOf, type Config } from "@benchgate/runner";
+import { chooseAgent } from "@benchgate/runner";
 import type { Diagnosis } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 

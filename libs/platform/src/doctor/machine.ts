@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { statfs } from "node:fs/promises";
 import { promisify } from "node:util";
-import { namesEngine, requireHome, type Config } from "@benchgate/runner";
+import type { Config } from "@benchgate/config";
+import { namesEngine, requireHome } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
 import type { Platform } from "../compose.js";
 

@@ -1,7 +1,8 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { chooseAgent, runJob, type Config, type RunContext } from "@benchgate/runner";
+import type { Config } from "@benchgate/config";
+import { chooseAgent, runJob, type RunContext } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
 
 /** Runs an agent on a task that asks for one word, which tries the whole way from the sandbox to the provider. */

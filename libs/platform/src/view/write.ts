@@ -1,11 +1,9 @@
 import { lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { loadFormats } from "@benchgate/report";
+import { pause, readFolder, readGate, readTrialFiles, type Folder } from "@benchgate/store";
 import { codeOf, ifExists, messageOf, usageError, writeFileAtomic, type GateOutput } from "@benchgate/task";
 import { withoutCachePaths } from "./cache-paths.js";
-import { pause } from "./files.js";
-import { readFolder, readGate, type Folder } from "./read-results.js";
-import { readTrialFiles } from "./trial-files.js";
 
 export interface Targets {
   report: string;

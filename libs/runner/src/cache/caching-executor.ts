@@ -1,7 +1,6 @@
 import type { Image } from "@benchgate/registry";
 import { trialSchema, type Trial } from "@benchgate/task";
-import type { ImageControl } from "../trial/images.js";
-import type { Executor, TrialControl, TrialSpec } from "../trial/spec.js";
+import type { ImageControl, Executor, TrialControl, TrialSpec } from "@benchgate/trial";
 import type { ResultCache, Reuse } from "./result-cache.js";
 import { asCached, isSound, limitsThatEnded } from "./trials.js";
 

@@ -1,10 +1,16 @@
 import type { Gateway, Registry, Services } from "@benchgate/registry";
 import { turnsOf } from "@benchgate/task";
-import type { ImageControl } from "../trial/images.js";
-import { guardOf } from "../trial/network.js";
-import { agentOf, modelNeedsOf, verifierNameOf } from "../trial/parts.js";
-import type { Executor, TrialSpec } from "../trial/spec.js";
-import { variablesOf, visibleVariables } from "../trial/variables.js";
+import {
+  guardOf,
+  agentOf,
+  modelNeedsOf,
+  verifierNameOf,
+  variablesOf,
+  visibleVariables,
+  type ImageControl,
+  type Executor,
+  type TrialSpec,
+} from "@benchgate/trial";
 
 export interface KeySources {
   /** Changes whenever benchgate's own code does. */

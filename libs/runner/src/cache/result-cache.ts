@@ -3,8 +3,8 @@ import { constants } from "node:fs";
 import { cp, mkdir, readdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestOf, ifExists, SCHEMA_VERSION } from "@benchgate/task";
+import type { TrialSpec } from "@benchgate/trial";
 import { z } from "zod";
-import type { TrialSpec } from "../trial/spec.js";
 import { keyParts, type KeySources } from "./key.js";
 
 /** What the job's store writes in a trial's folder before the trial runs. */

@@ -1,54 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type {
-  Artifact,
-  EnvironmentSettings,
-  Limits,
-  McpServer,
-  NetworkPolicy,
-  Step,
-  Task,
-  TaskReading,
-  Variables,
-} from "@benchgate/task";
-
-export type Metric = "mean" | "sum" | "min" | "max";
-
-/** What a job, or one of its agents' entries, changes in its tasks. Plain data, with no secret. */
-export interface Adjustments {
-  /** A time limit is the job's or else the task's, at most the maximum, and then multiplied. */
-  agentTimeoutSec?: number;
-  agentMaxSec?: number;
-  agentMultiplier?: number;
-  verifierTimeoutSec?: number;
-  verifierMaxSec?: number;
-  verifierMultiplier?: number;
-  buildMultiplier?: number;
-  /** Null lifts a limit. */
-  limits?: Partial<Limits>;
-  /** Builds a task's Dockerfile although it names an image. */
-  forceBuild?: boolean;
-  env?: Variables;
-  verifierEnv?: Variables;
-  environmentHosts?: readonly string[];
-  agentHosts?: readonly string[];
-  verifierHosts?: readonly string[];
-  /** Each replaces the task's of its name. */
-  mcpServers?: readonly McpServer[];
-  artifacts?: readonly Artifact[];
-  /** Paragraphs for the end of each instruction. */
-  instructions?: readonly string[];
-  /** For Harbor's `stats`. */
-  metrics?: readonly Metric[];
-  /** The same in Harbor's keys, for its files. */
-  record?: HarborKeys;
-}
-
-export interface HarborKeys {
-  environment?: object;
-  verifier?: object;
-  extra_instructions?: readonly string[];
-  [key: string]: unknown;
-}
+import type { Adjustments } from "@benchgate/store";
+import type { EnvironmentSettings, NetworkPolicy, Step, Task, TaskReading } from "@benchgate/task";
 
 /** The task as a job runs it with one of its agents. Without adjustments, it is the same object. */
 export function adjust(reading: TaskReading, job?: Adjustments, entry?: Adjustments): TaskReading {

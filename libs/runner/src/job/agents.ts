@@ -1,19 +1,8 @@
-import type { ModelNeeds, Registry } from "@benchgate/registry";
+import type { Config } from "@benchgate/config";
+import type { Registry } from "@benchgate/registry";
+import type { AgentChoice } from "@benchgate/store";
 import { FREE_AGENTS, usageError } from "@benchgate/task";
-import type { Config } from "../config.js";
-import type { AgentSettings } from "../trial/spec.js";
-import type { Adjustments } from "./adjust.js";
-
-export interface AgentChoice {
-  agent: string;
-  model: string | null;
-  /** Null for an agent that calls no model through the gateway. */
-  needs: ModelNeeds | null;
-  /** Tells it from a job's other entries of this agent and model. */
-  variant?: string;
-  settings?: AgentSettings;
-  adjustments?: Adjustments;
-}
+import type { AgentSettings } from "@benchgate/trial";
 
 /**
  * Reads `name` or `name:model`, where a model's name may hold colons of its own. A wrong name, option or

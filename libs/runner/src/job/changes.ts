@@ -2,11 +2,10 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Services } from "@benchgate/registry";
+import type { Manifest, JobRequest } from "@benchgate/store";
 import { someOf, usageError } from "@benchgate/task";
 import { z } from "zod";
-import type { Manifest } from "./manifest.js";
 import type { JobTask } from "./plan.js";
-import type { JobRequest } from "./request.js";
 import { spelledAsStored } from "./stand-ins.js";
 
 /** The settings that a score depends on. The rest may change between two starts of a job. */

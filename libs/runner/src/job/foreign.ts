@@ -1,11 +1,10 @@
 import type { Services } from "@benchgate/registry";
+import type { Manifest, JobRequest } from "@benchgate/store";
 import { environmentsOf, someOf, STAND_IN_PREFIX, usageError, type Variables } from "@benchgate/task";
+import { variablesOf } from "@benchgate/trial";
 import type { RunContext } from "../run/run.js";
-import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
-import type { Manifest } from "./manifest.js";
 import type { JobTask } from "./plan.js";
-import type { JobRequest } from "./request.js";
 import { variablesOfJob } from "./variables.js";
 
 /** Where `BENCHGATE_HOME` keeps one commit's tasks. It is told by its name, so that any home and any stored job counts. */

@@ -1,7 +1,7 @@
+import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import { summarize, type RunOutput, type Trial } from "@benchgate/task";
-import type { Config } from "../config.js";
-import { verifierNameOf, verifierOf } from "../trial/parts.js";
+import { verifierNameOf, verifierOf } from "@benchgate/trial";
 import type { JobTask } from "./plan.js";
 
 /** The figures that a benchmark's own verifier gives for each agent of a job. */

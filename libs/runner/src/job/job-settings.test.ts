@@ -1,11 +1,11 @@
-import { describe, expect, it } from "vitest";
+import { JobStats } from "@benchgate/store";
 import { readTask } from "@benchgate/task";
+import { defaultRetry, waitBeforeRetry } from "@benchgate/trial";
+import { describe, expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
 import { aTrial } from "#test/results";
 import { adjust } from "./adjust.js";
-import { JobStats } from "./harbor/stats.js";
 import { planTrials } from "./plan.js";
-import { defaultRetry, waitBeforeRetry } from "./retry.js";
 
 const read = (toml) => readTask(tempFolder(taskFiles({ "task.toml": toml })));
 

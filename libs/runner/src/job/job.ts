@@ -1,14 +1,12 @@
+import type { Config } from "@benchgate/config";
+import type { Store } from "@benchgate/store";
 import { spendingOf, toFailure, type Failure, type Trial } from "@benchgate/task";
-import type { Config } from "../config.js";
+import { TrialRecord, type TrialSpec, type RetryPolicy } from "@benchgate/trial";
 import type { FleetControl } from "../run/fleet.js";
 import type { RunContext } from "../run/run.js";
 import { runHere } from "../schedule/run-here.js";
-import { TrialRecord } from "../trial/record.js";
-import type { TrialSpec } from "../trial/spec.js";
 import { compactor } from "./compact.js";
 import { withLedgerCost } from "./ledger-cost.js";
-import type { RetryPolicy } from "./retry.js";
-import type { Store } from "./store.js";
 
 export interface JobControl {
   store: Store;

@@ -1,16 +1,8 @@
 import { resolve } from "node:path";
+import type { JobRequest, Outside } from "@benchgate/store";
 import { digestOf, isSecret, maskSecrets, readBuildContext, SECRET_MASK, type Trial } from "@benchgate/task";
 import type { RunContext } from "../run/run.js";
-import type { JobRequest } from "./request.js";
 import { verifierVersions } from "./versions.js";
-
-/** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
-export type Outside = Readonly<
-  Record<"images" | "variables" | "endpoints", Readonly<Record<string, string>>>
-> & {
-  /** The versions of plugins' verifiers. */
-  readonly verifiers?: Readonly<Record<string, string>>;
-};
 
 /** Starts the digest of a value less its secrets. Release 0.1.0 stored the whole value's digest, or the word `secret`. */
 const MASKED = "masked:";

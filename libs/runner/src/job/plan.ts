@@ -1,8 +1,8 @@
-import { basename, relative } from "node:path";
-import { digestOf, digestTask, type Note, type TaskReading, type TrialIdentity } from "@benchgate/task";
-import type { RunSettings, TrialSpec } from "../trial/spec.js";
-import { adjust, type Adjustments, type HarborKeys } from "./adjust.js";
-import type { AgentChoice } from "./agents.js";
+import { relative, basename } from "node:path";
+import type { Adjustments, AgentChoice, PlannedSpec } from "@benchgate/store";
+import { digestOf, digestTask, type TaskReading, type Note, type TrialIdentity } from "@benchgate/task";
+import type { RunSettings } from "@benchgate/trial";
+import { adjust } from "./adjust.js";
 
 /** A task as a job runs it. */
 export interface JobTask {
@@ -43,11 +43,6 @@ export interface TrialPlan {
   /** In place of `settings`, for the tasks that are marked foreign. */
   foreignSettings?: RunSettings;
   skip?: (agent: AgentChoice, taskPath: string) => Note | undefined;
-}
-
-/** A spec, with what its job and its agent's entry asked for, which Harbor's files record. */
-export interface PlannedSpec extends TrialSpec {
-  asked?: { job?: HarborKeys; agent?: HarborKeys };
 }
 
 /** One spec for each attempt, task and agent. First attempts come first, so that a cut job covers every task. */
@@ -112,3 +107,5 @@ function identify(jobId: string, trial: Omit<TrialIdentity, "id" | "name">): Tri
     ...trial,
   };
 }
+
+export const TASKS_READ_AT_ONCE = 8;

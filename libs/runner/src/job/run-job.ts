@@ -1,5 +1,18 @@
 import { join, relative, sep } from "node:path";
 import {
+  JobFolder,
+  LEDGER_FILE,
+  holdingJob,
+  makeJobDir,
+  namedJobDir,
+  requireUnused,
+  readManifest,
+  writeManifest,
+  type Manifest,
+  type JobRequest,
+  type Tags,
+} from "@benchgate/store";
+import {
   configurationOf,
   messageOf,
   readTask,
@@ -9,24 +22,18 @@ import {
   type RunOutput,
   type Trial,
 } from "@benchgate/task";
+import { defaultRetry, type TrialSpec } from "@benchgate/trial";
 import pLimit from "p-limit";
-import { TASKS_READ_AT_ONCE } from "../lint.js";
 import { NO_LOCAL_FOR_FOREIGN } from "../run/choose-sandbox.js";
 import { withRun, type Run, type RunContext } from "../run/run.js";
-import type { TrialSpec } from "../trial/spec.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
 import { copyRootOf, grantChanges, grantVariables, type VariableGrant } from "./foreign.js";
-import { JobFolder, LEDGER_FILE } from "./harbor/job-folder.js";
 import { headlinesOf } from "./headlines.js";
-import { holdingJob, makeJobDir, namedJobDir, requireUnused } from "./job-dir.js";
 import { runTrials, type JobControl } from "./job.js";
-import { readManifest, writeManifest, type Manifest } from "./manifest.js";
 import { outsideChanges, outsideOf } from "./outside.js";
-import { planTrials, toJobTask, type JobTask } from "./plan.js";
-import type { JobRequest } from "./request.js";
-import { defaultRetry } from "./retry.js";
+import { TASKS_READ_AT_ONCE, planTrials, toJobTask, type JobTask } from "./plan.js";
 import { requireStandIns, withServerSecrets } from "./stand-ins.js";
-import { JobTags, type Tags } from "./tags.js";
+import { JobTags } from "./tags.js";
 import { noteUnfinished } from "./unfinished.js";
 import { requireVariables } from "./variables.js";
 import { versionChanges } from "./versions.js";

@@ -1,8 +1,6 @@
 import type { Services } from "@benchgate/registry";
+import type { AgentChoice, Manifest, JobRequest } from "@benchgate/store";
 import { fillStandIns, isSecret, maskSecrets } from "@benchgate/task";
-import type { AgentChoice } from "./agents.js";
-import type { Manifest } from "./manifest.js";
-import type { JobRequest } from "./request.js";
 
 /** Stops a job whose plugins' options or MCP servers need a secret that is not set. */
 export function requireStandIns({ agents, config }: JobRequest, sandbox: string, env: Services["env"]): void {

@@ -1,9 +1,7 @@
+import type { Tags } from "@benchgate/store";
 import type { TaskReading } from "@benchgate/task";
+import type { Executor, TrialSpec } from "@benchgate/trial";
 import pLimit from "p-limit";
-import type { Executor, TrialSpec } from "../trial/spec.js";
-
-/** The ids of images, by the names that tasks ask for them by. Workers may have several for a name, with spaces between. */
-export type Tags = Readonly<Record<string, string>>;
 
 const onLog = (): void => undefined;
 

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
+import { readManifest, type Manifest } from "@benchgate/store";
 import { ifExists, writeFileAtomic } from "@benchgate/task";
-import { readManifest, type Manifest } from "./manifest.js";
 
 const FOLDER = "unfinished";
 

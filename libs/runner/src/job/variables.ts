@@ -1,9 +1,9 @@
+import type { JobRequest } from "@benchgate/store";
 import { headerTemplates, STAND_IN_PREFIX, templateNames, usageError, type Variables } from "@benchgate/task";
+import { variablesOf } from "@benchgate/trial";
 import type { RunContext } from "../run/run.js";
-import { variablesOf } from "../trial/variables.js";
 import { adjust } from "./adjust.js";
 import type { JobTask } from "./plan.js";
-import type { JobRequest } from "./request.js";
 
 /** Names the host's variables that a job reads, tells the user of those that are set, and stops if one is missing. */
 export function requireVariables(

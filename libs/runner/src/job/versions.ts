@@ -1,8 +1,7 @@
 import type { Registry } from "@benchgate/registry";
+import type { Outside } from "@benchgate/store";
 import type { Trial, TrialIdentity } from "@benchgate/task";
-import { agentOf, verifierNameOf } from "../trial/parts.js";
-import type { TrialSpec } from "../trial/spec.js";
-import type { Outside } from "./outside.js";
+import { agentOf, verifierNameOf, type TrialSpec } from "@benchgate/trial";
 
 /** The agents and verifiers that would give the trials that are left another version than the scored ones had. */
 export async function versionChanges(

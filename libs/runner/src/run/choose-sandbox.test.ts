@@ -1,7 +1,7 @@
+import { configSchema } from "@benchgate/config";
 import { Registry, type SandboxProvider, type Services } from "@benchgate/registry";
 import { infrastructureError } from "@benchgate/task";
 import { describe, expect, it } from "vitest";
-import { configSchema } from "../config.js";
 import { chooseSandbox } from "./choose-sandbox.js";
 
 /** Chooses on a machine where `local` works. The providers are stand-ins, so that no real socket is tried. */

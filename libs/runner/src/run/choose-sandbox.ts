@@ -1,7 +1,7 @@
+import type { Config } from "@benchgate/config";
 import type { Registry, Services } from "@benchgate/registry";
 import { infrastructureError, messageOf, type EventListener } from "@benchgate/task";
-import type { Config } from "../config.js";
-import { providerOf } from "../trial/parts.js";
+import { providerOf } from "@benchgate/trial";
 
 /** Why `auto` does not choose `local` for foreign tasks. */
 export const NO_LOCAL_FOR_FOREIGN =

@@ -1,11 +1,9 @@
+import type { Config } from "@benchgate/config";
 import type { ModelNeeds } from "@benchgate/registry";
-import type { EventListener, Trial } from "@benchgate/task";
-import type { Audited } from "../audit/auditor.js";
-import type { Config } from "../config.js";
+import type { Audit, Finding, Trial, EventListener } from "@benchgate/task";
+import type { RunSettings, RetryPolicy, TrialSpec } from "@benchgate/trial";
 import type { JobTask } from "../job/plan.js";
-import type { RetryPolicy } from "../job/retry.js";
 import type { JobTags } from "../job/tags.js";
-import type { RunSettings, TrialSpec } from "../trial/spec.js";
 
 export interface FleetControl {
   retry: RetryPolicy;
@@ -59,4 +57,12 @@ export interface Fleet {
    */
   runAll(specs: Iterable<TrialSpec>, control: FleetControl): Promise<void>;
   audit(request: FleetAudit, control: Pick<FleetControl, "signal" | "onEvent">): Promise<Audited>;
+}
+
+export interface Audited {
+  audit: Audit;
+  /** With their default severities. */
+  findings: Finding[];
+  /** The oracle's and nop's. */
+  freeTrials: Trial[];
 }

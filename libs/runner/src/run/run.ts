@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
+import type { Config } from "@benchgate/config";
 import type { Gateway, Registry, Services } from "@benchgate/registry";
 import { messageOf, type EventListener } from "@benchgate/task";
+import { verifierOf, type Executor } from "@benchgate/trial";
 import type { ResultCache } from "../cache/result-cache.js";
-import type { Config } from "../config.js";
 import type { VariableOptions } from "../job/foreign.js";
-import { verifierOf } from "../trial/parts.js";
-import type { Executor } from "../trial/spec.js";
 import { chooseSandbox } from "./choose-sandbox.js";
 import type { Fleet } from "./fleet.js";
 import { Leases } from "./leases.js";

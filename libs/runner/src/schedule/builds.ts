@@ -1,5 +1,5 @@
+import type { Executor, TrialSpec } from "@benchgate/trial";
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Executor, TrialSpec } from "../trial/spec.js";
 
 /** A build's log waits in memory for the task's first trial. */
 const MOST_LOG_CHARACTERS = 1_000_000;

@@ -6,8 +6,7 @@ import {
   type Task,
   type TaskReading,
 } from "@benchgate/task";
-import type { TrialSpec } from "../trial/spec.js";
-import { visibleVariables } from "../trial/variables.js";
+import { visibleVariables, type TrialSpec } from "@benchgate/trial";
 
 export interface Resources {
   cpus: number;

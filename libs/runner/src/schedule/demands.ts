@@ -1,7 +1,6 @@
 import type { ModelNeeds } from "@benchgate/registry";
+import { modelNeedsOf, type TrialSpec } from "@benchgate/trial";
 import type { RunContext } from "../run/run.js";
-import { modelNeedsOf } from "../trial/parts.js";
-import type { TrialSpec } from "../trial/spec.js";
 import type { Group } from "./admission.js";
 import type { Dispatch } from "./dispatch.js";
 

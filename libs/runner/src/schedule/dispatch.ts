@@ -1,4 +1,4 @@
-import type { TrialSpec } from "../trial/spec.js";
+import type { TrialSpec } from "@benchgate/trial";
 import type { Admission, Group, Ticket } from "./admission.js";
 import type { Builds } from "./builds.js";
 import type { Resources } from "./capacity.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SandboxProvider } from "@benchgate/registry";
 import { toFailure, type Failure } from "@benchgate/task";
-import { diskShortage, FULL_DISK_MB } from "./disk.js";
+import { diskShortage, FULL_DISK_MB } from "@benchgate/trial";
 
 /** The pauses between looks at a provider that does not answer. An engine's restart fits in them. */
 const PROBE_WAITS_SEC = [1, 2, 4, 8];

@@ -1,19 +1,16 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Config } from "@benchgate/config";
 import type { Machine } from "@benchgate/registry";
 import { messageOf, toFailure, type Failure, type Trial } from "@benchgate/task";
-import type { Config } from "../config.js";
-import { withRetries } from "../job/tries.js";
+import { withRetries, providerOf, TrialRecord, type TrialSpec } from "@benchgate/trial";
 import type { FleetControl } from "../run/fleet.js";
 import type { RunContext } from "../run/run.js";
-import { providerOf } from "../trial/parts.js";
-import { TrialRecord } from "../trial/record.js";
-import type { TrialSpec } from "../trial/spec.js";
 import { Admission, type Ticket } from "./admission.js";
 import { Builds } from "./builds.js";
 import { declaredResources, type Resources } from "./capacity.js";
-import { dispatch } from "./dispatch.js";
 import { demandsOf } from "./demands.js";
+import { dispatch } from "./dispatch.js";
 import { Health } from "./health.js";
 
 const SHORT_JOB_MS = 15_000;

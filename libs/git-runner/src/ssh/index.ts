@@ -1,2 +1,0 @@
-export { DeployServer } from "./deploy-server.js";
-export { packFolder, unpackArchive } from "./folders.js";

@@ -1,0 +1,49 @@
+import { matcherOf, select } from "@benchgate/parity";
+import type { Dataset } from "../job-file.js";
+
+interface Filter {
+  /** The globs that no task has matched. */
+  idle: Set<string>;
+  tookAny: boolean;
+  /** Why it left nothing of a data set. */
+  refusals: unknown[];
+}
+
+/**
+ * Filters the data sets of one job. As in Harbor, it is enough that one of a filter's globs matches. Data sets that
+ * have the same filter, as `-i` and `-x` give them, are filtered as one.
+ */
+export class TaskFilters {
+  readonly #filters = new Map<string, Filter>();
+
+  select<T>(items: readonly T[], namesOf: (item: T) => string[], dataset: Dataset): T[] {
+    const [globs, exclude] = [dataset.task_names ?? [], dataset.exclude_task_names ?? []];
+    if (globs.length + exclude.length === 0)
+      return select(items, namesOf, { limit: dataset.n_tasks ?? undefined });
+    const key = JSON.stringify([globs, exclude]);
+    const filter: Filter = this.#filters.get(key) ?? { idle: new Set(globs), tookAny: false, refusals: [] };
+    this.#filters.set(key, filter);
+    const matching = globs.filter((glob) => items.some(matcherOf(glob, namesOf)));
+    for (const glob of matching) filter.idle.delete(glob);
+    try {
+      const include = matching.length > 0 ? matching : globs;
+      const taken = select(items, namesOf, { include, exclude, limit: dataset.n_tasks ?? undefined });
+      filter.tookAny = true;
+      return taken;
+    } catch (error) {
+      filter.refusals.push(error);
+      return [];
+    }
+  }
+
+  /** Throws if a filter left nothing of any of its data sets. It gives what the user should hear of the rest. */
+  check(): string[] {
+    return [...this.#filters.values()].flatMap(({ idle, tookAny, refusals }) => {
+      if (!tookAny) throw refusals[0];
+      return [
+        ...[...idle].map((glob) => `No task's name matches ${JSON.stringify(glob)} of task_names.`),
+        ...(refusals.length > 0 ? [`The filters leave no task of ${refusals.length} of the data sets.`] : []),
+      ];
+    });
+  }
+}

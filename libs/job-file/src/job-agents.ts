@@ -1,0 +1,162 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "@benchgate/config";
+import type { Registry, Services } from "@benchgate/registry";
+import { chooseAgent } from "@benchgate/runner";
+import { variantsOf, type AgentChoice } from "@benchgate/store";
+import { FREE_AGENTS, usageError, type McpServer, type Variables } from "@benchgate/task";
+import { SET_UP_SEC } from "@benchgate/trial";
+import type { AgentEntry, JobFile } from "./job-file.js";
+import type { JobSecrets } from "./job-secrets.js";
+import { hostsOf, whatIsSet } from "./job-settings.js";
+
+const ENDPOINTS = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OPENAI_BASE_URL"];
+
+interface Surroundings {
+  config: Config;
+  registry: Registry;
+  host: Services["env"];
+  secrets: JobSecrets;
+  warn: (message: string) => void;
+}
+
+interface ReadEntry {
+  choice: AgentChoice;
+  /** What may change its score, in Harbor's keys. */
+  keys: Record<string, unknown>;
+  /** By variable: the credential that it is to use, its own or the host's. */
+  credentials: Variables;
+}
+
+/** A job's agents, and the credentials that their entries give in place of the host's. */
+export async function agentsOf(
+  job: JobFile,
+  around: Surroundings,
+): Promise<{ agents: AgentChoice[]; credentials: Variables }> {
+  const entries: ReadEntry[] = [];
+  const credentials: Record<string, string> = {};
+  for (const [index, written] of job.agents.entries()) {
+    const entry = await readEntry(written, index, job, around);
+    for (const [name, value] of Object.entries(entry.credentials)) {
+      if ((credentials[name] ??= value) !== value)
+        throw usageError(
+          "bad-config",
+          `agents.${index} and an earlier entry need different values of ${name}. Run them as two jobs.`,
+        );
+    }
+    const named = ({ choice, keys }: ReadEntry): unknown => [choice.agent, choice.model, keys];
+    if (entries.some((earlier) => isDeepStrictEqual(named(earlier), named(entry))))
+      around.warn(
+        `agents.${index} repeats an earlier entry, and runs only once. For more attempts, set n_attempts.`,
+      );
+    else entries.push(entry);
+  }
+  const variants = variantsOf(entries.map(({ choice, keys }) => ({ ...choice, keys })));
+  return {
+    agents: entries.map(({ choice }, index) => ({ ...choice, ...whatIsSet({ variant: variants[index] }) })),
+    credentials: Object.fromEntries(
+      Object.entries(credentials).filter(([name, value]) => value !== around.host[name]),
+    ),
+  };
+}
+
+async function readEntry(
+  entry: AgentEntry,
+  index: number,
+  job: JobFile,
+  around: Surroundings,
+): Promise<ReadEntry> {
+  const { config, registry, secrets } = around;
+  const where = `agents.${index}`;
+  const name = registry.canonicalName("agents", entry.name ?? "oracle");
+  let { model_name: model } = entry;
+  if (model && entry.name && FREE_AGENTS.includes(name)) {
+    around.warn(`${where}.model_name has no effect: ${name} calls no model.`);
+    model = null;
+  }
+  const written = await withoutIdleNulls(name, entry.kwargs ?? {}, registry);
+  const configured = config.options.agents[name];
+  const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, {
+    ...configured,
+    ...written,
+  });
+  const kwargs = secrets.hideIn(`${where}.kwargs`, written);
+  const options = { ...secrets.hideIn(`options.agents.${name}`, configured, [name]), ...kwargs };
+
+  const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, around);
+  const env = secrets.hide(`${where}.env`, given);
+  const mcpServers = entry.mcp_servers?.map(
+    ({ transport, url, command, args, headers, ...rest }, place): McpServer => ({
+      ...rest,
+      transport: transport === "http" ? "streamable-http" : transport,
+      command: command ?? null,
+      ...secrets.hideIn(`${where}.mcp_servers.${place}`, { url: url ?? null, args }, [rest.name]),
+      headers: secrets.hideHeaders(`${where}.mcp_servers.${place}.headers`, headers),
+    }),
+  );
+  const keys = whatIsSet({
+    ...entry,
+    name: null,
+    model_name: null,
+    n_concurrent: null,
+    concurrency_group: null,
+    include_logs: null,
+    exclude_logs: null,
+    kwargs,
+    env,
+    mcp_servers: mcpServers,
+  });
+  const { n_concurrent: limit, concurrency_group: group, override_setup_timeout_sec: setUpSec } = entry;
+  const factor = job.agent_setup_timeout_multiplier ?? job.timeout_multiplier ?? 1;
+  const settings = whatIsSet({
+    options: Object.keys(kwargs).length > 0 ? options : null,
+    env,
+    setUpTimeoutSec: setUpSec || factor !== 1 ? (setUpSec ?? SET_UP_SEC) * factor : null,
+    concurrency: limit ? { group: group ?? where, limit } : null,
+  });
+  const adjustments = whatIsSet({
+    agentTimeoutSec: entry.override_timeout_sec,
+    agentMaxSec: entry.max_timeout_sec,
+    agentHosts: hostsOf(entry.extra_allowed_hosts),
+    mcpServers,
+    record: whatIsSet({ ...keys, kwargs: null, env: secrets.mask(entry.env) }),
+  });
+  return { choice: { ...choice, ...whatIsSet({ settings, adjustments }) }, keys, credentials };
+}
+
+/** In Harbor, a null leaves an option at its default. It stays only for an agent to which it means something. */
+async function withoutIdleNulls(
+  name: string,
+  kwargs: Record<string, unknown>,
+  registry: Registry,
+): Promise<Record<string, unknown>> {
+  const set = Object.fromEntries(Object.entries(kwargs).filter(([, value]) => value !== null));
+  return registry.checkOptions("agents", name, kwargs).then(
+    () => kwargs,
+    () => set,
+  );
+}
+
+/** The model's key and endpoint are the gateway's business, and never enter the sandbox. */
+function takeCredentials(
+  written: Variables,
+  { needs }: AgentChoice,
+  where: string,
+  { host, secrets }: Surroundings,
+): { env: Variables; credentials: Variables } {
+  const env: Record<string, string> = {};
+  const credentials = Object.fromEntries(
+    (needs?.credentials ?? []).flatMap((name) => (host[name] ? [[name, host[name]]] : [])),
+  );
+  for (const [key, text] of Object.entries(written)) {
+    const value = (): string => secrets.resolve(where, key, text);
+    if (needs?.credentials.includes(key)) {
+      if (value() !== "") credentials[key] = value();
+    } else if (!needs || !ENDPOINTS.includes(key)) {
+      env[key] = text;
+    } else if (value() !== (host[key] ?? "")) {
+      const message = `${where}.${key} cannot be honoured: the gateway takes the endpoint from your own variables. Export ${key} with that value.`;
+      throw usageError("bad-config", message);
+    }
+  }
+  return { env, credentials };
+}

@@ -1,0 +1,2 @@
+export { lintFolders, lintTask, type Linted } from "./lint.js";
+export { applyRules, requireKnownRules } from "./rule-settings.js";

@@ -1,0 +1,39 @@
+import { wholeNumber, type Config } from "@benchgate/config";
+import type { RunContext } from "@benchgate/runner";
+import { existingPath } from "@benchgate/task";
+import { Conversion } from "./convert.js";
+import type { Selection } from "./names.js";
+
+/** Which benchmark, and which of its instances. Globs match an instance's id or its task's name. */
+export interface BenchmarkOptions extends Selection {
+  adapter: string;
+  /** Where the benchmark lies. Without it, the adapter fetches a pinned copy. */
+  source?: string;
+  /** The adapter's options, over the configuration's. */
+  options?: Readonly<Record<string, unknown>>;
+}
+
+/** It also adds to `config` what the benchmark's verifier must know of the adapter's options. */
+export async function openBenchmark(
+  request: BenchmarkOptions,
+  config: Config,
+  cwd: string,
+  context: RunContext,
+): Promise<Conversion> {
+  const name = context.registry.canonicalName("adapters", request.adapter);
+  if (request.limit !== undefined) wholeNumber("The limit", request.limit, 1);
+  const source = request.source === undefined ? null : await existingPath(cwd, request.source, "The source");
+  const adapter = await context.registry.get("adapters", name, {
+    ...config.options.adapters[name],
+    ...request.options,
+  });
+  const benchmark = await adapter.open(source, context.signal);
+  for (const [verifier, options] of Object.entries(benchmark.verifierOptions ?? {})) {
+    const given = Object.entries(options).filter(([, value]) => value !== undefined);
+    config.options.verifiers[verifier] = {
+      ...config.options.verifiers[verifier],
+      ...Object.fromEntries(given),
+    };
+  }
+  return new Conversion(name, benchmark, context);
+}

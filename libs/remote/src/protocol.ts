@@ -1,0 +1,36 @@
+// Both ends are one build, so the protocol has no versions.
+import type { DoctorOptions, GateOptions } from "@benchgate/platform";
+import type { BenchgateEvent, DoctorOutput, Failure, GateOutput } from "@benchgate/task";
+import type { Sent } from "./sent.js";
+
+export type Request =
+  GateRequest | { type: "fetch"; runId: string } | { type: "doctor"; call: Sent<DoctorOptions> };
+
+/** Follows the gate `id`, which starts once however often this is sent. */
+export interface GateRequest {
+  type: "gate";
+  id: string;
+  /** Left out once the client has heard that the gate has started, or wants it stopped. */
+  start?: Sent<GateOptions>;
+  /** How many bytes of the gate's log the client has. */
+  offset: number;
+  /** Why the gate is to stop. */
+  stop?: Failure;
+}
+
+/** A line of a gate's log. The last is a result or a failure. */
+export type Logged =
+  | { type: "started" }
+  | { type: "event"; event: BenchgateEvent }
+  | { type: "result"; id: string; output: GateOutput }
+  | { type: "failure"; failure: Failure };
+
+export type Reply =
+  /** `offset` is where the log goes on after this line. */
+  | (Logged & { offset?: number })
+  | { type: "alive" }
+  | { type: "piece"; base64: string }
+  | { type: "fetched" }
+  | { type: "diagnoses"; output: DoctorOutput };
+
+export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;

@@ -1,0 +1,119 @@
+import { appendFileSync, existsSync, openSync, readFileSync, realpathSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { wholeNumber } from "@benchgate/config";
+import { gate, type GateOptions, type Platform } from "@benchgate/platform";
+import {
+  BenchgateError,
+  codeOf,
+  configurationOf,
+  digestOf,
+  infrastructureError,
+  toFailure,
+  writeFileAtomic,
+  type BenchgateEvent,
+  type Failure,
+  type GateOutput,
+} from "@benchgate/task";
+import type { Logged } from "../protocol.js";
+import { configOf, type Sent } from "../sent.js";
+import { adviceOn } from "./advice.js";
+import { readEnvironmentFile } from "./environment.js";
+import { gateFolder } from "./gate-folder.js";
+
+const WATCH_MS = 200;
+const OWN_LOCK_TIMEOUT_SEC = 30;
+const QUEUE_TIMEOUT_SEC = 6 * 3600;
+
+/** Runs the gate `id` and logs it, unless another process has done so. Its locks last until the process ends. */
+export async function runDetached(
+  platform: Platform,
+  id: string,
+  sent: Sent<GateOptions>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { home, locks } = platform.services;
+  const folder = gateFolder(home, id);
+  if (existsSync(folder.log)) return;
+  await locks.acquire({ path: folder.lock, purpose: `gate ${id}`, timeoutSec: OWN_LOCK_TIMEOUT_SEC });
+  const file = createOnce(folder.log);
+  if (file === null) return;
+  const log = (logged: Logged): void => appendFileSync(file, `${JSON.stringify(logged)}\n`);
+  log({ type: "started" });
+  try {
+    const stopped = AbortSignal.any([signal, await watchForStop(home, id, sent.options)]);
+    const output = await queueAndGate(platform, sent, stopped, (event) => log({ type: "event", event }));
+    log({ type: "result", id, output });
+  } catch (error) {
+    log({ type: "failure", failure: toFailure(error) });
+  }
+}
+
+function createOnce(path: string): number | null {
+  try {
+    return openSync(path, "ax");
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return null;
+    throw error;
+  }
+}
+
+async function queueAndGate(
+  platform: Platform,
+  sent: Sent<GateOptions>,
+  signal: AbortSignal,
+  onEvent: (event: BenchgateEvent) => void,
+): Promise<GateOutput> {
+  const { home, locks, env } = platform.services;
+  const { pr, head = "", repo, upstream, dryRun, lockTimeoutSec = QUEUE_TIMEOUT_SEC } = sent.options;
+  const config = await configOf(sent);
+  const source = (upstream?.url ?? repo ?? "").replace(/(?<=:\/\/)[^/]*@/, "");
+  if (!dryRun) {
+    await locks.acquire({
+      path: join(home, "locks", "server.lock"),
+      purpose: `the gate of ${pr === undefined ? head : `pull request ${pr}`} of ${source}`,
+      timeoutSec: wholeNumber("The lock's time-out", lockTimeoutSec, 0),
+      signal,
+      onWait: (holder) =>
+        onEvent({ type: "notice", message: `Queued on the server, waiting for ${holder}.` }),
+    });
+  }
+  const named = config && { config, configuration: configurationOf(sent.config?.name) };
+  const output = await gate(platform, { ...sent.options, signal, onEvent }, { sent: named });
+  for (const message of adviceOn(output, env, await readEnvironmentFile())) {
+    output.notices.push(message);
+    onEvent({ type: "notice", message });
+  }
+  return output;
+}
+
+/** Aborts when the client cancels, or a newer gate of the same pull request writes its id over ours. */
+async function watchForStop(home: string, id: string, options: GateOptions): Promise<AbortSignal> {
+  const { stop } = gateFolder(home, id);
+  const newest = existsSync(stop) ? null : newestFile(home, options);
+  if (newest !== null) {
+    await mkdir(dirname(newest), { recursive: true });
+    await writeFileAtomic(newest, id);
+  }
+  const controller = new AbortController();
+  const look = (): void => {
+    if (existsSync(stop)) {
+      const { owner, kind, message } = JSON.parse(readFileSync(stop, "utf8")) as Failure;
+      controller.abort(new BenchgateError(owner, kind, message));
+    } else if (newest !== null && existsSync(newest) && readFileSync(newest, "utf8") !== id) {
+      controller.abort(
+        infrastructureError("replaced", "A newer gate of the same pull request replaced this one."),
+      );
+    }
+  };
+  look();
+  setInterval(look, WATCH_MS);
+  return controller.signal;
+}
+
+function newestFile(home: string, { pr, dryRun, upstream, repo = "", remote }: GateOptions): string | null {
+  if (pr === undefined || dryRun) return null;
+  const source = upstream?.url ?? [existsSync(repo) ? realpathSync(repo) : repo, remote];
+  const name = digestOf([source, pr]);
+  return join(home, "remote", "newest", name);
+}

@@ -1,0 +1,31 @@
+import { doctor, configured, type CallOptions, type DoctorOptions, type Platform } from "@benchgate/platform";
+import type { Diagnosis, DoctorOutput } from "@benchgate/task";
+import { configOf, type Sent } from "../sent.js";
+import { KEY_ADVICE, originsOf, TOOL_ADVICE } from "./advice.js";
+import { readEnvironmentFile } from "./environment.js";
+
+/** The usual diagnoses, with where to mend each on a server. */
+export async function doctorHere(
+  platform: Platform,
+  sent: Sent<DoctorOptions>,
+  control: CallOptions,
+): Promise<DoctorOutput> {
+  const { env } = platform.services;
+  const file = await readEnvironmentFile();
+  const own = await configured(platform, {}, sent.config ? [] : [sent.options.repo ?? "."]);
+  const output = await doctor(own, { ...sent.options, ...control }, await configOf(sent));
+  const advised = (diagnosis: Diagnosis): Diagnosis => {
+    const { subject, status, message } = diagnosis;
+    if (status === "ok") return diagnosis;
+    const advice = originsOf(message, env, file);
+    if (subject === "git") advice.push(TOOL_ADVICE);
+    if (message.startsWith("It has no key")) advice.push(KEY_ADVICE);
+    return { subject, status, message: [message, ...advice].join("\n") };
+  };
+  const diagnoses: Diagnosis[] = [
+    { subject: "node", status: "ok", message: `${process.version}, at ${process.execPath}.` },
+    { subject: "PATH", status: "ok", message: env.PATH ?? "" },
+    ...output.diagnoses.map(advised),
+  ];
+  return { ...output, diagnoses };
+}

@@ -1,0 +1,64 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { json } from "node:stream/consumers";
+import { compose, defaultHome, type Platform } from "@benchgate/platform";
+import { infrastructureError, toFailure } from "@benchgate/task";
+import type { Reply, Request } from "../protocol.js";
+import { messageLine } from "../ssh/mark.js";
+import { runDetached } from "./detached.js";
+import { doctorHere } from "./doctor.js";
+import { completeEnvironment, readEnvironmentFile } from "./environment.js";
+import { DETACHED, follow } from "./follow.js";
+import { checkedId } from "./gate-folder.js";
+import { packFolder } from "../ssh/folders.js";
+
+/** Answers the request on standard input. */
+export async function serve(interrupted: AbortSignal): Promise<void> {
+  const request = (await json(process.stdin)) as Request & { beatMs: number };
+  // In the process's own variables too, since that is where Node looks for a program to start.
+  const env = Object.assign(process.env, completeEnvironment(process.env, await readEnvironmentFile()));
+  const cwd = homedir();
+  process.chdir(cwd);
+  const platform = compose({ home: resolve(defaultHome(env)), env, cwd }, []);
+  const call = request.type === "gate" ? request.start : request.type === "doctor" ? request.call : undefined;
+  if (call) call.options.repo = call.options.repo?.trim().replace(/^(~|\$HOME)(?=\/|$)/, () => cwd);
+  if (process.argv[2] === DETACHED && request.type === "gate" && request.start)
+    return runDetached(platform, request.id, request.start, interrupted);
+
+  const gone = new AbortController();
+  process.stdout.on("error", () => gone.abort(infrastructureError("interrupted", "The client has gone.")));
+  setInterval(() => void send({ type: "alive" }), request.beatMs);
+  try {
+    await answer(request, platform, AbortSignal.any([interrupted, gone.signal]));
+  } catch (error) {
+    // The gate outlives a follower that is told to end, so to the client that is a dropped connection.
+    if (interrupted.aborted) process.exit(255);
+    await send({ type: "failure", failure: toFailure(error) });
+  }
+}
+
+async function answer(request: Request, platform: Platform, signal: AbortSignal): Promise<void> {
+  switch (request.type) {
+    case "gate":
+      return follow(request, platform.services, send, signal);
+    case "fetch": {
+      const folder = join(platform.services.home, "runs", checkedId(request.runId));
+      await packFolder(folder, (piece) => {
+        signal.throwIfAborted();
+        return send({ type: "piece", base64: piece.toString("base64") });
+      });
+      return send({ type: "fetched" });
+    }
+    case "doctor": {
+      const output = await doctorHere(platform, request.call, {
+        signal,
+        onEvent: (event) => void send({ type: "event", event }),
+      });
+      return send({ type: "diagnoses", output });
+    }
+  }
+}
+
+function send(reply: Reply): Promise<void> {
+  return new Promise((sent) => process.stdout.write(messageLine(reply), () => sent()));
+}

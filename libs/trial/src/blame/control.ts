@@ -1,0 +1,100 @@
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Agent, Score } from "@benchgate/registry";
+import { toFailure, type Failure, type Step, type Task, type Trial } from "@benchgate/task";
+import { TrialRecord } from "../record.js";
+import { defaultRetry } from "../retry/policy.js";
+import { withRetries } from "../retry/tries.js";
+import { TrialScope } from "../scope.js";
+import { linesRun } from "./test-lines.js";
+
+/** The folder for a control's logs, beside the `verifier` folder of the trial or step that it was run for. */
+const FOLDER = "control";
+
+/** It starts one command, so that it meets whatever keeps every agent from starting one. */
+const NOP: Agent = {
+  version: "1.0.0",
+  async run({ sandbox }) {
+    await sandbox.exec({ command: ["sh", "-c", ":"] });
+    return { marks: [] };
+  },
+};
+
+/** How the task's own reference fared, in a fresh sandbox, at the point where an agent's work broke the tests. */
+export interface Control {
+  agent: "oracle" | "nop";
+  /** Null if the tests gave it a reward. */
+  failure: Failure | null;
+  reward: Trial["reward"];
+  rewards: Trial["rewards"];
+  /** For nop, the lines of `test.sh` that ran, if they could be noted. */
+  lines: readonly string[];
+}
+
+export type TrialRunner = (task: Task, scope: TrialScope) => Promise<Score>;
+
+/** Runs the task up to `step` with the oracle, or with nop where no oracle can run. It calls no model. */
+export async function runControl(
+  { task, step, dir }: { task: Task; step: Step | null; dir: string },
+  scope: TrialScope,
+  runTrial: TrialRunner,
+): Promise<Control> {
+  const name = canRunOracle(task, scope) ? "oracle" : "nop";
+  const agent = name === "oracle" ? await scope.parts.oracle() : NOP;
+  const { identity, reading, taskDigest, settings } = scope.spec;
+  const spec = { identity: { ...identity, agent: name, model: null }, reading, taskDigest, settings };
+  const { signal, onEvent } = scope.control;
+  const folder = join(dir, FOLDER);
+  // An oracle that never ends must not hold the job up.
+  const limited = <Turn extends Pick<Task, "agent">>(turn: Turn): Turn => ({
+    ...turn,
+    agent: { ...turn.agent, timeoutSec: turn.agent.timeoutSec ?? settings.config.gate.agentTimeoutSec },
+  });
+  // A control has to reach the step, whatever it scores before it.
+  const steps = task.steps
+    .slice(0, step ? task.steps.indexOf(step) + 1 : 0)
+    .map((each) => ({ ...limited(each), minReward: {}, hasSolution: name === "oracle" }));
+
+  const tryOnce = async (): Promise<Trial> => {
+    await rm(folder, { recursive: true, force: true });
+    await mkdir(folder, { recursive: true });
+    const record = new TrialRecord(spec.identity);
+    const own = new TrialScope(
+      spec,
+      { ...scope.parts, agent },
+      { dir: folder, signal, onEvent },
+      record,
+      "control",
+    );
+    own.notesTestLines = name === "nop";
+    return runTrial({ ...limited(task), steps, hasSolution: name === "oracle" }, own).then(
+      (score) => record.scored(score),
+      (error: unknown) => record.failed(toFailure(error)),
+    );
+  };
+  const trial = await withRetries(tryOnce, { retry: defaultRetry(settings.config), signal, onEvent });
+  signal.throwIfAborted();
+  // The oracle's outputs are the task's answers, and a job's folder is often shared.
+  for (const turn of ["", ...steps.map((each) => join("steps", each.name))])
+    await rm(join(folder, turn, "artifacts"), { recursive: true, force: true });
+  const last = trial.steps?.at(-1) ?? trial;
+  const lines = await linesRun(step ? join(folder, "steps", step.name) : folder);
+  return {
+    agent: name,
+    failure: trial.error ?? last.error,
+    reward: last.reward,
+    rewards: last.rewards,
+    lines,
+  };
+}
+
+/** A job of model agents may lack the variables that only the oracle reads. */
+function canRunOracle(task: Task, scope: TrialScope): boolean {
+  if (!task.hasSolution) return false;
+  try {
+    scope.resolve(task.solution.env);
+    return true;
+  } catch {
+    return false;
+  }
+}

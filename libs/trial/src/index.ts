@@ -1,0 +1,15 @@
+export { SET_UP_SEC } from "./agent-phase.js";
+export { diskShortage, FULL_DISK_MB } from "./disk/space.js";
+export { InProcessExecutor } from "./executor.js";
+export type { ImageControl } from "./images.js";
+export { missingCredential } from "./model-access.js";
+export { guardOf } from "./network.js";
+export { agentOf, modelNeedsOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
+export { hasOuterState, withSeparateVerifier } from "./place.js";
+export { TrialRecord } from "./record.js";
+export { causeOf, exceptionTypesOf, readException } from "./retry/harbor-exceptions.js";
+export { defaultRetry, waitBeforeRetry, type RetryPolicy } from "./retry/policy.js";
+export { withRetries } from "./retry/tries.js";
+export type { AgentSettings, Executor, RunSettings, TrialControl, TrialScript, TrialSpec } from "./spec.js";
+export { defaultLimitText, isUnlimited, withTimeLimit } from "./time-limit.js";
+export { variablesOf, visibleVariables } from "./variables.js";
