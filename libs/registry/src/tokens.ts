@@ -1,20 +1,32 @@
-import type { ServiceIdentifier } from "inversify";
+import type { Container, ServiceIdentifier } from "inversify";
 import type { ChangeSource } from "./interfaces/changes.js";
 import type { Gateway } from "./interfaces/gateway.js";
+import type { Locks } from "./interfaces/locks.js";
 import type { Networks } from "./interfaces/network.js";
 import type { Plugin, Services } from "./plugin.js";
 import type { Registry } from "./registry.js";
 
-/** `Symbol.for` keeps a token equal across copies of benchgate. */
-function token<T>(name: string): ServiceIdentifier<T> {
+/** Names a service in the container. `Symbol.for` keeps a token equal across copies of benchgate. */
+export function token<T>(name: string): ServiceIdentifier<T> {
   return Symbol.for(`benchgate.${name}`);
 }
 
+/** The services and values that several libraries share. A service that is a class is its own token. */
 export const tokens = {
+  /** The container that it is asked of, as the parent of a new child. */
+  container: token<Container>("container"),
+  /** What relative paths start from. */
+  cwd: token<string>("cwd"),
+  locks: token<Locks>("locks"),
   services: token<Services>("services"),
-  /** Bound once for each plugin. */
+  /** Bound once for each built-in plugin. */
   plugin: token<Plugin>("plugin"),
+  /** What the built-in plugins add. */
+  builtIns: token<Registry>("builtIns"),
+  /** What all plugins of a call add. */
   registry: token<Registry>("registry"),
+  /** The variables in which the gateway looks for keys. A job file may add some that no trial sees. */
+  gatewayEnv: token<Services["env"]>("gatewayEnv"),
   gateway: token<Gateway>("gateway"),
   networks: token<Networks>("networks"),
   changeSource: token<ChangeSource>("changeSource"),
