@@ -8,7 +8,7 @@ import { user } from "#test/cli";
 import { OWN_IMAGE, taskFiles, tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces } from "#test/needs";
-import { startProxy } from "../../libs/sandbox/test/docker-proxy.js";
+import { startProxy } from "../../sandbox/test/docker-proxy.js";
 
 const task = (name, changes = {}) => taskFiles(changes, `tasks/${name}`);
 const trialsOf = ({ tasks }) => tasks.flatMap(({ trials }) => trials);

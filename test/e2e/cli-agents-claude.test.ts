@@ -14,7 +14,7 @@ import {
   KEY,
   serveAndSnoop,
   SOLVE,
-} from "../../libs/agents/test/cli-trial.js";
+} from "./cli-trial.js";
 
 const claude = (replies, options = {}) => cliTrial("claude-code", inOrder(...replies), options);
 const bash = (command) => call("Bash", { command });

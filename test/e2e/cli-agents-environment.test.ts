@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { describeWith } from "#test/needs";
-import { CLIS, cliNeeds, cliTrial, expectScore, runsOnce } from "../../libs/agents/test/cli-trial.js";
+import { CLIS, cliNeeds, cliTrial, expectScore, runsOnce } from "./cli-trial.js";
 
 /** Nothing listens there. */
 const ELSEWHERE = "http://127.0.0.1:8124";

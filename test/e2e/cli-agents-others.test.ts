@@ -14,7 +14,7 @@ import {
   inOrder,
   serveAndSnoop,
   SOLVE,
-} from "../../libs/agents/test/cli-trial.js";
+} from "./cli-trial.js";
 
 const done = { text: "Done." };
 const GEMINI = "gemini-cli:gemini-3-flash-preview";

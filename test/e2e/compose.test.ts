@@ -8,11 +8,11 @@ import { BUSYBOX, COMPOSE, DEBIAN, get, home, passesIf, script, trial, web } fro
 import { LEAST_AUDIT, OWN_IMAGE, taskFiles, tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces } from "#test/needs";
-import { internet } from "../../libs/network/src/proxy/outside.js";
-import { fakeWeb } from "../../libs/network/test/web.js";
+import { internet } from "../../network/src/proxy/outside.js";
+import { fakeWeb } from "../../network/test/web.js";
 
 // The proxy's DNS and its last hop lead to servers on loopback. All else is real.
-vi.mock("../../libs/network/src/proxy/outside.js", () => ({ internet: {} }));
+vi.mock("../../network/src/proxy/outside.js", () => ({ internet: {} }));
 
 describeWith([engine], "a Compose environment", () => {
   it("starts in order, by name, with its builds, variables, files and volumes", async () => {

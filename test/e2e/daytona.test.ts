@@ -9,9 +9,9 @@ import { shareDownloads } from "#test/downloads";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { describeWith, long, service } from "#test/needs";
 import { withRelay } from "#test/relay-agent";
-import { idOf, ownBenchmark, programbench, pytest, shell } from "../../libs/adapters/test/own-benchmark.js";
-import { ownInstances } from "../../libs/adapters/test/own-instances.js";
-import { KEY, SOLVE, call, inOrder } from "../../libs/agents/test/cli-trial.js";
+import { idOf, ownBenchmark, programbench, pytest, shell } from "../../adapters/test/own-benchmark.js";
+import { ownInstances } from "../../adapters/test/own-instances.js";
+import { KEY, SOLVE, call, inOrder } from "../../agents/test/cli-trial.js";
 
 const task = (changes = {}) =>
   taskFiles({ "environment/Dockerfile": "FROM base:1\nWORKDIR /app\n", ...changes }, "task");

@@ -7,7 +7,7 @@ import { built, providers, user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces, program } from "#test/needs";
-import { fleet, PLUGIN, servers, waitingTask } from "../../libs/fleet/test/fleet.js";
+import { fleet, PLUGIN, servers, waitingTask } from "../../fleet/test/fleet.js";
 
 const HOST = {
   ANTHROPIC_API_KEY: "made-up-key",

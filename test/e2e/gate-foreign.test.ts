@@ -5,7 +5,7 @@ import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
 
 // A machine with no engine, whatever this one has.
-vi.mock("../../libs/sandbox/src/docker/engine/endpoints.js", async (original) => ({
+vi.mock("../../sandbox/src/docker/engine/endpoints.js", async (original) => ({
   ...(await original()),
   candidatesFor: async () => [],
 }));

@@ -6,7 +6,7 @@ import { expect, it } from "vitest";
 import { createBenchgate } from "@benchgate/platform";
 import { tempFolder } from "#test/files";
 import { describeWith, harbor, long, namespaces, service } from "#test/needs";
-import { FAILING, FORGING, PASSING, SLOW } from "../../libs/adapters/src/humaneval/test/answers.js";
+import { FAILING, FORGING, PASSING, SLOW } from "../src/humaneval/test/answers.js";
 
 const humanEval = service("human-eval", "BENCHGATE_TEST_HUMAN_EVAL");
 const needs = [namespaces, service("root folders", "BENCHGATE_TEST_ROOTS"), humanEval];
@@ -124,7 +124,7 @@ describeWith([humanEval, harbor], "HumanEval's task folders", () => {
     expect(checked.tasks).toMatchObject(Array(164).fill({ ok: true }));
 
     const python = join(process.env.BENCHGATE_TEST_HARBOR!, "bin/python");
-    const script = join(import.meta.dirname, "../../libs/task/test/harbor_reading.py");
+    const script = join(import.meta.dirname, "../../task/test/harbor_reading.py");
     const output = execFileSync(python, [script, ...tasks.map(({ path }) => path)], { maxBuffer: 1 << 24 });
     expect(JSON.parse(output.toString())).toMatchObject(
       upstreamProblems().map(({ task_id, prompt }) => ({

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { initOutputSchema, initRepository, initTask } from "../../apps/cli/src/init/index.js";
+import { initOutputSchema, initRepository, initTask } from "../src/init/index.js";
 import { createBenchgate } from "@benchgate/platform";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";

@@ -5,7 +5,7 @@ import { user } from "#test/cli";
 import { taskFiles, writeFiles } from "#test/files";
 import { describeWith, namespaces } from "#test/needs";
 import { SAVINGS } from "#test/savings";
-import { tarball } from "../../libs/downloads/test/archives.js";
+import { tarball } from "../../../libs/downloads/test/archives.js";
 
 describeWith([namespaces], "ordinary input", () => {
   it("runs a job that was typed loosely and saved on Windows", async () => {

@@ -10,7 +10,7 @@ import { user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, harbor, namespaces } from "#test/needs";
-import { serve } from "../../libs/git-runner/test/server.js";
+import { serve } from "../../git-runner/test/server.js";
 
 const SECRET = "made-up-secret-0123456789";
 const read = (...path) => readFileSync(join(...path), "utf8");

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from "vitest";
-import { createBenchgate, isBenchgateError } from "../../libs/platform/src/library.js";
+import { createBenchgate, isBenchgateError } from "../src/library.js";
 import { noAudit, taskFiles, tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";

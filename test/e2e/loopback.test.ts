@@ -7,7 +7,7 @@ import { providers } from "#test/cli";
 import { COMPOSE, home, web } from "#test/compose";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith, engine, namespaces } from "#test/needs";
-import { hello, listening } from "../../libs/network/test/web.js";
+import { hello, listening } from "../../network/test/web.js";
 
 const serve = (port) => `nohup python3 -m http.server ${port} -d /etc >/dev/null 2>&1 &
 for _ in $(seq 300); do (: </dev/tcp/127.0.0.1/${port}) 2>/dev/null && break; sleep 0.1; done`;

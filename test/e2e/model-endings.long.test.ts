@@ -11,7 +11,7 @@ import {
   runsOnce,
   shell,
   SOLVE,
-} from "../../libs/agents/test/cli-trial.js";
+} from "./cli-trial.js";
 
 const limit = (timeout_sec) => ({ toml: { agent: { timeout_sec } } });
 const MINUTES = { timeout: 600_000 };

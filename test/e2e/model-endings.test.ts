@@ -12,7 +12,7 @@ import {
   inOrder,
   runsOnce,
   SOLVE,
-} from "../../libs/agents/test/cli-trial.js";
+} from "./cli-trial.js";
 
 const SCRIPT = { text: 'open("answer.txt", "w").write("42")' };
 

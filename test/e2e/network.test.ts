@@ -9,11 +9,11 @@ import { providers } from "#test/cli";
 import { shareDownloads } from "#test/downloads";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith, engine, program } from "#test/needs";
-import { internet } from "../../libs/network/src/proxy/outside.js";
-import { fakeWeb, hello, listening } from "../../libs/network/test/web.js";
+import { internet } from "../src/proxy/outside.js";
+import { fakeWeb, hello, listening } from "./web.js";
 
 // The proxy's DNS and its last hop lead to servers on loopback. All else is real.
-vi.mock("../../libs/network/src/proxy/outside.js", () => ({ internet: {} }));
+vi.mock("../src/proxy/outside.js", () => ({ internet: {} }));
 
 /** Prints how each URL fared. */
 const FETCH = `import sys, urllib.request

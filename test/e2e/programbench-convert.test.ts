@@ -19,7 +19,7 @@ import {
   python,
   sha256,
   shipped,
-} from "../../libs/adapters/test/programbench-support.js";
+} from "./programbench-support.js";
 
 const { BENCHGATE_TEST_PROGRAMBENCH: prefix, BENCHGATE_TEST_PROGRAMBENCH_WHEEL: wheel } = process.env;
 

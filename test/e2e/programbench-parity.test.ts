@@ -11,8 +11,8 @@ import {
   programbench,
   shell,
   upstreamData,
-} from "../../libs/adapters/test/own-benchmark.js";
-import { ownInstances, truncated } from "../../libs/adapters/test/own-instances.js";
+} from "./own-benchmark.js";
+import { ownInstances, truncated } from "./own-instances.js";
 
 const CLIENT = process.env.BENCHGATE_TEST_ENGINE_CLIENT;
 const side = (passed, total) => ({ passed, total, reward: passed / total });

@@ -15,8 +15,8 @@ import {
   python,
   sha256,
   shipped,
-} from "../../libs/adapters/test/programbench-support.js";
-import { tarball } from "../../libs/downloads/test/archives.js";
+} from "./programbench-support.js";
+import { tarball } from "../../downloads/test/archives.js";
 
 const ID = "acme__tool.1a2b3c4";
 const ORIGINAL = "#!/bin/sh\necho right # the original\n";

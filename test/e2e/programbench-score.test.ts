@@ -7,8 +7,8 @@ import { expect, it, onTestFinished } from "vitest";
 import { PLUGIN_API_VERSION, defineAgent, definePlugin, defineVerifier } from "@benchgate/registry";
 import { tempFolder, writeFiles } from "#test/files";
 import { describeWith, namespaces, root } from "#test/needs";
-import { STASH } from "../../libs/adapters/src/programbench/scoring/build.js";
-import { programbenchVerifier } from "../../libs/adapters/src/programbench/scoring/index.js";
+import { STASH } from "../src/programbench/scoring/build.js";
+import { programbenchVerifier } from "../src/programbench/scoring/index.js";
 import {
   FIXTURE,
   compiling,
@@ -17,8 +17,8 @@ import {
   programbench,
   shell,
   upstreamData,
-} from "../../libs/adapters/test/own-benchmark.js";
-import { ORIGINAL, leaks, ownInstances } from "../../libs/adapters/test/own-instances.js";
+} from "./own-benchmark.js";
+import { ORIGINAL, leaks, ownInstances } from "./own-instances.js";
 
 const ID = idOf("it");
 const plugin = (parts) => definePlugin({ name: "test", apiVersion: PLUGIN_API_VERSION, ...parts });

@@ -8,8 +8,8 @@ import { PLUGIN_API_VERSION } from "@benchgate/registry";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces } from "#test/needs";
-import { fleet, servers } from "../../libs/fleet/test/fleet.js";
-import { serve } from "../../libs/git-runner/test/server.js";
+import { fleet, servers } from "../../fleet/test/fleet.js";
+import { serve } from "../../git-runner/test/server.js";
 
 const forget = (jobDir, { name }) => rmSync(join(jobDir, name), { recursive: true });
 const rewards = ({ trials }) => trials.map(({ reward, error }) => reward ?? error.kind);

@@ -11,7 +11,7 @@ import { built, projectRoot, providers, user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { describeWith, engine, long, namespaces, root } from "#test/needs";
 import { containersOf, sleeper } from "#test/processes";
-import { startProxy } from "../../libs/sandbox/test/docker-proxy.js";
+import { startProxy } from "../../sandbox/test/docker-proxy.js";
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const outcomes = ({ trials }) => trials.map(({ reward, error }) => error?.kind ?? reward);

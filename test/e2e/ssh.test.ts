@@ -11,7 +11,7 @@ import { makeUpstream } from "#test/git";
 import { describeWith, engine, program } from "#test/needs";
 import { containersOf, sleeper } from "#test/processes";
 import { makeKey, sshdNeeds, startSshd } from "#test/sshd";
-import { startProxy } from "../../libs/remote/test/proxy.js";
+import { startProxy } from "./proxy.js";
 
 const task = (name, changes = {}) => taskFiles(changes, `tasks/${name}`);
 const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 20 });

@@ -4,7 +4,7 @@ import { bash, rewardIf } from "#test/audit-tasks";
 import { providers } from "#test/cli";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith } from "#test/needs";
-import { cliNeeds, cliTrial, expectScore, runsOnce, shell } from "../../libs/agents/test/cli-trial.js";
+import { cliNeeds, cliTrial, expectScore, runsOnce, shell } from "../../agents/test/cli-trial.js";
 
 for (const { sandbox, needs } of providers) {
   describeWith(needs, `an agent's time limit on ${sandbox}`, () => {

@@ -6,7 +6,7 @@ import { createBenchgate } from "@benchgate/platform";
 import { user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream, Repository } from "#test/git";
-import { serve } from "../../libs/git-runner/test/server.js";
+import { serve } from "../../git-runner/test/server.js";
 
 const PLUGIN = 'import "./helper";\nexport default { name: "p", apiVersion: 1 };\n';
 const BASE = {

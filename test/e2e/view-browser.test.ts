@@ -6,8 +6,8 @@ import { createBenchgate } from "@benchgate/platform";
 import { tempFolder } from "#test/files";
 import { describeWith, service } from "#test/needs";
 import { aGate, aGatedTask } from "#test/results";
-import { launchChromium } from "../../libs/report/test/chromium.mjs";
-import { manyTrials, paidTrial, writeJob } from "../../libs/report/test/job-folder.mjs";
+import { launchChromium } from "./chromium.mjs";
+import { manyTrials, paidTrial, writeJob } from "./job-folder.mjs";
 
 const MARKUP = '</script><script>document.title = "ran"</script><!--<script><img src="x.png"><b>bold</b>';
 

@@ -11,8 +11,8 @@ import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
 import { aGate, aGatedTask } from "#test/results";
-import { viewOutputSchema, writeGateReport } from "../../libs/platform/src/commands/view.js";
-import { paidTrial, writeJob } from "../../libs/report/test/job-folder.mjs";
+import { viewOutputSchema, writeGateReport } from "../src/commands/view.js";
+import { paidTrial, writeJob } from "../../report/test/job-folder.mjs";
 
 function view(path, options = {}) {
   return createBenchgate({ cwd: path, home: tempFolder() }).view({ path, ...options });
