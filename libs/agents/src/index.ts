@@ -1,8 +1,1 @@
-import { definePlugin, PLUGIN_API_VERSION } from "@benchgate/registry";
-import * as all from "./all.js";
-
-export const agentsPlugin = definePlugin({
-  name: "benchgate/agents",
-  apiVersion: PLUGIN_API_VERSION,
-  agents: Object.values(all),
-});
+export { agentsModule, agentsPlugin } from "./module.js";
