@@ -146,8 +146,8 @@ export const journeys = {
     it: Installation,
   ) {
     const folder = it.project({
-      ...codeOf("plugins.md").files,
-      ...codeOf("library.md").files,
+      ...codeOf("reference/plugins.md").files,
+      ...codeOf("guides/library.md").files,
       ...taskFiles({}, "tasks/t"),
       "benchgate.yaml": "sandbox: local\n",
       "wrong.ts": `import { createBenchgate } from "benchgate";
@@ -178,7 +178,7 @@ export const journeys = {
   },
 
   async "runs the commands and the plugins of the manual"(it: Installation) {
-    const { files, commands } = codeOf("plugins.md");
+    const { files, commands } = codeOf("reference/plugins.md");
     const config = `${files["benchgate.yaml"]}\nsandbox: local\n`;
     const folder = it.project({ ...files, ...taskFiles({}, "tasks/t"), "benchgate.yaml": config });
     const output = await it.sh(commands.join("\n"), folder);
