@@ -58,7 +58,7 @@ const SAMPLES = [
 
 /** Our rules for each of Harbor's codes, as the manual's table has them. */
 function documented() {
-  const manual = readFileSync(join(import.meta.dirname, "../../../docs/rules.md"), "utf8");
+  const manual = readFileSync(join(import.meta.dirname, "../../../docs/reference/rules.md"), "utf8");
   const rows = manual
     .split("## Harbor")[1]
     .split("\n")

@@ -12,7 +12,7 @@ export { parityToText } from "./terminal/parity.js";
 export { Progress } from "./terminal/progress.js";
 export { runToText } from "./terminal/run.js";
 export { table, type TerminalOptions } from "./terminal/style.js";
-export type { Results, TrialFiles } from "./html/results.js";
+export type { Results, TrialFiles } from "@benchgate/task";
 
 /** HTML, JUnit and CSV, which only `view` and the end of a gate need. */
 export function loadFormats(): Promise<typeof import("./export/formats.js")> {

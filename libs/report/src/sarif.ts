@@ -41,7 +41,7 @@ export function checkToSarif(
   const ids = [...new Set([...descriptions.keys(), ...findings.map(({ rule }) => rule)])];
   const described = ids.map((id) => {
     const text = descriptions.get(id) || id;
-    const help = { text: `Each finding gives its fix. benchgate's docs/rules.md explains ${id}.` };
+    const help = { text: `Each finding gives its fix. benchgate's docs/reference/rules.md explains ${id}.` };
     return { id, shortDescription: { text }, fullDescription: { text }, help };
   });
   return {

@@ -1,5 +1,4 @@
-import type { AuditOutput, Comparison, Trial } from "@benchgate/task";
-import type { Results } from "../html/results.js";
+import type { AuditOutput, Comparison, Results, Trial } from "@benchgate/task";
 
 type Value = string | number | boolean | null | undefined;
 type Columns<Row> = Readonly<Record<string, (row: Row) => Value>>;

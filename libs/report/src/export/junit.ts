@@ -1,9 +1,8 @@
-import type { Comparison, Failure, Trial } from "@benchgate/task";
+import type { Comparison, Failure, Results, Trial } from "@benchgate/task";
 import { fellShort, groupBy } from "../html/data/cells.js";
 import { judgementsOf } from "../html/data/judged.js";
 import { shown } from "../html/data/messages.js";
 import { differencesOf } from "../html/data/parity.js";
-import type { Results } from "../html/results.js";
 import { findingRemark } from "../remarks.js";
 import { agentLabel, count, outcomeOf } from "../words.js";
 

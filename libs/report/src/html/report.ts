@@ -9,7 +9,7 @@ import { parityRows } from "./data/parity.js";
 import { agentRows, heatRows, trialRow } from "./data/trials.js";
 import { toDocument } from "./document.js";
 import type { PageData } from "./page-data.js";
-import type { ReadTrialFiles, Results } from "./results.js";
+import type { ReadTrialFiles, Results } from "@benchgate/task";
 
 /** The report, and what it warns its reader of. `other` is a job to compare with. */
 export async function toHtml(

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { readSize } from "../format/typed.js";
 import { splitPair } from "../build/instructions.js";
 
 const SECONDS: Readonly<Record<string, number>> = { ns: 1e-9, us: 1e-6, ms: 1e-3, s: 1, m: 60, h: 3600 };
@@ -26,10 +27,7 @@ export const amount = matching(/^(\d{1,9}(\.\d*)?|\.\d+)?$/, "a number").transfo
 );
 
 export const bytes = matching(/^(\d{1,15}(\.\d+)? ?([kmgt]i?)?b?)?$/i, "a size such as 512m").transform(
-  (value) => {
-    const unit = /[kmgt]/.exec(value.toLowerCase())?.[0];
-    return Math.ceil(parseFloat(value) * 1024 ** (unit ? "kmgt".indexOf(unit) + 1 : 0)) || undefined;
-  },
+  (value) => Math.ceil(readSize(value)?.bytes ?? 0) || undefined,
 );
 
 /** Docker takes no limit under 6 MiB, so `4096` is a slip for megabytes. */

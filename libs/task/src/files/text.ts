@@ -1,12 +1,11 @@
 import { isUtf8 } from "node:buffer";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf } from "../errors.js";
 import { quickFs } from "./quick.js";
 
 /** Decodes UTF-8, or UTF-16 that has a byte-order mark. The mark is dropped. */
 export function decodeText(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
-  return new TextDecoder().decode(bytes);
+  return legacyHookDecode(bytes);
 }
 
 /** For a file whose every character counts. It throws where `decodeText` had to put a stand-in for one. */

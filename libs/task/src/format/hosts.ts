@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import ipaddr from "ipaddr.js";
 
 const LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
@@ -26,18 +27,13 @@ function canonicalAddress(address: string): string | null {
 function canonicalRange(written: string, prefix: string): string | null {
   const address = canonicalAddress(written);
   if (address === null || !/^\d{1,3}$/.test(prefix)) return null;
-  const bits = bitsOf(address);
-  const length = Number(prefix);
-  return length <= bits.length && !bits.includes("1", length) ? `${address}/${length}` : null;
+  const range = `${address}/${Number(prefix)}`;
+  if (!ipaddr.isValidCIDR(range)) return null;
+  const family = isIP(address) === 4 ? ipaddr.IPv4 : ipaddr.IPv6;
+  return canonicalAddress(family.networkAddressFromCIDR(range).toString()) === address ? range : null;
 }
 
-/** Of an address in its canonical spelling, as a string of 0 and 1. */
-export function bitsOf(address: string): string {
-  const bits = (parts: string[], radix: number, width: number): string =>
-    parts.map((part) => parseInt(part, radix).toString(2).padStart(width, "0")).join("");
-  if (isIP(address) === 4) return bits(address.split("."), 10, 8);
-  const [head = "", tail = ""] = address
-    .split("::")
-    .map((half) => bits(half.split(":").filter(Boolean), 16, 16));
-  return head + tail.padStart(128 - head.length, "0");
+/** Whether a host is an address or a CIDR range, and not a name. */
+export function isRange(host: string): boolean {
+  return isIP(host.replace(/\/.*/, "")) !== 0;
 }

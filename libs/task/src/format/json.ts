@@ -1,5 +1,5 @@
+import parse, { type JSONError } from "parse-json";
 import { messageOf } from "../errors.js";
-import { lineAt } from "../files/text.js";
 import { slipIn } from "./slips.js";
 
 const MOST_DEPTH = 200;
@@ -20,17 +20,15 @@ function isDeeper(value: unknown, levels: number): boolean {
 }
 
 function parseOrExplain(text: string): unknown {
+  if (text === "") throw new SyntaxError("it is empty");
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch (error) {
-    if (text === "") throw new SyntaxError("it is empty", { cause: error });
-    const [, cause = "", position] =
-      /^(.*?)(?:(?: in JSON)? at position (\d+).*)?$/s.exec(messageOf(error)) ?? [];
-    const line = position === undefined ? undefined : lineAt(text, Number(position));
-    const slip = slipIn(text.split("\n", line ?? 1).at(-1) ?? "");
-    const why = `${cause.replace(/ is not valid JSON$/, "").replace(/\s+/g, " ")}${slip ? `. ${slip.slice(0, -1)}` : ""}`;
-    throw new SyntaxError(`${line === undefined ? "it" : `line ${line}`} is not JSON: ${why}`, {
-      cause: error,
-    });
+    const { cause, rawCodeFrame = "" } = error as JSONError;
+    const line = /^> *(\d+) \|/m.exec(rawCodeFrame)?.[1];
+    const why = messageOf(cause).replace(/( in JSON)? at position .*| is not valid JSON$/s, "");
+    const slip = slipIn(text.split("\n", Number(line ?? 1)).at(-1) ?? "");
+    const explained = `${why.replace(/\s+/g, " ")}${slip ? `. ${slip.slice(0, -1)}` : ""}`;
+    throw new SyntaxError(`${line ? `line ${line}` : "it"} is not JSON: ${explained}`, { cause: error });
   }
 }

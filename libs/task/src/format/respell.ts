@@ -1,4 +1,4 @@
-import { readBoolean, readChoice, readNumber, readSize } from "./typed.js";
+import { readBoolean, readChoice, readMegabytes, readNumber } from "./typed.js";
 
 /** A schema's complaint. Zod's say what was expected; others' lead to no change. */
 interface Issue {
@@ -76,6 +76,6 @@ function respelled({ expected, values }: Issue, key: string, written: unknown, t
     return readChoice(written, values) ?? values.find((it) => it === readNumber(written));
   if (expected !== "number" && expected !== "int") return undefined;
   // A size of under 1 MB would round to 0, which often means no limit.
-  const megabytes = /(Mb|_mb)$/.test(key) ? readSize(written)?.megabytes : undefined;
+  const megabytes = /(Mb|_mb)$/.test(key) ? readMegabytes(written)?.megabytes : undefined;
   return readNumber(written) ?? (megabytes === 0 ? undefined : megabytes);
 }

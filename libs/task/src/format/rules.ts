@@ -1,7 +1,7 @@
 import { codeOf, isBenchgateError } from "../errors.js";
 import type { Finding, Severity } from "../results/finding.js";
 
-/** The rules that reading a task applies. docs/rules.md explains each. */
+/** The rules that reading a task applies. docs/reference/rules.md explains each. */
 export const FORMAT_RULES = {
   "file-missing": "error",
   "file-not-regular": "error",

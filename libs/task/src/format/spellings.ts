@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { quote, type KeyPath } from "./keys.js";
-import { readBoolean, readChoice, readNumber, readSize } from "./typed.js";
+import { readBoolean, readChoice, readMegabytes, readNumber } from "./typed.js";
 
 /** A value in the schema's spelling. `harbor` says what Harbor does with it, where that differs. */
 export interface Respelled {
@@ -47,7 +47,7 @@ function asNumber(key: string, written: unknown): Respelled {
 function asSize(key: string, written: unknown): Respelled {
   const isOld = !key.endsWith("_mb");
   if (typeof written !== "string" && typeof written !== "number") return { value: written };
-  const size = readSize(String(written));
+  const size = readMegabytes(String(written));
   if (!isOld && !size?.unit) return asNumber(key, written);
   if (!size) return { value: written, refusal: 'must be a size, such as "4G" or "512M"' };
   const { megabytes: value, unit } = size;

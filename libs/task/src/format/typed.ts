@@ -1,18 +1,24 @@
 // Single values as people type them. Each reader gives undefined for what it cannot read.
 
 const NUMBER = /^[+-]?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
-const SIZE = /^(\d+(?:\.\d*)?|\.\d+)\s*(?:([KMGT])(i?B?))?$/i;
-const MEGABYTES: Readonly<Record<string, number>> = { K: 1 / 1024, M: 1, G: 1024, T: 1024 * 1024 };
+const SIZE = /^(\d+(?:\.\d*)?|\.\d+)\s*(B|[KMGT]I?B?)?$/;
 
 export function readNumber(text: string): number | undefined {
   return NUMBER.test(text.trim()) ? Number(text.replaceAll("_", "")) : undefined;
 }
 
-/** `4G`, `4 GiB` and `4096` are all 4096 MB. `unit` is what follows the number, in upper case. */
-export function readSize(text: string): { megabytes: number; unit: string } | undefined {
-  const [match, digits, letter = "", suffix = ""] = SIZE.exec(text.trim().toUpperCase()) ?? [];
+/** Reads `4G`, `4 GiB` or `4096`, in powers of 1024. `unit` is what follows the number, in upper case. */
+export function readSize(text: string): { bytes: number; unit: string } | undefined {
+  const [match, digits, unit = ""] = SIZE.exec(text.trim().toUpperCase()) ?? [];
   if (match === undefined) return undefined;
-  return { megabytes: Math.trunc(Number(digits) * (MEGABYTES[letter] ?? 1)), unit: letter + suffix };
+  return { bytes: Number(digits) * 1024 ** "BKMGT".indexOf(unit.charAt(0)), unit };
+}
+
+/** For a setting in megabytes: `4G`, `4 GiB` and `4096` are all 4096. */
+export function readMegabytes(text: string): { megabytes: number; unit: string } | undefined {
+  const size = readSize(text);
+  if (!size || size.unit === "B") return undefined;
+  return { megabytes: Math.trunc(size.unit ? size.bytes / 1024 ** 2 : size.bytes), unit: size.unit };
 }
 
 export function readBoolean(text: string): boolean | undefined {

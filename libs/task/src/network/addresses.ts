@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
-import { bitsOf, canonicalHost } from "../format/hosts.js";
+import ipaddr from "ipaddr.js";
+import { canonicalHost } from "../format/hosts.js";
 
 /** One line of the network guard's decision. The first whose range holds an address decides. */
 export interface AddressRule {
@@ -63,20 +64,20 @@ export function forbiddenKind(
 
 /** Whether an address, or a CIDR range, holds the other address. */
 export function rangeHolds(range: string, address: string): boolean {
-  const [outer, inner] = [spelledInBits(range), spelledInBits(address)];
-  return outer.bits.length === inner.bits.length && inner.bits.startsWith(outer.bits.slice(0, outer.length));
+  const [outer, inner] = [parseRange(range), parseRange(address)];
+  return outer.start.kind() === inner.start.kind() && inner.start.match(outer.start, outer.length);
 }
 
 /** An address or a CIDR range as 4 or 16 bytes, and the number of bits that count. */
 export function prefixOf(range: string): { bytes: Buffer; length: number } {
-  const { bits, length } = spelledInBits(range);
-  return { bytes: Buffer.from((bits.match(/.{8}/g) ?? []).map((byte) => parseInt(byte, 2))), length };
+  const { start, length } = parseRange(range);
+  return { bytes: Buffer.from(start.toByteArray()), length };
 }
 
-function spelledInBits(range: string): { bits: string; length: number } {
+function parseRange(range: string): { start: ipaddr.IPv4 | ipaddr.IPv6; length: number } {
   const [written = "", length] = range.split("/");
+  // ipaddr.js gets only the canonical spelling, because it reads ::1.2.3.4 as ::ffff:1.2.3.4.
   const address = isIP(written) === 0 ? null : canonicalHost(written);
   if (address === null) throw new Error(`${range} is no address or range.`);
-  const bits = bitsOf(address);
-  return { bits, length: Number(length ?? bits.length) };
+  return { start: ipaddr.parse(address), length: Number(length ?? (isIP(address) === 4 ? 32 : 128)) };
 }

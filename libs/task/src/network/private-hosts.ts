@@ -1,6 +1,5 @@
-import { isIP } from "node:net";
 import { infrastructureError, messageOf } from "../errors.js";
-import { canonicalHost } from "../format/hosts.js";
+import { canonicalHost, isRange } from "../format/hosts.js";
 
 /** What sandboxes call their host. Only a provider knows the address. */
 export const HOST_NAMES = ["host.docker.internal", "host.containers.internal"];
@@ -33,8 +32,4 @@ export async function resolvePrivateHosts(entries: readonly string[]): Promise<s
 export async function addressesOf(name: string): Promise<string[]> {
   const { lookup } = await import("node:dns/promises");
   return (await lookup(name, { all: true })).map(({ address }) => address.replace(/%.*/, ""));
-}
-
-function isRange(host: string): boolean {
-  return isIP(host.replace(/\/.*/, "")) !== 0;
 }

@@ -13,7 +13,7 @@ export type BenchgateEvent =
       configuration?: Configuration;
       taskPaths: string[];
     }
-  | { type: "stage-finished"; stage: "lint" | "oracle-and-nop" | "audit" | "agents"; tasks: GatedTask[] }
+  | { type: "stage-finished"; stage: string; tasks: GatedTask[] }
   | { type: "compared"; comparison: Comparison; done: number; total: number; secondsLeft: number | null }
   | { type: "audit-progress"; taskPath: string; step: string; done: number }
   | { type: "trials-queued"; count: number }

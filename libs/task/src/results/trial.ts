@@ -9,6 +9,11 @@ export const noteSchema = z.object({ kind: z.string(), message: z.string() });
 /** Something worth knowing about a trial that does not change its status. */
 export type Note = z.infer<typeof noteSchema>;
 
+/** The kind of mark for work that kept the tests from running. */
+export const BROKE_TESTS = "broke-tests";
+/** The kind of mark for a grader that crashed. A control decides whether its score stands. */
+export const GRADER_CRASHED = "grader-crashed";
+
 export const testCountsSchema = z.object({ passed: z.int(), total: z.int() });
 export type TestCounts = z.infer<typeof testCountsSchema>;
 

@@ -1,8 +1,7 @@
-import { FREE_AGENTS, type Trial } from "@benchgate/task";
+import { FREE_AGENTS, type ReadTrialFiles, type Trial, type TrialFiles } from "@benchgate/task";
 import { count } from "../../words.js";
 import { embed } from "../document.js";
 import type { Evidence } from "../page-data.js";
-import type { ReadTrialFiles, TrialFiles } from "../results.js";
 import { fellShort } from "./cells.js";
 import { shown } from "./messages.js";
 import { readSteps } from "./trajectory.js";

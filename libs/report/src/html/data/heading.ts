@@ -1,10 +1,9 @@
-import { spendingOf, type GateOutput, type Trial } from "@benchgate/task";
+import { spendingOf, type GateOutput, type Results, type Trial } from "@benchgate/task";
 import { configurationName } from "../../configuration.js";
 import { isPlainDryRun, tally } from "../../gate-view.js";
 import { formatCost, formatTokens } from "../../summaries.js";
 import { count, formatDuration } from "../../words.js";
 import type { PageData } from "../page-data.js";
-import type { Results } from "../results.js";
 import { toCell } from "./cells.js";
 import { judgementsOf, verdictBadges } from "./judged.js";
 import { failureMessages, findingMessage, message } from "./messages.js";

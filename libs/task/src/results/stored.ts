@@ -1,4 +1,6 @@
-import type { AuditOutput, Configuration, GateOutput, ParityOutput, Trial } from "@benchgate/task";
+import type { ParityOutput } from "./adapter-outputs.js";
+import type { AuditOutput, Configuration, GateOutput } from "./outputs.js";
+import type { Trial } from "./trial.js";
 
 /** What a folder holds, and so what a report or an export is made of. */
 export type Results = {

@@ -31,7 +31,7 @@ describe("the list of rules", () => {
   });
 
   it("has a row in the manual for each rule, with its severity", () => {
-    const manual = readFileSync(join(import.meta.dirname, "../../../docs/rules.md"), "utf8").split(
+    const manual = readFileSync(join(import.meta.dirname, "../../../docs/reference/rules.md"), "utf8").split(
       "## Harbor",
     )[0];
     const rows = [...manual.matchAll(/^\| `([\w-]+)` +\| (error|warning) /gm)].map(([, name, severity]) => [

@@ -1,0 +1,7 @@
+import { tokens } from "@benchgate/registry";
+import { ContainerModule } from "inversify";
+import { checksPlugin } from "./plugin.js";
+
+export const checksModule = new ContainerModule(({ bind }) => {
+  bind(tokens.plugin).toConstantValue(checksPlugin);
+});
