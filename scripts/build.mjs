@@ -1,5 +1,5 @@
 // Bundles the workspace's projects into dist/, or the given folder. Most packages from the registry stay outside.
-import { readFileSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -9,12 +9,18 @@ const { version, dependencies, peerDependencies } = JSON.parse(
 );
 // Nearly every command needs these, and as 450 separate files they would take most of its start-up.
 const inlined = [
+  "@exodus/bytes",
   "commander",
   "fastest-levenshtein",
+  "ignore",
   "inversify",
+  "ipaddr.js",
   "jsonc-parser",
+  "lru-cache",
   "p-limit",
+  "parse-json",
   "picomatch",
+  "shlex",
   "smol-toml",
   "yaml",
   "zod",
@@ -80,7 +86,16 @@ await build({
   plugins: [pruneZod, requireBuiltIns],
   define: {
     BENCHGATE_VERSION: JSON.stringify(version),
+    // From the folder of the chunks.
+    BENCHGATE_GRAMMARS: JSON.stringify("../grammars/"),
     BENCHGATE_PAGE: JSON.stringify(JSON.stringify({ script, style })),
   },
   logLevel: "warning",
 });
+
+// The grammars' packages would compile native code when installed, so only their WebAssembly is shipped.
+for (const name of ["tree-sitter-bash", "tree-sitter-python"]) {
+  const folder = join(root, "node_modules", name);
+  cpSync(join(folder, `${name}.wasm`), join(outdir, "grammars", `${name}.wasm`));
+  cpSync(join(folder, "LICENSE"), join(outdir, "grammars", `${name}.LICENSE`));
+}
