@@ -1,7 +1,7 @@
 // For `.ci/services`: fetches this machine's builds of the pinned CLIs into the BENCHGATE_HOME that it is given.
 import { createLocks } from "@benchgate/git-runner";
+import { fetchCli } from "../../kit/src/cli-agent/set-up.js";
 import { claudeCodeCli } from "../src/claude-code/cli.js";
-import { fetchCli } from "../src/cli/set-up.js";
 import { codexCli } from "../src/codex/cli.js";
 import { gemini } from "../src/gemini-cli/cli.js";
 

@@ -5,6 +5,7 @@ import type { Services } from "@benchgate/registry";
 
 const LOCK_TIMEOUT_SEC = 6 * 3600;
 
+/** The cache of downloads, which `benchgate prune` empties. */
 export function downloadsFolder({ home }: Pick<Services, "home">): string {
   return join(home, "downloads");
 }

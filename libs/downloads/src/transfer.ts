@@ -6,8 +6,19 @@ import type { Services } from "@benchgate/registry";
 import { codeOf, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
 import { type Dispatcher, EnvHttpProxyAgent, Headers, type Response, fetch } from "undici";
 import { sizeOf } from "./cache.js";
-import type { Download } from "./download.js";
 import { type Integrity, digestOf, parseIntegrity } from "./integrity.js";
+
+/** A file to fetch. */
+export interface Download {
+  url: string;
+  /** The file's name in the cache. */
+  name: string;
+  /** As `sha512-BASE64` or `sha256:HEX`. Without it, the URL alone names the content for ever. */
+  integrity?: string | null;
+  /** `Authorization` does not follow a redirect to another origin. */
+  headers?: Readonly<Record<string, string>>;
+  signal?: AbortSignal;
+}
 
 export interface Patience {
   attempts: number;

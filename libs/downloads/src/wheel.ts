@@ -7,7 +7,9 @@ import { ifExists, infrastructureError, messageOf, tailOf } from "@benchgate/tas
 import { downloadsFolder } from "./cache.js";
 
 export interface PinnedWheel {
+  /** Such as `human-eval==1.0.3`. */
   requirement: string;
+  /** The wheel's file name. */
   file: string;
   sha256: string;
 }

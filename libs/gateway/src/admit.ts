@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { text, type Grant, type Fields } from "@benchgate/registry";
+import { asString, type JsonObject } from "@benchgate/kit";
+import type { Grant } from "@benchgate/registry";
 import type { Api, Call } from "./apis/api.js";
 import { readBody, Refusal } from "./body.js";
 
@@ -14,7 +15,7 @@ export interface Admitted {
   path: string;
   query: [string, string][];
   headers: IncomingHttpHeaders;
-  body: Fields;
+  body: JsonObject;
   /** `body` written anew, so that the provider reads what we read. */
   payload: Buffer;
 }
@@ -44,7 +45,7 @@ export async function admit(
   if (objection) throw new Refusal(400, objection, call.model);
 
   const passed = Object.entries(request.headers).filter(
-    ([name, value]) => (COMMON_HEADERS.test(name) || api.headers.test(name)) && !text(value).includes(token),
+    ([name, value]) => (COMMON_HEADERS.test(name) || api.headers.test(name)) && !asString(value).includes(token),
   );
   return {
     call,
@@ -60,22 +61,22 @@ function holdsToken(headers: IncomingHttpHeaders, query: URLSearchParams, token:
   const digest = (value: string): Buffer => createHash("sha256").update(value).digest();
   const bearer = /^Bearer +(.*)$/i.exec(headers.authorization ?? "")?.[1];
   const offered = [bearer, headers["x-api-key"], headers["x-goog-api-key"], query.get("key")];
-  return offered.some((key) => timingSafeEqual(digest(text(key)), digest(token)));
+  return offered.some((key) => timingSafeEqual(digest(asString(key)), digest(token)));
 }
 
-function objectionTo(call: Call, body: Fields, { needs }: Grant): string | undefined {
+function objectionTo(call: Call, body: JsonObject, { needs }: Grant): string | undefined {
   const allowed = [needs.model, ...needs.backgroundModels];
   // Some servers match field names in any case.
   const variants = Object.keys(body).filter((key) => key !== "model" && key.toLowerCase() === "model");
-  const named = [call.model, ...call.otherModels, ...variants.map((key) => body[key])].map(text);
+  const named = [call.model, ...call.otherModels, ...variants.map((key) => body[key])].map(asString);
   const foreign = named.find((model) => !allowed.includes(model));
   if (foreign !== undefined) return `This trial may call ${allowed.join(", ")}, but not "${shown(foreign)}".`;
-  const tiers = [body.service_tier, body.serviceTier, body.speed].map((tier) => text(tier).toLowerCase());
+  const tiers = [body.service_tier, body.serviceTier, body.speed].map((tier) => asString(tier).toLowerCase());
   const dear = tiers.find((tier) => !STANDARD_TIERS.includes(tier));
   return dear && `The tier "${shown(dear)}" costs more than the prices that the budget is kept in.`;
 }
 
-function webObjection(api: Api, body: Fields): string | undefined {
+function webObjection(api: Api, body: JsonObject): string | undefined {
   const use = api.webUse(body);
   return use && `This trial may not reach the web, so ${shown(use)} is not allowed.`;
 }

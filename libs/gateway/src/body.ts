@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { runInNewContext } from "node:vm";
 import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
-import { isFields, parseJson, type Fields } from "@benchgate/registry";
+import { isObject, tryParseJson, type JsonObject } from "@benchgate/kit";
 
 const MAX_MIB = 32;
 const MAX_BYTES = MAX_MIB * 2 ** 20;
@@ -29,7 +29,7 @@ export class Refusal extends Error {
 }
 
 /** `hold` is told of the memory that the body takes, and says whether there is room for it. */
-export async function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): Promise<Fields> {
+export async function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): Promise<JsonObject> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   let fits = true;
@@ -44,8 +44,8 @@ export async function readBody(request: IncomingMessage, hold: (bytes: number) =
   const data = fits ? decode(Buffer.concat(chunks), encoding, await unpackerOf(encoding)) : null;
   if (!data || !hold(data.length - bytes))
     throw new Refusal(429, "This trial has too much in flight at once.");
-  const body = parseJson(data.toString());
-  if (!isFields(body)) throw new Refusal(400, "The body is not a JSON object.");
+  const body = tryParseJson(data.toString());
+  if (!isObject(body)) throw new Refusal(400, "The body is not a JSON object.");
   return body;
 }
 

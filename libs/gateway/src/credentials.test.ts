@@ -1,7 +1,7 @@
 import { createLocks } from "@benchgate/git-runner";
 import { expect, test } from "vitest";
 import { answerWell, grantOf, KEY, NEEDS, open, provider, scripted } from "../test/gateway.js";
-import { createGateway } from "./index.js";
+import { createGateway } from "./gateway.js";
 
 const gatewayWith = (env) => createGateway({ home: "", env, locks: createLocks() });
 

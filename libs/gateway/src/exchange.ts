@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { Writable } from "node:stream";
-import { markOf, type Grant } from "@benchgate/registry";
+import { endingMark } from "@benchgate/kit";
+import type { Grant } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import type { Admitted } from "./admit.js";
 import type { Api, Reading } from "./apis/api.js";
@@ -12,7 +13,7 @@ import { UNTRACKED, type Outcomes, type Progress } from "./outcomes.js";
 import { StreamRedactor } from "./redact.js";
 import { breakOff, relay, type Ending } from "./relay.js";
 import { OwnBudgetSpent } from "./spending/budget.js";
-import { FREE, type Purse } from "./spending/purse.js";
+import { FREE, type TrialSpending } from "./spending/trial-spending.js";
 import type { Reply, Upstream } from "./upstream.js";
 
 const CONTROL_PROMPT = "Reply with the word OK.";
@@ -23,7 +24,7 @@ export interface Shared {
   grant: Grant;
   account: Account;
   upstream: Upstream;
-  purse: Purse;
+  spending: TrialSpending;
   outcomes: Outcomes;
   patience: Patience;
 }
@@ -93,7 +94,7 @@ export class Exchange {
     const { shared, signal } = this;
     const bill = request.call.free
       ? FREE
-      : await shared.purse.reserve(request, signal, (why) => this.#progress.waiting(why));
+      : await shared.spending.reserve(request, signal, (why) => this.#progress.waiting(why));
     const attempts = new Attempts(shared, request, this.#faults, signal);
     let meter: Meter | undefined;
     try {
@@ -128,7 +129,7 @@ export class Exchange {
     const detail = `${again.fault.error.message} It answered the same request with a short conversation.`;
     return {
       ...again,
-      fault: { ...again.fault, ending: markOf("context-full", control.call.model, detail) },
+      fault: { ...again.fault, ending: endingMark("context-full", control.call.model, detail) },
     };
   }
 

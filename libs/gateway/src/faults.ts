@@ -1,16 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import {
-  endingOfError,
-  markOf,
-  RATE_LIMIT,
-  count,
-  fields,
-  list,
-  parseJson,
-  text,
-  type ModelEnding,
-  type Fields,
-} from "@benchgate/registry";
+import { endingOfError, endingMark, isRateLimit, asCount, asObject, asArray, tryParseJson, asString, type ModelEnding, type JsonObject } from "@benchgate/kit";
 import { infrastructureError, type BenchgateError, type Note } from "@benchgate/task";
 import type { Account } from "./credentials.js";
 import { redact } from "./redact.js";
@@ -47,7 +36,7 @@ export class Faults {
     if (status === 429 && NO_QUOTA.test(body)) return this.#noBalance(said);
     if (status === 402 || (status >= 400 && status < 500 && NO_BALANCE.test(body)))
       return this.#noBalance(said);
-    if (status === 429 || (status === 413 && RATE_LIMIT.test(body))) {
+    if (status === 429 || (status === 413 && isRateLimit(body))) {
       return fault("rate-limited", `${said} Run again later, or with fewer trials at once.`, "retry");
     }
     // Local servers and routers report a full context with a 500 too.
@@ -84,7 +73,7 @@ export class Faults {
    * An error inside a reply whose status was 200, so the key and the model were accepted. If it blames the request,
    * and earlier ones were answered, the conversation is what has changed.
    */
-  ofEvent(error: Fields, answeredBefore: boolean): Fault {
+  ofEvent(error: JsonObject, answeredBefore: boolean): Fault {
     const body = JSON.stringify({ error });
     const said = `${this.account.origin} sent an error in the reply of ${this.model}${this.#quote(body)}.`;
     if (NO_BALANCE.test(body)) return this.#noBalance(said);
@@ -92,9 +81,9 @@ export class Faults {
     if (ending) return this.#rejected(said, ending);
     const codes = [error.code, error.status, error.type];
     const blamesRequest = codes.some(
-      (code) => REJECTIONS.includes(count(code)) || BAD_REQUEST.test(text(code)),
+      (code) => REJECTIONS.includes(asCount(code)) || BAD_REQUEST.test(asString(code)),
     );
-    if (blamesRequest && !RATE_LIMIT.test(body))
+    if (blamesRequest && !isRateLimit(body))
       return this.#rejected(said, answeredBefore ? "context-full" : null);
     return fault("stream-broken", `${said} Run the trial again.`, "retry");
   }
@@ -116,7 +105,7 @@ export class Faults {
   }
 
   stopped(ending: ModelEnding, stop: string): Note {
-    return markOf(ending, this.model, `It ended with ${this.#shown(stop)}.`);
+    return endingMark(ending, this.model, `It ended with ${this.#shown(stop)}.`);
   }
 
   empty(stop: string): BenchgateError {
@@ -131,7 +120,7 @@ export class Faults {
 
   #rejected(said: string, ending: ModelEnding | null): Fault {
     const rejected = fault("request-refused", said, "another-request");
-    return ending ? { ...rejected, ending: markOf(ending, this.model, said) } : rejected;
+    return ending ? { ...rejected, ending: endingMark(ending, this.model, said) } : rejected;
   }
 
   #noBalance(said: string): Fault {
@@ -148,7 +137,7 @@ export class Faults {
 
   #quote(body: string): string {
     const { error, message } = errorDocument(body);
-    const words = text(fields(error).message) || text(error) || text(message) || body;
+    const words = asString(asObject(error).message) || asString(error) || asString(message) || body;
     const line = redact(words, this.account.value)
       .replace(/[\s\p{Cc}]+/gu, " ")
       .trim();
@@ -161,18 +150,18 @@ function fault(kind: string, message: string, remedy: Fault["remedy"]): Fault {
 }
 
 /** Gemini wraps the errors of its streaming path in a list. */
-function errorDocument(body: string): Fields {
-  return fields(list(parseJson(body))[0]);
+function errorDocument(body: string): JsonObject {
+  return asObject(asArray(tryParseJson(body))[0]);
 }
 
 /** How long the provider asks us to wait, if it does. */
 export function askedDelayMs(headers: IncomingHttpHeaders, body: string): number | undefined {
-  const after = text(headers["retry-after"]);
-  const details = list(fields(errorDocument(body).error).details);
+  const after = asString(headers["retry-after"]);
+  const details = asArray(asObject(errorDocument(body).error).details);
   const delays = [
-    Number.parseFloat(text(headers["retry-after-ms"])),
+    Number.parseFloat(asString(headers["retry-after-ms"])),
     /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
-    ...details.map((detail) => Number.parseFloat(text(fields(detail).retryDelay)) * 1000),
+    ...details.map((detail) => Number.parseFloat(asString(asObject(detail).retryDelay)) * 1000),
   ];
   return delays.find((delay) => delay >= 0);
 }

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import { fields, isFields, list, parseJson, type Fields } from "@benchgate/registry";
+import { asObject, isObject, asArray, tryParseJson, type JsonObject } from "@benchgate/kit";
 import type { Call, Reading } from "./apis/api.js";
 
 /** Of one event, or of a reply that is not a stream. A longer one is passed on unread. */
@@ -60,7 +60,7 @@ export class Meter {
     } else if (line.startsWith("error:")) {
       // llama.cpp's own field.
       const error = line.slice("error:".length);
-      this.reading.error ??= errorOf(parseJson(error) ?? error);
+      this.reading.error ??= errorOf(tryParseJson(error) ?? error);
     } else if (this.#data && (line === "" || line === "\r")) {
       this.#take(this.#data);
       this.#data = "";
@@ -74,7 +74,7 @@ export class Meter {
       reading.counted = true;
       return;
     }
-    for (const event of list(parseJson(data)).map(fields)) {
+    for (const event of asArray(tryParseJson(data)).map(asObject)) {
       // vLLM and SGLang may send the error's fields with nothing around them.
       if (event.error || event.object === "error") reading.error ??= errorOf(event.error ?? event);
       this.call.read(event, reading);
@@ -82,6 +82,6 @@ export class Meter {
   }
 }
 
-function errorOf(error: unknown): Fields {
-  return isFields(error) ? error : { message: error };
+function errorOf(error: unknown): JsonObject {
+  return isObject(error) ? error : { message: error };
 }

@@ -3,14 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
-import {
-  markOf,
-  type GatewaySession,
-  type Grant,
-  type ProviderWait,
-  type Services,
-  type SharedLedger,
-} from "@benchgate/registry";
+import { endingMark } from "@benchgate/kit";
+import type { GatewaySession, Grant, ProviderWait, Services, SharedLedger } from "@benchgate/registry";
 import { infrastructureError, toFailure, type BenchgateError, type Note } from "@benchgate/task";
 import { admit } from "./admit.js";
 import { anthropic } from "./apis/anthropic.js";
@@ -23,7 +17,7 @@ import { Exchange, sendError, type Shared } from "./exchange.js";
 import { Outcomes } from "./outcomes.js";
 import { redact } from "./redact.js";
 import { FileBudgets, sharedBudgets, type Budgets } from "./spending/budget.js";
-import { Purse } from "./spending/purse.js";
+import { TrialSpending } from "./spending/trial-spending.js";
 import { Upstream } from "./upstream.js";
 
 const APIS = { anthropic, gemini, openai };
@@ -40,9 +34,9 @@ export async function openSession(
   const api = APIS[grant.needs.api];
   const budgets = ledger ? sharedBudgets(grant, ledger) : await FileBudgets.open(grant, services.locks);
   const upstream = new Upstream(api, account);
-  const purse = new Purse(grant, budgets, account.origin);
+  const spending = new TrialSpending(grant, budgets, account.origin);
   const outcomes = new Outcomes(grant.needs);
-  return new Session({ api, grant, account, upstream, purse, outcomes, patience }, budgets);
+  return new Session({ api, grant, account, upstream, spending, outcomes, patience }, budgets);
 }
 
 type Totals = ReturnType<GatewaySession["close"]>;
@@ -115,7 +109,7 @@ class Session implements GatewaySession {
     this.#server.close();
     this.#shared.upstream.close();
     await this.#budgets.close();
-    const { usage, costUsd } = this.#shared.purse;
+    const { usage, costUsd } = this.#shared.spending;
     return { usage, costUsd };
   }
 
@@ -153,7 +147,7 @@ class Session implements GatewaySession {
     const { api, grant, outcomes } = this.#shared;
     const words = `The benchgate gateway refused the request. ${message}`;
     sendError(response, status, JSON.stringify(api.errorBody(status, words)));
-    if (status === 413) outcomes.outgrown(markOf("context-full", grant.needs.model, words));
+    if (status === 413) outcomes.outgrown(endingMark("context-full", grant.needs.model, words));
     outcomes.refused(
       infrastructureError("request-refused", `The agent never reached its model. ${words}`),
       model,

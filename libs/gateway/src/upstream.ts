@@ -2,7 +2,7 @@ import http, { type IncomingHttpHeaders, type IncomingMessage } from "node:http"
 import https from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createUnzip } from "node:zlib";
-import { parseJson, text } from "@benchgate/registry";
+import { tryParseJson, asString } from "@benchgate/kit";
 import type { Admitted } from "./admit.js";
 import type { Api } from "./apis/api.js";
 import type { Account } from "./credentials.js";
@@ -64,7 +64,7 @@ export class Upstream {
       // The status says enough. The cut may have split a key, so its length is left off.
       data = data.subarray(0, Math.max(0, data.length - this.account.value.length));
     }
-    const json = parseJson(data.toString());
+    const json = tryParseJson(data.toString());
     return redact(json === undefined ? data.toString() : JSON.stringify(json), this.account.value);
   }
 
@@ -76,7 +76,7 @@ export class Upstream {
     this.hasAnswered = true;
     const headers = Object.entries(response.headers)
       .filter(([name]) => REPLY_HEADERS.test(name))
-      .map(([name, value]) => [name, redact(text(value), this.account.value)]);
+      .map(([name, value]) => [name, redact(asString(value), this.account.value)]);
     const packed = /^(gzip|deflate)$/.test(response.headers["content-encoding"] ?? "");
     return {
       status: response.statusCode ?? 502,

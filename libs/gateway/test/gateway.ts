@@ -5,9 +5,10 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { createLocks } from "@benchgate/git-runner";
 import type { Grant, ModelApi } from "@benchgate/registry";
-import { startScriptedModel, type ScriptedReply } from "@benchgate/testing";
+import type { ScriptedReply } from "@benchgate/testing";
 import { onTestFinished } from "vitest";
 import { tempFolder } from "#test/files";
+import { startScriptedModel } from "../../testing/src/model/server.js";
 import { PATIENCE } from "../src/attempts.js";
 import { openSession } from "../src/session.js";
 

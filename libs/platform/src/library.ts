@@ -108,8 +108,6 @@ export type {
   DownloadResult,
   ExecRequest,
   ExecResult,
-  ScriptRequest,
-  ScriptResult,
   GroupMember,
   GroupSpec,
   MemberSpec,
@@ -158,5 +156,6 @@ export type {
 
 // Helpers for them.
 export { builtIn } from "./built-in.js";
-export { exitMarks, runScript, sandboxPaths, shellCommand } from "@benchgate/registry";
+export { exitMarks, runScript, shellCommand, type ScriptRequest, type ScriptResult } from "@benchgate/kit";
+export { sandboxPaths } from "@benchgate/registry";
 export { listTaskFiles, readTaskFile } from "@benchgate/task";

@@ -1,6 +1,6 @@
+import { isObject } from "@benchgate/kit";
 import { type Score, sandboxPaths } from "@benchgate/registry";
 import { type BenchgateError, decodeText, taskError } from "@benchgate/task";
-import { isObject } from "./json.js";
 
 /** The first that exists decides, even if it is broken, unless it names no reward. */
 export const REWARD_FILES = ["reward.json", "reward.txt"] as const;

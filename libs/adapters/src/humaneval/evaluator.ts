@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, open, readFile, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { unpackArchive } from "@benchgate/downloads";
+import { unpackArchive } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
 import { codeOf, ifExists, messageOf, tailOfFile, usageError } from "@benchgate/task";
 import { z } from "zod";

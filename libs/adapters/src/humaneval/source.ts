@@ -1,7 +1,7 @@
 import { mkdtemp, readdir, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pinnedWheel, unpackArchive } from "@benchgate/downloads";
+import { pinnedWheel, unpackArchive } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
 import { ifExists, usageError } from "@benchgate/task";
 import { readText, type TextFile } from "./json-lines.js";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFile, rename, rm } from "node:fs/promises";
 import { posix } from "node:path";
-import { download, downloadsFolder } from "@benchgate/downloads";
+import { download, downloadsFolder } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
 import { ifExists, infrastructureError } from "@benchgate/task";
 import { z } from "zod";

@@ -1,5 +1,5 @@
+import { CLI_HOME, type CliContext, type AgentCli, CLI_ENFORCED_SETTINGS, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
 import type { McpServer, Variables } from "@benchgate/task";
-import { CLI_HOME, type Assignment, type Cli, ENFORCED_SETTINGS, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent } from "./events.js";
 import type { ClaudeCodeOptions } from "./options.js";
 
@@ -34,22 +34,18 @@ const OTHER_ROUTES = [
   "ANTHROPIC_CUSTOM_HEADERS",
 ];
 
-export function claudeCodeCli(options: ClaudeCodeOptions): Cli {
+export function claudeCodeCli(options: ClaudeCodeOptions): AgentCli {
   const { version = VERSION } = options;
   return {
     name: "claude-code",
     api: "anthropic",
     defaultModel: "claude-opus-4-6",
     credentials: CREDENTIALS,
-    backgroundModels: [],
     version,
-    build: ({ arch, musl }) => ({
-      name: `${PACKAGE}-${arch}${musl ? "-musl" : ""}`,
-      version,
-      program: "claude",
-    }),
-    integrity: INTEGRITY,
-    runsOnNode: false,
+    package({ arch, musl }) {
+      const name = `${PACKAGE}-${arch}${musl ? "-musl" : ""}`;
+      return { name, version, integrity: INTEGRITY[`${name}@${version}`], program: "claude" };
+    },
     needsBash: true,
     skillsFolder: "skills",
     files: ({ mcpServers }) => ({
@@ -57,15 +53,15 @@ export function claudeCodeCli(options: ClaudeCodeOptions): Cli {
         mcpServers: Object.fromEntries(mcpServers.map((server) => [server.name, mcpEntry(server)])),
       }),
     }),
-    enforced: (assignment) => ({ env: variablesFor(assignment) }),
-    invoke: (assignment) => ({
-      args: argumentsFor(assignment, options),
-      env: { ...variablesFor(assignment), ...credentialsFor(assignment) },
+    enforced: (context) => ({ env: variablesFor(context) }),
+    invoke: (context) => ({
+      args: argumentsFor(context, options),
+      env: { ...variablesFor(context), ...credentialsFor(context) },
       // `client_composed` keeps a leading `/` from being read as a command, and `@path` as a file to attach.
       stdin: `${JSON.stringify({
         type: "user",
         client_composed: true,
-        message: { role: "user", content: assignment.instruction },
+        message: { role: "user", content: context.instruction },
       })}\n`,
     }),
     readEvent,
@@ -77,13 +73,13 @@ function mcpEntry({ transport, command, args, url, headers }: McpServer): object
   return { type: transport === "sse" ? "sse" : "http", url, headers };
 }
 
-function argumentsFor({ access, online }: Assignment, options: ClaudeCodeOptions): string[] {
+function argumentsFor({ access, online }: CliContext, options: ClaudeCodeOptions): string[] {
   const values = {
     "input-format": "stream-json",
     "output-format": "stream-json",
     "permission-mode": "bypassPermissions",
     "mcp-config": `${CLI_HOME}/mcp.json`,
-    settings: ENFORCED_SETTINGS,
+    settings: CLI_ENFORCED_SETTINGS,
     model: access.model,
     "max-turns": options.max_turns,
     effort: options.reasoning_effort,
@@ -95,7 +91,7 @@ function argumentsFor({ access, online }: Assignment, options: ClaudeCodeOptions
   return ["--print", "--verbose", ...flags];
 }
 
-function credentialsFor({ access }: Assignment): Variables {
+function credentialsFor({ access }: CliContext): Variables {
   return {
     // One that the task sets for its own use would otherwise win.
     ...Object.fromEntries([...CREDENTIALS, "ANTHROPIC_AUTH_TOKEN"].map((name) => [name, ""])),
@@ -103,15 +99,15 @@ function credentialsFor({ access }: Assignment): Variables {
   };
 }
 
-function variablesFor({ access, url }: Assignment): Variables {
+function variablesFor({ access, url }: CliContext): Variables {
   return {
     ANTHROPIC_BASE_URL: url,
     // The CLI then takes no provider, address or key from a repository's settings.
     CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
     ...Object.fromEntries(OTHER_ROUTES.map((name) => [name, ""])),
-    API_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
-    CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
-    CLAUDE_STREAM_IDLE_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
+    API_TIMEOUT_MS: String(CLI_REQUEST_TIMEOUT_MS),
+    CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: String(CLI_REQUEST_TIMEOUT_MS),
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: String(CLI_REQUEST_TIMEOUT_MS),
     ...Object.fromEntries(MODEL_VARIABLES.map((name) => [name, access.model])),
     CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
     CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP: "1",

@@ -1,46 +1,43 @@
-import { count, fields, list, text, type Fields } from "@benchgate/registry";
-import type { Stop } from "../cli/cli.js";
-import { contentText } from "../cli/content.js";
-import type { Reply, Steps } from "../cli/steps.js";
+import { asCount, asObject, asArray, asString, type JsonObject, type CliStop, contentText, type ModelReply, type TrajectoryWriter } from "@benchgate/kit";
 
 /** Reads a line of `--output-format=stream-json`. */
-export function readEvent(event: Fields, steps: Steps): Stop | null {
-  const message = fields(event.message);
-  const blocks = list(message.content).map(fields);
+export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null {
+  const message = asObject(event.message);
+  const blocks = asArray(message.content).map(asObject);
   if (event.type === "assistant" && message.model === "<synthetic>") {
     // A refusal is the model's reply, though the CLI shows only its own words for it.
-    if (message.stop_reason === "refusal") steps.replied = true;
-    steps.note(contentText(blocks));
+    if (message.stop_reason === "refusal") trajectory.replied = true;
+    trajectory.note(contentText(blocks));
   } else if (event.type === "assistant") {
-    for (const block of blocks) readBlock(replyOf(event, message), block, steps);
+    for (const block of blocks) readBlock(replyOf(event, message), block, trajectory);
   } else if (event.type === "user") {
-    for (const block of blocks) steps.result(text(block.tool_use_id), contentText(block.content));
+    for (const block of blocks) trajectory.result(asString(block.tool_use_id), contentText(block.content));
   }
   return event.type === "result" && event.is_error === true ? stopOf(event) : null;
 }
 
 /** The count of output tokens is left out: the stream gives it as it was when the reply began. */
-function replyOf(event: Fields, message: Fields): Reply {
-  const usage = fields(message.usage);
-  const cached = count(usage.cache_read_input_tokens);
-  const prompt = count(usage.input_tokens) + count(usage.cache_creation_input_tokens) + cached;
+function replyOf(event: JsonObject, message: JsonObject): ModelReply {
+  const usage = asObject(message.usage);
+  const cached = asCount(usage.cache_read_input_tokens);
+  const prompt = asCount(usage.input_tokens) + asCount(usage.cache_creation_input_tokens) + cached;
   return {
-    id: text(message.id),
-    subagent: text(event.parent_tool_use_id),
-    model: text(message.model),
+    id: asString(message.id),
+    subagent: asString(event.parent_tool_use_id),
+    model: asString(message.model),
     metrics: { prompt_tokens: prompt, cached_tokens: cached },
   };
 }
 
-function readBlock(reply: Reply, block: Fields, steps: Steps): void {
-  if (block.type === "tool_use") steps.call(reply, text(block.id), text(block.name), fields(block.input));
-  else if (block.type === "thinking") steps.think(reply, text(block.thinking));
-  else steps.say(reply, text(block.text));
+function readBlock(reply: ModelReply, block: JsonObject, trajectory: TrajectoryWriter): void {
+  if (block.type === "tool_use") trajectory.call(reply, asString(block.id), asString(block.name), asObject(block.input));
+  else if (block.type === "thinking") trajectory.think(reply, asString(block.thinking));
+  else trajectory.say(reply, asString(block.text));
 }
 
-function stopOf({ result, errors, subtype, terminal_reason, stop_reason }: Fields): Stop {
+function stopOf({ result, errors, subtype, terminal_reason, stop_reason }: JsonObject): CliStop {
   return {
-    reason: text(result) || contentText(errors) || text(subtype),
+    reason: asString(result) || contentText(errors) || asString(subtype),
     blamesModel: terminal_reason === "api_error" && stop_reason !== "refusal",
   };
 }

@@ -7,7 +7,7 @@ export const claudeCode = defineAgent({
   options: claudeCodeOptions,
   async create(services, options) {
     const [{ cliAgent }, { claudeCodeCli }] = await Promise.all([
-      import("../cli/agent.js"),
+      import("@benchgate/kit"),
       import("./cli.js"),
     ]);
     return cliAgent(services, claudeCodeCli(options));

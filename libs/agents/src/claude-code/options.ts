@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { versionOption } from "../cli/options.js";
+import { versionOption } from "../version-option.js";
 
 export const claudeCodeOptions = z.strictObject({
   version: versionOption,

@@ -1,6 +1,6 @@
+import { CLI_HOME, type CliContext, type AgentCli, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
 import { usageError, type McpServer } from "@benchgate/task";
 import { stringify } from "smol-toml";
-import { CLI_HOME, type Assignment, type Cli, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent, readSession } from "./events.js";
 import type { CodexOptions } from "./options.js";
 
@@ -16,24 +16,21 @@ const INTEGRITY = {
 /** Each build is static, and so runs with any C library. */
 const TARGETS = { x64: "x86_64-unknown-linux-musl", arm64: "aarch64-unknown-linux-musl" };
 
-export function codexCli(options: CodexOptions): Cli {
+export function codexCli(options: CodexOptions): AgentCli {
   const { version = VERSION } = options;
   return {
     name: "codex",
     api: "openai",
     credentials: ["OPENAI_API_KEY"],
-    backgroundModels: [],
     version,
-    build: ({ arch }) => ({
+    package: ({ arch }) => ({
       name: PACKAGE,
       version: `${version}-linux-${arch}`,
+      integrity: INTEGRITY[`${PACKAGE}@${version}-linux-${arch}`],
       program: `vendor/${TARGETS[arch]}/bin/codex`,
     }),
-    integrity: INTEGRITY,
-    runsOnNode: false,
-    needsBash: false,
     skillsFolder: "skills",
-    files: (assignment) => ({ "config.toml": stringify(configFor(assignment, options)) }),
+    files: (context) => ({ "config.toml": stringify(configFor(context, options)) }),
     invoke: ({ access, instruction }) => ({
       args: [
         ...["exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"],
@@ -54,7 +51,7 @@ export function codexCli(options: CodexOptions): Cli {
   };
 }
 
-function configFor({ url, online, mcpServers }: Assignment, options: CodexOptions): object {
+function configFor({ url, online, mcpServers }: CliContext, options: CodexOptions): object {
   return {
     model_reasoning_effort: options.reasoning_effort,
     model_reasoning_summary: options.reasoning_summary,
@@ -66,7 +63,7 @@ function configFor({ url, online, mcpServers }: Assignment, options: CodexOption
         base_url: `${url}/v1`,
         env_key: "BENCHGATE_MODEL_KEY",
         wire_api: "responses",
-        stream_idle_timeout_ms: REQUEST_TIMEOUT_MS,
+        stream_idle_timeout_ms: CLI_REQUEST_TIMEOUT_MS,
       },
     },
     check_for_update_on_startup: false,

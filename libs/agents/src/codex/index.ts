@@ -6,7 +6,7 @@ export const codex = defineAgent({
   description: "OpenAI's Codex CLI, run in the sandbox",
   options: codexOptions,
   async create(services, options) {
-    const [{ cliAgent }, { codexCli }] = await Promise.all([import("../cli/agent.js"), import("./cli.js")]);
+    const [{ cliAgent }, { codexCli }] = await Promise.all([import("@benchgate/kit"), import("./cli.js")]);
     return cliAgent(services, codexCli(options));
   },
 });

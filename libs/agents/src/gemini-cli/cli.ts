@@ -1,5 +1,5 @@
+import { CLI_HOME, type CliContext, type AgentCli, CLI_ENFORCED_SETTINGS, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
 import type { McpServer } from "@benchgate/task";
-import { CLI_HOME, type Assignment, type Cli, ENFORCED_SETTINGS, REQUEST_TIMEOUT_MS } from "../cli/cli.js";
 import { readEvent, readSession } from "./events.js";
 import type { GeminiCliOptions } from "./options.js";
 
@@ -32,7 +32,7 @@ const SUBSTITUTES = new Map([
 
 const AUTH = "gemini-api-key";
 
-export function gemini(options: GeminiCliOptions): Cli {
+export function gemini(options: GeminiCliOptions): AgentCli {
   const { version = VERSION } = options;
   return {
     name: "gemini-cli",
@@ -41,13 +41,12 @@ export function gemini(options: GeminiCliOptions): Cli {
     backgroundModels: BACKGROUND_MODELS,
     substitutes: version === VERSION ? SUBSTITUTES : undefined,
     version,
-    build: () => ({ name: PACKAGE, version, program: "bundle/gemini.js" }),
-    integrity: INTEGRITY,
+    package: () => ({ name: PACKAGE, version, integrity: INTEGRITY[`${PACKAGE}@${version}`], program: "bundle/gemini.js" }),
     runsOnNode: true,
     needsBash: true,
     skillsFolder: ".gemini/skills",
-    files: (assignment) => ({
-      ".gemini/settings.json": JSON.stringify(settingsFor(assignment, options)),
+    files: (context) => ({
+      ".gemini/settings.json": JSON.stringify(settingsFor(context, options)),
       ".gemini/commands/task.toml": 'prompt = ""\n',
     }),
     enforced: () => ({
@@ -60,13 +59,13 @@ export function gemini(options: GeminiCliOptions): Cli {
         GEMINI_API_KEY: access.key,
         GOOGLE_GEMINI_BASE_URL: url,
         GEMINI_CLI_HOME: CLI_HOME,
-        GEMINI_CLI_SYSTEM_SETTINGS_PATH: ENFORCED_SETTINGS,
+        GEMINI_CLI_SYSTEM_SETTINGS_PATH: CLI_ENFORCED_SETTINGS,
         // A task's variables or its `.env` could otherwise send the calls elsewhere.
         GOOGLE_GENAI_USE_VERTEXAI: "false",
         GOOGLE_GENAI_API_VERSION: "",
         GEMINI_CLI_CUSTOM_HEADERS: "",
         GEMINI_SANDBOX: "false",
-        GEMINI_API_HEADERS_TIMEOUT_MS: String(REQUEST_TIMEOUT_MS),
+        GEMINI_API_HEADERS_TIMEOUT_MS: String(CLI_REQUEST_TIMEOUT_MS),
         GEMINI_CLI_TRUST_WORKSPACE: "true",
         GEMINI_CLI_NO_RELAUNCH: "true",
       },
@@ -78,7 +77,7 @@ export function gemini(options: GeminiCliOptions): Cli {
   };
 }
 
-function settingsFor({ access, online, mcpServers }: Assignment, options: GeminiCliOptions): object {
+function settingsFor({ access, online, mcpServers }: CliContext, options: GeminiCliOptions): object {
   const thinkingLevel = options.reasoning_effort?.toUpperCase();
   const effort = {
     match: { model: access.model },

@@ -1,26 +1,23 @@
-import { fields, list, text, type Fields } from "@benchgate/registry";
-import type { Stop } from "../cli/cli.js";
-import { contentText } from "../cli/content.js";
-import type { Steps } from "../cli/steps.js";
+import { asObject, asArray, asString, type JsonObject, type CliStop, contentText, type TrajectoryWriter } from "@benchgate/kit";
 
 const OUT_OF_CONTEXT = /exceeds the maximum number of tokens/;
 
 /** Reads a line of `--output-format=stream-json`. */
-export function readEvent(event: Fields, steps: Steps): Stop | null {
-  const error = text(fields(event.error).message);
+export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null {
+  const error = asString(asObject(event.error).message);
   switch (event.type) {
     case "message":
-      if (event.role === "assistant") steps.say({}, text(event.content));
+      if (event.role === "assistant") trajectory.say({}, asString(event.content));
       return null;
     case "tool_use":
-      steps.call({}, text(event.tool_id), text(event.tool_name), fields(event.parameters));
+      trajectory.call({}, asString(event.tool_id), asString(event.tool_name), asObject(event.parameters));
       return null;
     case "tool_result":
-      steps.result(text(event.tool_id), text(event.output) || error);
+      trajectory.result(asString(event.tool_id), asString(event.output) || error);
       return null;
     case "error":
-      steps.note(text(event.message));
-      return event.severity === "error" ? { reason: text(event.message), blamesModel: false } : null;
+      trajectory.note(asString(event.message));
+      return event.severity === "error" ? { reason: asString(event.message), blamesModel: false } : null;
     case "result":
       return error
         ? { reason: error, blamesModel: error.includes("API Error") && !OUT_OF_CONTEXT.test(error) }
@@ -31,28 +28,28 @@ export function readEvent(event: Fields, steps: Steps): Stop | null {
 }
 
 /**
- * Adds a subagent's steps. From the main session it takes the tools' results as the model saw them, of
+ * Adds a subagent's trajectory. From the main session it takes the tools' results as the model saw them, of
  * which the output has only what a user would be shown. A reply is written again whenever it changes.
  */
-export async function readSession(records: AsyncIterable<Fields>, steps: Steps): Promise<void> {
+export async function readSession(records: AsyncIterable<JsonObject>, trajectory: TrajectoryWriter): Promise<void> {
   let subagent = "";
   const said = new Set<string>();
   for await (const record of records) {
-    if (record.kind === "subagent") subagent = text(record.sessionId);
+    if (record.kind === "subagent") subagent = asString(record.sessionId);
     if (record.type !== "gemini") continue;
     const reply = {
-      id: text(record.id),
+      id: asString(record.id),
       subagent,
-      model: text(record.model),
-      timestamp: text(record.timestamp),
+      model: asString(record.model),
+      timestamp: asString(record.timestamp),
     };
-    if (subagent && !said.has(reply.id)) steps.say(reply, contentText(record.content));
+    if (subagent && !said.has(reply.id)) trajectory.say(reply, contentText(record.content));
     said.add(reply.id);
-    for (const call of list(record.toolCalls).map(fields)) {
-      const id = subagent ? `${subagent}/${text(call.id)}` : text(call.id);
-      if (subagent) steps.call(reply, id, text(call.name), fields(call.args));
-      const { output, error } = fields(fields(fields(list(call.result)[0]).functionResponse).response);
-      if (output ?? error) steps.result(id, text(output ?? error));
+    for (const call of asArray(record.toolCalls).map(asObject)) {
+      const id = subagent ? `${subagent}/${asString(call.id)}` : asString(call.id);
+      if (subagent) trajectory.call(reply, id, asString(call.name), asObject(call.args));
+      const { output, error } = asObject(asObject(asObject(asArray(call.result)[0]).functionResponse).response);
+      if (output ?? error) trajectory.result(id, asString(output ?? error));
     }
   }
 }

@@ -6,7 +6,7 @@ export const geminiCli = defineAgent({
   description: "Google's Gemini CLI, run in the sandbox",
   options: geminiCliOptions,
   async create(services, options) {
-    const [{ cliAgent }, { gemini }] = await Promise.all([import("../cli/agent.js"), import("./cli.js")]);
+    const [{ cliAgent }, { gemini }] = await Promise.all([import("@benchgate/kit"), import("./cli.js")]);
     return cliAgent(services, gemini(options));
   },
 });

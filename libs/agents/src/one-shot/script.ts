@@ -1,6 +1,6 @@
-import { exitMarks, sandboxPaths, type AgentContext } from "@benchgate/registry";
+import { exitMarks, inLoginShell } from "@benchgate/kit";
+import { sandboxPaths, type AgentContext } from "@benchgate/registry";
 import { taskError, type Note, type TrajectoryStep } from "@benchgate/task";
-import { inLoginShell } from "../login-shell.js";
 
 const SCRIPT = `${sandboxPaths.agentLogs}/finance-zero.py`;
 const LOG = `${sandboxPaths.agentLogs}/finance-zero.txt`;

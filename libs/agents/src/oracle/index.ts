@@ -1,58 +1,8 @@
-import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import {
-  defineAgent,
-  exitMarks,
-  runScript,
-  sandboxPaths,
-  type AgentContext,
-  type AgentOutcome,
-} from "@benchgate/registry";
-import { tailOf, taskError, uploadFilter, type Note } from "@benchgate/task";
-
-const LOG = `${sandboxPaths.agentLogs}/oracle.txt`;
+import { defineAgent } from "@benchgate/registry";
 
 export const oracle = defineAgent({
   name: "oracle",
   description: "Runs the task's own solution/solve.sh",
-  create: () => ({ version: "1.0.0", run }),
+  create: async () => ({ version: "1.0.0", run: (await import("./run.js")).runSolution }),
 });
 
-async function run(context: AgentContext): Promise<AgentOutcome> {
-  const { task, sandbox, logsDir } = context;
-  if (!task.hasSolution)
-    throw taskError(
-      "solution-missing",
-      `The task has no ${task.folders.solution}/solve.sh for the oracle to run. Add one.`,
-    );
-  const env = { DEBIAN_FRONTEND: "noninteractive", ...context.resolveVariables(task.solution.env) };
-  const source = join(task.dir, task.folders.solution);
-  const skip = await uploadFilter(task.dir, task.folders.solution);
-  await sandbox.upload([
-    { kind: "folder", source, target: sandboxPaths.solution, skip, executable: ["solve.sh"] },
-  ]);
-  context.record({
-    source: "agent",
-    message: `Runs the task's ${task.folders.solution}/solve.sh. Its output is in oracle.txt.`,
-    llm_call_count: 0,
-  });
-  const result = await runScript(sandbox, {
-    path: `${sandboxPaths.solution}/solve.sh`,
-    hostPath: join(source, "solve.sh"),
-    log: LOG,
-    env,
-  });
-  if (result.exitCode === 0) return { marks: exitMarks("solve.sh", result, task) };
-
-  await writeFile(join(logsDir, "exit-code.txt"), String(result.exitCode));
-  const tail = tailOf((await sandbox.exec({ command: ["tail", "-c", "4096", LOG] })).stdout);
-  const told = (mark: Note): Note => ({
-    ...mark,
-    message: `${mark.message} Its output, in agent/oracle.txt, ends:\n${tail}`,
-  });
-  return {
-    marks: exitMarks("solve.sh", result, task).map((mark) =>
-      tail && mark.kind === "agent-exit" ? told(mark) : mark,
-    ),
-  };
-}

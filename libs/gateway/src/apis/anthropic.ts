@@ -1,14 +1,6 @@
-import {
-  endingOfStop,
-  count,
-  fields,
-  isFields,
-  list,
-  objectsIn,
-  text,
-  type Fields,
-} from "@benchgate/registry";
+import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Reading } from "./api.js";
+import { objectsIn } from "./objects-in.js";
 
 const OAUTH_BETA = "oauth-2025-04-20";
 const OFFLINE_TOOL = /^(custom$|bash_|text_editor_|computer_|memory_|tool_search_)/;
@@ -28,32 +20,32 @@ export const anthropic: Api = {
     const free = path === "/v1/messages/count_tokens";
     if (!free && path !== "/v1/messages") return null;
     return (body) => ({
-      model: text(body.model),
+      model: asString(body.model),
       otherModels: [
-        ...list(body.tools).flatMap((tool) => list(fields(tool).model)),
-        ...list(body.fallbacks).map((fallback) => fields(fallback).model ?? fallback),
+        ...asArray(body.tools).flatMap((tool) => asArray(asObject(tool).model)),
+        ...asArray(body.fallbacks).map((fallback) => asObject(fallback).model ?? fallback),
       ],
       streams: body.stream === true,
       free,
-      maxOutput: count(body.max_tokens),
+      maxOutput: asCount(body.max_tokens),
       answers: 1,
       read,
     });
   },
 
   webUse(body) {
-    const types = list(body.tools).map((tool) => text(fields(tool).type) || "custom");
+    const types = asArray(body.tools).map((tool) => asString(asObject(tool).type) || "custom");
     const hosted = types.find((type) => !OFFLINE_TOOL.test(type));
     if (hosted) return `the hosted tool ${hosted}`;
-    if (list(body.mcp_servers).length > 0) return "mcp_servers";
+    if (asArray(body.mcp_servers).length > 0) return "mcp_servers";
     const blocks = objectsIn([body.system, body.messages], ["input"]);
-    return blocks.some(({ source }) => fields(source).type === "url") ? "a source given by URL" : undefined;
+    return blocks.some(({ source }) => asObject(source).type === "url") ? "a source given by URL" : undefined;
   },
 
   withPrompt: (body, content) => ({ ...body, messages: [{ role: "user", content }] }),
 
   authorize({ variable, value }, headers) {
-    const betas = text(headers["anthropic-beta"])
+    const betas = asString(headers["anthropic-beta"])
       .split(",")
       .map((beta) => beta.trim())
       .filter((beta) => beta && beta !== OAUTH_BETA);
@@ -70,53 +62,53 @@ export const anthropic: Api = {
   }),
 };
 
-function read(event: Fields, reading: Reading): void {
+function read(event: JsonObject, reading: Reading): void {
   switch (event.type) {
     case "content_block_delta":
-      readBlock(fields(event.delta), reading);
+      readBlock(asObject(event.delta), reading);
       return;
     case "content_block_start":
-      readBlock(fields(event.content_block), reading);
+      readBlock(asObject(event.content_block), reading);
       return;
     case "message_start":
-      readUsage(fields(event.message).usage, reading);
+      readUsage(asObject(event.message).usage, reading);
       return;
     case "message_delta":
       readUsage(event.usage, reading);
-      reading.counted = reading.tokens !== null && isFields(event.usage);
-      reading.ending ??= endingOfStop(text(fields(event.delta).stop_reason));
+      reading.counted = reading.tokens !== null && isObject(event.usage);
+      reading.ending ??= endingOfStop(asString(asObject(event.delta).stop_reason));
       return;
     case "message_stop":
       reading.stop = "message_stop";
       return;
     default:
       if (!Array.isArray(event.content)) return;
-      for (const block of event.content) readBlock(fields(block), reading);
+      for (const block of event.content) readBlock(asObject(block), reading);
       readUsage(event.usage, reading);
       reading.counted = true;
-      reading.stop = text(event.stop_reason) || "unknown";
+      reading.stop = asString(event.stop_reason) || "unknown";
       reading.ending = endingOfStop(reading.stop);
   }
 }
 
-function readBlock(block: Fields, reading: Reading): void {
-  const type = text(block.type);
+function readBlock(block: JsonObject, reading: Reading): void {
+  const type = asString(block.type);
   if (type.includes("thinking")) reading.thought = true;
-  else if (type.endsWith("tool_use") || text(block.text).trim()) reading.answered = true;
+  else if (type.endsWith("tool_use") || asString(block.text).trim()) reading.answered = true;
 }
 
 /** Counts are running totals, and a later event may leave some out. */
 function readUsage(usage: unknown, reading: Reading): void {
-  if (!isFields(usage)) return;
+  if (!isObject(usage)) return;
   const before = reading.tokens ?? NO_TOKENS;
-  const uncached = count(usage.input_tokens) || before.input - before.cacheRead - before.cacheWrite;
-  const cacheRead = count(usage.cache_read_input_tokens) || before.cacheRead;
-  const cacheWrite = count(usage.cache_creation_input_tokens) || before.cacheWrite;
+  const uncached = asCount(usage.input_tokens) || before.input - before.cacheRead - before.cacheWrite;
+  const cacheRead = asCount(usage.cache_read_input_tokens) || before.cacheRead;
+  const cacheWrite = asCount(usage.cache_creation_input_tokens) || before.cacheWrite;
   reading.tokens = {
     input: uncached + cacheRead + cacheWrite,
     cacheRead,
     cacheWrite,
-    cacheWriteHour: count(fields(usage.cache_creation).ephemeral_1h_input_tokens) || before.cacheWriteHour,
-    output: count(usage.output_tokens) || before.output,
+    cacheWriteHour: asCount(asObject(usage.cache_creation).ephemeral_1h_input_tokens) || before.cacheWriteHour,
+    output: asCount(usage.output_tokens) || before.output,
   };
 }

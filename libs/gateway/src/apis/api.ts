@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Credential, ModelEnding, Fields } from "@benchgate/registry";
+import type { ModelEnding, JsonObject } from "@benchgate/kit";
+import type { Credential } from "@benchgate/registry";
 
 export interface Tokens {
   /** Cache reads and writes included. */
@@ -25,7 +26,7 @@ export interface Reading {
   stop: string | null;
   /** Set if it stopped before it had finished. */
   ending: ModelEnding | null;
-  error: Fields | null;
+  error: JsonObject | null;
 }
 
 /** A request to one of the API's inference paths. */
@@ -40,7 +41,7 @@ export interface Call {
   maxOutput: number;
   answers: number;
   /** Takes in one event of a stream, or a whole reply. */
-  read(event: Fields, reading: Reading): void;
+  read(event: JsonObject, reading: Reading): void;
 }
 
 /** What differs between the providers' APIs. */
@@ -49,11 +50,11 @@ export interface Api {
   headers: RegExp;
   parameters: readonly string[];
   /** Null for a path that is not served. The function may add to the body what metering needs. */
-  route(path: string): ((body: Fields) => Call) | null;
+  route(path: string): ((body: JsonObject) => Call) | null;
   /** Names the first thing in a request through which the provider could reach the web. */
-  webUse(body: Fields): string | undefined;
+  webUse(body: JsonObject): string | undefined;
   /** The same request, with one message of the user for its whole conversation. */
-  withPrompt(body: Fields, prompt: string): Fields;
+  withPrompt(body: JsonObject, prompt: string): JsonObject;
   authorize(credential: Credential, headers: IncomingHttpHeaders): IncomingHttpHeaders;
-  errorBody(status: number, message: string): Fields;
+  errorBody(status: number, message: string): JsonObject;
 }

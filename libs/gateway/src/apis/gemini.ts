@@ -1,14 +1,6 @@
-import {
-  endingOfStop,
-  count,
-  fields,
-  isFields,
-  list,
-  objectsIn,
-  text,
-  type Fields,
-} from "@benchgate/registry";
+import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Reading } from "./api.js";
+import { objectsIn } from "./objects-in.js";
 
 const PATH = /^\/v1(?:beta|alpha)?\/models\/([\w.-]+):(generateContent|streamGenerateContent|countTokens)$/;
 const STATUSES: Record<number, string> = {
@@ -21,11 +13,11 @@ const STATUSES: Record<number, string> = {
 /** The API takes every field in camel case and in snake case. */
 function valuesOf(objects: unknown[], name: string): unknown[] {
   const snake = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-  return objects.flatMap((object) => [...list(fields(object)[name]), ...list(fields(object)[snake])]);
+  return objects.flatMap((object) => [...asArray(asObject(object)[name]), ...asArray(asObject(object)[snake])]);
 }
 
 /** `countTokens` may wrap a whole request. */
-function requestsIn(body: Fields): unknown[] {
+function requestsIn(body: JsonObject): unknown[] {
   return [body, ...valuesOf([body], "generateContentRequest")];
 }
 
@@ -40,18 +32,18 @@ export const gemini: Api = {
       const configs = valuesOf([body], "generationConfig");
       return {
         model,
-        otherModels: valuesOf(requestsIn(body), "model").map((name) => text(name).replace(/^models\//, "")),
+        otherModels: valuesOf(requestsIn(body), "model").map((name) => asString(name).replace(/^models\//, "")),
         streams: method === "streamGenerateContent",
         free: method === "countTokens",
-        maxOutput: Math.max(0, ...valuesOf(configs, "maxOutputTokens").map(count)),
-        answers: Math.max(1, ...valuesOf(configs, "candidateCount").map(count)),
+        maxOutput: Math.max(0, ...valuesOf(configs, "maxOutputTokens").map(asCount)),
+        answers: Math.max(1, ...valuesOf(configs, "candidateCount").map(asCount)),
         read,
       };
     };
   },
 
   webUse(body) {
-    const kinds = valuesOf(requestsIn(body), "tools").flatMap((tool) => Object.keys(fields(tool)));
+    const kinds = valuesOf(requestsIn(body), "tools").flatMap((tool) => Object.keys(asObject(tool)));
     const hosted = kinds.find((kind) => !/^function_?declarations$/i.test(kind));
     if (hosted) return `the hosted tool ${hosted}`;
     const parts = objectsIn(body, ["tools", "args", "response", "generationConfig", "generation_config"]);
@@ -67,25 +59,25 @@ export const gemini: Api = {
   }),
 };
 
-function read(event: Fields, reading: Reading): void {
-  for (const candidate of list(event.candidates).map(fields)) {
-    for (const part of list(fields(candidate.content).parts).map(fields)) {
+function read(event: JsonObject, reading: Reading): void {
+  for (const candidate of asArray(event.candidates).map(asObject)) {
+    for (const part of asArray(asObject(candidate.content).parts).map(asObject)) {
       if (part.thought) reading.thought = true;
-      else if (text(part.text).trim() || part.functionCall || part.inlineData) reading.answered = true;
+      else if (asString(part.text).trim() || part.functionCall || part.inlineData) reading.answered = true;
     }
-    reading.stop = text(candidate.finishReason) || reading.stop;
+    reading.stop = asString(candidate.finishReason) || reading.stop;
   }
-  const blocked = text(fields(event.promptFeedback).blockReason);
+  const blocked = asString(asObject(event.promptFeedback).blockReason);
   reading.stop = blocked || reading.stop;
   reading.ending ??= blocked ? "model-refused" : endingOfStop(reading.stop ?? "");
 
   const usage = event.usageMetadata;
-  if (!isFields(usage) || usage.promptTokenCount === undefined) return;
+  if (!isObject(usage) || usage.promptTokenCount === undefined) return;
   reading.tokens = {
     ...NO_TOKENS,
-    input: count(usage.promptTokenCount) + count(usage.toolUsePromptTokenCount),
-    cacheRead: count(usage.cachedContentTokenCount),
-    output: count(usage.candidatesTokenCount) + count(usage.thoughtsTokenCount),
+    input: asCount(usage.promptTokenCount) + asCount(usage.toolUsePromptTokenCount),
+    cacheRead: asCount(usage.cachedContentTokenCount),
+    output: asCount(usage.candidatesTokenCount) + asCount(usage.thoughtsTokenCount),
   };
   reading.counted = reading.stop !== null;
 }

@@ -1,14 +1,6 @@
-import {
-  endingOfStop,
-  count,
-  fields,
-  isFields,
-  list,
-  objectsIn,
-  text,
-  type Fields,
-} from "@benchgate/registry";
+import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Call, type Reading } from "./api.js";
+import { objectsIn } from "./objects-in.js";
 
 const OFFLINE_TOOL = /^(function|custom|namespace|local_shell|apply_patch|tool_search|computer.*)$/;
 /** These hold the client's own data, in any shape. */
@@ -25,7 +17,7 @@ export const openai: Api = {
     return (body) => ({
       ...common(body),
       free: path.endsWith("/input_tokens"),
-      maxOutput: count(body.max_output_tokens),
+      maxOutput: asCount(body.max_output_tokens),
       answers: 1,
       read: readResponse,
     });
@@ -35,17 +27,17 @@ export const openai: Api = {
     const setting = ["web_search_options", "prompt"].find((name) => body[name]);
     if (setting) return setting;
     const objects = objectsIn(body, SCHEMAS);
-    const tools = objects.flatMap((object) => list(object.tools)).map(fields);
+    const tools = objects.flatMap((object) => asArray(object.tools)).map(asObject);
     const hosted = tools.find((tool) => !runsOnClient(tool));
-    if (hosted) return `the hosted tool ${text(hosted.type)}`;
-    const urls = objects.flatMap((object) => [...list(object.image_url), ...list(object.file_url)]);
-    const remote = urls.some((url) => !text(fields(url).url ?? url).startsWith("data:"));
+    if (hosted) return `the hosted tool ${asString(hosted.type)}`;
+    const urls = objects.flatMap((object) => [...asArray(object.image_url), ...asArray(object.file_url)]);
+    const remote = urls.some((url) => !asString(asObject(url).url ?? url).startsWith("data:"));
     return remote ? "an image or a file given by URL" : undefined;
   },
 
   withPrompt(body, content) {
     const field = body.messages ? "messages" : "input";
-    const system = list(body[field]).filter((item) => /^(system|developer)$/.test(text(fields(item).role)));
+    const system = asArray(body[field]).filter((item) => /^(system|developer)$/.test(asString(asObject(item).role)));
     return { ...body, [field]: [...system, { role: "user", content }] };
   },
 
@@ -61,83 +53,83 @@ export const openai: Api = {
   }),
 };
 
-function runsOnClient({ type, environment }: Fields): boolean {
-  if (type === "shell") return (fields(environment).type ?? "local") === "local";
-  return OFFLINE_TOOL.test(text(type) || "function");
+function runsOnClient({ type, environment }: JsonObject): boolean {
+  if (type === "shell") return (asObject(environment).type ?? "local") === "local";
+  return OFFLINE_TOOL.test(asString(type) || "function");
 }
 
-function common(body: Fields): Pick<Call, "model" | "otherModels" | "streams"> {
+function common(body: JsonObject): Pick<Call, "model" | "otherModels" | "streams"> {
   return {
-    model: text(body.model),
+    model: asString(body.model),
     // Routers that speak this API take a list of models to fall back on.
-    otherModels: [...list(body.models), ...list(body.tools).flatMap((tool) => list(fields(tool).model))],
+    otherModels: [...asArray(body.models), ...asArray(body.tools).flatMap((tool) => asArray(asObject(tool).model))],
     streams: body.stream === true,
   };
 }
 
-function chatCall(body: Fields): Call {
-  if (body.stream === true) body.stream_options = { ...fields(body.stream_options), include_usage: true };
+function chatCall(body: JsonObject): Call {
+  if (body.stream === true) body.stream_options = { ...asObject(body.stream_options), include_usage: true };
   return {
     ...common(body),
     free: false,
-    maxOutput: Math.max(count(body.max_completion_tokens), count(body.max_tokens)),
-    answers: count(body.n) || 1,
+    maxOutput: Math.max(asCount(body.max_completion_tokens), asCount(body.max_tokens)),
+    answers: asCount(body.n) || 1,
     read: readChat,
   };
 }
 
-function readChat(event: Fields, reading: Reading): void {
-  for (const choice of list(event.choices).map(fields)) {
-    const message = fields(choice.delta ?? choice.message);
-    const calls = list(message.tool_calls ?? message.function_call);
-    if (text(message.content).trim() || message.refusal || calls.length > 0) reading.answered = true;
+function readChat(event: JsonObject, reading: Reading): void {
+  for (const choice of asArray(event.choices).map(asObject)) {
+    const message = asObject(choice.delta ?? choice.message);
+    const calls = asArray(message.tool_calls ?? message.function_call);
+    if (asString(message.content).trim() || message.refusal || calls.length > 0) reading.answered = true;
     if (message.reasoning_content || message.reasoning) reading.thought = true;
-    reading.stop = text(choice.finish_reason) || (choice.message ? "unknown" : reading.stop);
+    reading.stop = asString(choice.finish_reason) || (choice.message ? "unknown" : reading.stop);
     reading.ending ??= message.refusal ? "model-refused" : endingOfStop(reading.stop ?? "");
     // The server gave up on the reply, as when it shuts down or a router loses its provider.
     if (reading.stop === "error" || reading.stop === "abort")
-      reading.error ??= { message: `The reply ended with ${reading.stop}`, ...fields(choice.error) };
+      reading.error ??= { message: `The reply ended with ${reading.stop}`, ...asObject(choice.error) };
   }
   const { usage } = event;
-  if (isFields(usage)) {
+  if (isObject(usage)) {
     readUsage(usage.prompt_tokens, usage.prompt_tokens_details, usage.completion_tokens, usage, reading);
   }
 }
 
-function readResponse(event: Fields, reading: Reading): void {
-  const type = text(event.type);
+function readResponse(event: JsonObject, reading: Reading): void {
+  const type = asString(event.type);
   if (type.startsWith("response.reasoning")) reading.thought = true;
-  else if (type.endsWith(".delta") && text(event.delta).trim()) reading.answered = true;
-  if (event.item) readItem(fields(event.item), reading);
+  else if (type.endsWith(".delta") && asString(event.delta).trim()) reading.answered = true;
+  if (event.item) readItem(asObject(event.item), reading);
   if (type === "error") reading.error ??= event;
 
   const ends = /^response\.(completed|incomplete|failed)$/.test(type);
   if (!ends && !Array.isArray(event.output)) return;
-  const { output, usage, status, error, incomplete_details: details } = ends ? fields(event.response) : event;
-  for (const item of list(output)) readItem(fields(item), reading);
-  if (type === "response.failed" || status === "failed") reading.error ??= fields(error);
-  reading.stop = text(fields(details).reason) || text(status) || "completed";
+  const { output, usage, status, error, incomplete_details: details } = ends ? asObject(event.response) : event;
+  for (const item of asArray(output)) readItem(asObject(item), reading);
+  if (type === "response.failed" || status === "failed") reading.error ??= asObject(error);
+  reading.stop = asString(asObject(details).reason) || asString(status) || "completed";
   reading.ending ??= endingOfStop(reading.stop);
-  if (isFields(usage)) {
+  if (isObject(usage)) {
     readUsage(usage.input_tokens, usage.input_tokens_details, usage.output_tokens, usage, reading);
   }
 }
 
-function readItem({ type, content }: Fields, reading: Reading): void {
-  const says = (part: Fields): boolean => text(part.text ?? part.refusal).trim() !== "";
-  if (list(content).some((part) => fields(part).refusal)) reading.ending ??= "model-refused";
+function readItem({ type, content }: JsonObject, reading: Reading): void {
+  const says = (part: JsonObject): boolean => asString(part.text ?? part.refusal).trim() !== "";
+  if (asArray(content).some((part) => asObject(part).refusal)) reading.ending ??= "model-refused";
   if (type === "reasoning") reading.thought = true;
-  else if (type !== "message" || list(content).map(fields).some(says)) reading.answered = true;
+  else if (type !== "message" || asArray(content).map(asObject).some(says)) reading.answered = true;
 }
 
-function readUsage(input: unknown, details: unknown, output: unknown, usage: Fields, reading: Reading): void {
+function readUsage(input: unknown, details: unknown, output: unknown, usage: JsonObject, reading: Reading): void {
   reading.tokens = {
     ...NO_TOKENS,
-    input: count(input),
-    cacheRead: count(fields(details).cached_tokens),
-    cacheWrite: count(fields(details).cache_write_tokens),
+    input: asCount(input),
+    cacheRead: asCount(asObject(details).cached_tokens),
+    cacheWrite: asCount(asObject(details).cache_write_tokens),
     // Some compatible servers count thinking only in the total.
-    output: Math.max(count(output), count(usage.total_tokens) - count(input)),
+    output: Math.max(asCount(output), asCount(usage.total_tokens) - asCount(input)),
   };
   reading.counted = reading.stop !== null;
 }

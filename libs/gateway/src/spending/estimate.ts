@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { fields, list, text, type Fields } from "@benchgate/registry";
+import { asObject, asArray, asString, type JsonObject } from "@benchgate/kit";
 
 /** For what a provider adds to a prompt, such as its instructions for tools. */
 const PREAMBLE_TOKENS = 2000;
@@ -26,9 +26,9 @@ interface Piece {
 export class InputEstimator {
   #counted: { model: string; digests: string[]; tokens: number }[] = [];
 
-  estimate(model: string, body: Fields): InputEstimate {
+  estimate(model: string, body: JsonObject): InputEstimate {
     const pieces = Object.entries(body).flatMap(([key, value]) =>
-      list(value).map((item) => pieceOf(key, item)),
+      asArray(value).map((item) => pieceOf(key, item)),
     );
     const bounds = this.#counted
       .filter((earlier) => earlier.model === model)
@@ -51,10 +51,10 @@ function pieceOf(key: string, item: unknown): Piece {
 
 function imageCorrection(value: unknown): number {
   if (typeof value !== "object" || value === null) return 0;
-  const object = fields(value);
-  const type = text(object.media_type ?? object.mimeType ?? object.mime_type);
-  const url = text(fields(object.image_url).url ?? object.image_url);
-  if (type.startsWith("image/")) return IMAGE_TOKENS - text(object.data).length;
+  const object = asObject(value);
+  const type = asString(object.media_type ?? object.mimeType ?? object.mime_type);
+  const url = asString(asObject(object.image_url).url ?? object.image_url);
+  if (type.startsWith("image/")) return IMAGE_TOKENS - asString(object.data).length;
   if (url) return IMAGE_TOKENS - url.length;
   return Object.values(value).reduce((sum: number, child) => sum + imageCorrection(child), 0);
 }

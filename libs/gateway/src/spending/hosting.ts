@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
-import { parseModel, type ModelApi } from "@benchgate/registry";
+import { parseModel } from "@benchgate/kit";
+import type { ModelApi } from "@benchgate/registry";
 import { forbiddenKind } from "@benchgate/task";
 
 /** Names that no public resolver answers for. */

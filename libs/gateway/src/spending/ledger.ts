@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
-import { parseJson, type Amount } from "@benchgate/registry";
+import { tryParseJson } from "@benchgate/kit";
+import type { Amount } from "@benchgate/registry";
 import { z } from "zod";
 
 const amount = { usd: z.number().min(0), tokens: z.number().min(0) };
@@ -47,7 +48,7 @@ export class Ledger {
     this.#endsInMidLine = whole < fresh.length;
     for (const line of fresh.toString("utf8", 0, whole).split("\n")) {
       // A torn line reserved for a request that never left, or leaves its reservation standing.
-      const entry = line ? entrySchema.safeParse(parseJson(line)).data : undefined;
+      const entry = line ? entrySchema.safeParse(tryParseJson(line)).data : undefined;
       if (entry) this.#apply(entry);
     }
   }

@@ -179,7 +179,7 @@ describe("across processes", () => {
     const outfile = join(tempFolder(), "trial.cjs");
     const contents = `
       import { createLocks } from "@benchgate/git-runner";
-      import { createGateway } from "../index.js";
+      import { createGateway } from "../gateway.js";
       const { env, grant, call, calls } = JSON.parse(process.argv[2]);
       createGateway({ home: "", env, locks: createLocks() }).open(grant).then(async (session) => {
         const url = (await session.listen()) + call.path;

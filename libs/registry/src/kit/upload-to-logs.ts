@@ -1,6 +1,6 @@
 import { isBenchgateError } from "@benchgate/task";
 import type { Sandbox, Upload } from "../interfaces/sandbox.js";
-import { sandboxPaths } from "./sandbox-paths.js";
+import { sandboxPaths } from "../interfaces/sandbox-paths.js";
 
 /** An upload with targets under `/logs`, where an agent may have put something else in the place of a folder. */
 export async function uploadToLogs(

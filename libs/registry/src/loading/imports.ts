@@ -12,6 +12,7 @@ export const DELEGATED = Symbol("delegated");
 const OWN_FOLDER = dirname(fileURLToPath(import.meta.url));
 const OWN_ENTRIES = new Map([
   ["benchgate", "index.js"],
+  ["benchgate/kit", "kit.js"],
   ["benchgate/testing", "testing.js"],
 ]);
 /** Decorators record a class in their own copy of tsyringe, which must be the one that `injected` asks. */

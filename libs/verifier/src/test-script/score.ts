@@ -1,30 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import {
-  type ExecResult,
-  type Score,
-  type ScriptResult,
-  type VerifierContext,
-  sandboxPaths,
-} from "@benchgate/registry";
-import {
-  type BenchgateError,
-  type Note,
-  ifExists,
-  tailOf,
-  tailOfFile,
-  taskError,
-  quickFs,
-} from "@benchgate/task";
-import { readReports } from "../reports/read-reports.js";
-import {
-  type Reward,
-  type RewardFile,
-  chooseReward,
-  malformed,
-  namesReward,
-  parseRewards,
-} from "../reward.js";
+import { type ScriptResult, readTestReports } from "@benchgate/kit";
+import { type ExecResult, type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
+import { type BenchgateError, type Note, ifExists, tailOf, tailOfFile, taskError, quickFs } from "@benchgate/task";
+import { type Reward, type RewardFile, chooseReward, malformed, namesReward, parseRewards } from "../reward.js";
 import { graderCrash } from "./grader-crash.js";
 import { LOG_FILE, type Omitted, omissionNotes } from "./logs.js";
 import { whyTestsNeverRan } from "./never-ran.js";
@@ -56,7 +35,7 @@ export async function score(context: Context, run: ScriptResult, omitted: Omitte
   if (!reward) throw fail("reward-missing", missingMessage(run));
 
   const cut = omitted.filter(({ reason }) => reason === "cut").map(({ path }) => path);
-  const { found, tests, failedTests, ...reports } = await readReports(logsDir, cut);
+  const { found, tests, failedTests, ...reports } = await readTestReports(logsDir, cut);
   const marks: Note[] = [];
   if (reward.reward === 0) {
     const log = await fromLog(logsDir, (path) => readFile(path, "utf8"));

@@ -1,12 +1,6 @@
 import { join, relative, sep } from "node:path";
-import {
-  type Score,
-  type Upload,
-  type VerifierContext,
-  runScript,
-  sandboxPaths,
-  uploadToLogs,
-} from "@benchgate/registry";
+import { runScript, uploadToLogs } from "@benchgate/kit";
+import { type Score, type Upload, type VerifierContext, sandboxPaths } from "@benchgate/registry";
 import { type Task, ifExists, isBenchgateError, taskError, uploadFilter, quickFs } from "@benchgate/task";
 import { LOG_FILE, downloadLogs } from "./logs.js";
 import { score } from "./score.js";

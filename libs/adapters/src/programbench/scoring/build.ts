@@ -1,5 +1,5 @@
+import { type SuiteStep, SuiteStepFailure, type SuiteWorkspace } from "@benchgate/kit";
 import { infrastructureError, tailOf, taskError } from "@benchgate/task";
-import { type Step, StepFailure, type Workspace } from "@benchgate/verifier";
 
 export const WORKSPACE = "/workspace";
 /** A submission can see this path, so it is upstream's. */
@@ -15,7 +15,7 @@ gold init --quiet && gold add --all && gold commit --quiet --allow-empty --messa
 
 /** Builds the submission, moves its executable aside, and gives that file's hash. */
 export async function compile(
-  workspace: Workspace,
+  workspace: SuiteWorkspace,
   stage: () => Promise<void>,
   cleanHashes: readonly string[],
 ): Promise<string> {
@@ -41,7 +41,7 @@ export function firstWord(output: string): string {
 
 /** Whether pytest has the rerun plugin afterwards. Offline, that is so if the image came with it. */
 export async function installRerunPlugin(
-  workspace: Workspace,
+  workspace: SuiteWorkspace,
   { offline }: { offline: boolean },
 ): Promise<boolean> {
   const script = `pip3 install --quiet --disable-pip-version-check ${offline ? "--no-index " : ""}${RERUN_PLUGIN}`;
@@ -49,7 +49,7 @@ export async function installRerunPlugin(
 }
 
 /** For a step that runs before the submission is there, and so cannot fail through its fault. */
-async function prepare(workspace: Workspace, step: Step): Promise<void> {
+async function prepare(workspace: SuiteWorkspace, step: SuiteStep): Promise<void> {
   const { exitCode, output } = await workspace.run(step);
   if (exitCode === 0) return;
   if (exitCode === null) {
@@ -59,19 +59,19 @@ async function prepare(workspace: Workspace, step: Step): Promise<void> {
   throw unusableImage(step.name, output);
 }
 
-async function removeCopies(workspace: Workspace, hashes: readonly string[]): Promise<void> {
+async function removeCopies(workspace: SuiteWorkspace, hashes: readonly string[]): Promise<void> {
   const name = "remove_hashed_files";
   const script = `find "$PWD" -type f -exec sha256sum {} + | sed -En 's/^(${hashes.join("|")})  //p' | xargs -I{} rm -fv {}`;
   const { exitCode } = await workspace.run({ name, script, timeoutSec: 20 });
   // A copy may be left. Upstream's container does not outlive a time-out, so its build fails here too.
-  if (exitCode === null) throw new StepFailure(`${name}_failed`, "Hashing the submission took over 20 s.");
+  if (exitCode === null) throw new SuiteStepFailure(`${name}_failed`, "Hashing the submission took over 20 s.");
 }
 
-async function seedGit(workspace: Workspace): Promise<void> {
+async function seedGit(workspace: SuiteWorkspace): Promise<void> {
   try {
     await workspace.require({ name: "seed_git", script: SEED_GIT, timeoutSec: 20 });
   } catch (error) {
-    const lacksGit = error instanceof StepFailure && error.message.endsWith("git: command not found");
+    const lacksGit = error instanceof SuiteStepFailure && error.message.endsWith("git: command not found");
     throw lacksGit ? unusableImage("seed_git", error.message) : error;
   }
 }

@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import { SuiteStepFailure, type SuitePlan, type SuiteWorkspace } from "@benchgate/kit";
 import type { VerifierContext } from "@benchgate/registry";
 import { type Limits, type Variables, taskError } from "@benchgate/task";
-import { StepFailure, type SuitePlan, type Workspace } from "@benchgate/verifier";
 import type { Branch, Instance } from "../instance.js";
 import { WORKSPACE, compile, installRerunPlugin } from "./build.js";
 import { type ScoringOptions, parallelism } from "./options.js";
@@ -30,7 +30,7 @@ export interface SavedReport extends Report {
   path: string;
 }
 
-type Attempt = SavedReport | StepFailure;
+type Attempt = SavedReport | SuiteStepFailure;
 
 /** ProgramBench 1.2.5's way to build and test one submission. */
 export class Plan implements SuitePlan<Suite, SavedReport> {
@@ -64,7 +64,7 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
   }
 
   async build(
-    workspace: Workspace,
+    workspace: SuiteWorkspace,
     stage: () => Promise<void>,
   ): ReturnType<SuitePlan<Suite, Report>["build"]> {
     const stageWork = async (): Promise<void> => {
@@ -79,7 +79,7 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     };
   }
 
-  async attempt(workspace: Workspace, suite: Suite, earlier: readonly Attempt[]): Promise<SavedReport> {
+  async attempt(workspace: SuiteWorkspace, suite: Suite, earlier: readonly Attempt[]): Promise<SavedReport> {
     await workspace.unpack(suite.blob, (why) =>
       taskError(
         "bad-blob",
@@ -101,26 +101,26 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
   }
 
   retries([first, second]: readonly Attempt[]): boolean {
-    return second === undefined && (first instanceof StepFailure || hasCrashes(first));
+    return second === undefined && (first instanceof SuiteStepFailure || hasCrashes(first));
   }
 }
 
 /** The report with the most cases that did not crash, the earlier one in a tie. With no report, the last failure. */
 export function bestOf(attempts: readonly Attempt[]): Attempt {
   return attempts.reduce((best, next) => {
-    if (best instanceof StepFailure) return next;
-    return !(next instanceof StepFailure) && next.survived > best.survived ? next : best;
+    if (best instanceof SuiteStepFailure) return next;
+    return !(next instanceof SuiteStepFailure) && next.survived > best.survived ? next : best;
   });
 }
 
 function hasCrashes(attempt: Attempt | undefined): boolean {
-  return attempt !== undefined && !(attempt instanceof StepFailure) && attempt.crashed > 0;
+  return attempt !== undefined && !(attempt instanceof SuiteStepFailure) && attempt.crashed > 0;
 }
 
-async function fetchReport(workspace: Workspace, { name }: Suite, path: string): Promise<SavedReport> {
+async function fetchReport(workspace: SuiteWorkspace, { name }: Suite, path: string): Promise<SavedReport> {
   const found = await workspace.fetch(REPORT, path, MAX_REPORT_MB * 1024 ** 2);
   if (found === "nothing" || found === "folder") {
-    throw new StepFailure("results_read_failed", `eval/run.sh left no file ${REPORT}.`);
+    throw new SuiteStepFailure("results_read_failed", `eval/run.sh left no file ${REPORT}.`);
   }
   if (found === "file") return { ...(await readReport(await readFile(path), name)), path };
   const unreadable = found === "other" ? "it is not a regular file" : `it is over ${MAX_REPORT_MB} MB`;

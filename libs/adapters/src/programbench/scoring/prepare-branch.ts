@@ -1,4 +1,4 @@
-import { StepFailure, type Workspace } from "@benchgate/verifier";
+import { SuiteStepFailure, type SuiteWorkspace } from "@benchgate/kit";
 import { STASH, firstWord } from "./build.js";
 import { installTimeoutPlugin } from "./reruns.js";
 
@@ -16,7 +16,7 @@ const FIRST_EXIT_CODE = 100;
 
 /** One command for all steps, since starting one takes far longer than any of them. Its exit code names the step. */
 export async function prepareBranch(
-  workspace: Workspace,
+  workspace: SuiteWorkspace,
   { executableHash, reruns }: { executableHash: string | null; reruns: boolean },
 ): Promise<void> {
   const steps = reruns ? STEPS : STEPS.slice(0, -1);
@@ -28,10 +28,10 @@ export async function prepareBranch(
   });
   if (exitCode !== 0) {
     const [name] = steps[(exitCode ?? 0) - FIRST_EXIT_CODE] ?? ["prepare_branch"];
-    throw new StepFailure(`${name}_failed`, output.trim());
+    throw new SuiteStepFailure(`${name}_failed`, output.trim());
   }
   if (firstWord(output) !== executableHash) {
     const details = `The executable had the hash ${String(executableHash)}, and now has ${firstWord(output)}.`;
-    throw new StepFailure("executable_hash_mismatch", details);
+    throw new SuiteStepFailure("executable_hash_mismatch", details);
   }
 }

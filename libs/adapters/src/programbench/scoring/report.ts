@@ -1,5 +1,5 @@
+import { type XmlElement, parseXml } from "@benchgate/kit";
 import { messageOf } from "@benchgate/task";
-import { type XmlElement, parseXml } from "@benchgate/verifier";
 import type { Row } from "./eval-file.js";
 
 /** One attempt's `results.xml`. */

@@ -1,4 +1,4 @@
-import type { Step } from "@benchgate/verifier";
+import type { SuiteStep } from "@benchgate/kit";
 
 const FOLDER = "/tmp/benchgate-pytest";
 const MODULE = "benchgate_reruns";
@@ -50,7 +50,7 @@ def pytest_runtest_teardown(item):
         item.config.hook.pytest_timeout_cancel_timer(item=item)
 `;
 
-export const installTimeoutPlugin: Step = {
+export const installTimeoutPlugin: SuiteStep = {
   name: "install_pytest_timeout_retry",
   script: `mkdir -p ${FOLDER} && rm -f ${FOLDER}/${MODULE}.py && cat >${FOLDER}/${MODULE}.py`,
   stdin: PLUGIN,

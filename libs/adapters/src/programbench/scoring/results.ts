@@ -1,5 +1,5 @@
+import { SuiteStepFailure, type SuiteStepRecord, type SuiteResults } from "@benchgate/kit";
 import { taskError } from "@benchgate/task";
-import { StepFailure, type StepRecord, type SuiteResults } from "@benchgate/verifier";
 import type { Branch } from "../instance.js";
 import type { EvalFile, Row } from "./eval-file.js";
 import { type Plan, type SavedReport, type Suite, bestOf } from "./plan.js";
@@ -16,14 +16,14 @@ export function evalFileOf(plan: Plan, { buildLog, runs }: SuiteResults<Suite, S
     executable_hash: plan.executableHash,
     warnings: [],
   };
-  if (runs instanceof StepFailure) {
+  if (runs instanceof SuiteStepFailure) {
     const test_results = plan.suites.flatMap((branch) => notRun(branch, branch.tests, runs.code));
     return { ...file, test_results, error_code: runs.code, error_details: runs.message };
   }
   file.test_results = runs.flatMap(({ suite, attempts, log }) => {
     file.log.push(...log.map((record) => ({ ...logEntry(record), branch: suite.name })));
     const best = bestOf(attempts);
-    if (!(best instanceof StepFailure)) return reportedRows(suite, best, file.warnings);
+    if (!(best instanceof SuiteStepFailure)) return reportedRows(suite, best, file.warnings);
     file.test_branch_errors[suite.name] = [{ error_code: best.code, error_details: best.message }];
     return notRun(suite, suite.tests, best.code);
   });
@@ -49,7 +49,7 @@ function notRun(branch: Branch, names: readonly string[], error_code: string): R
   return names.map((name) => ({ name, branch: branch.name, status: "not_run", extra: { error_code } }));
 }
 
-function logEntry({ name, script, seconds, output, exitCode }: StepRecord): Record<string, unknown> {
+function logEntry({ name, script, seconds, output, exitCode }: SuiteStepRecord): Record<string, unknown> {
   return {
     step: name,
     command: script,

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { SuiteStepFailure, type SuiteResults, runSuites } from "@benchgate/kit";
 import type { Score, Services, Verifier, VerifierContext } from "@benchgate/registry";
 import { type Note, tailOf, taskError, writeJsonAtomic } from "@benchgate/task";
-import { StepFailure, type SuiteResults, runSuites } from "@benchgate/verifier";
 import { type Blobs, createBlobs } from "../blobs.js";
 import { activeBranches, readInstanceOfTask } from "../instance.js";
 import { RERUN_PLUGIN } from "./build.js";
@@ -63,7 +63,7 @@ function noTests(taskDir: string): Error {
 
 /** Of the failed build, or of the last step of a branch. */
 function logTailOf({ runs }: SuiteResults<Suite, SavedReport>, branch: string | undefined): string {
-  if (runs instanceof StepFailure) return `${runs.code}\n${tailOf(runs.message)}`;
+  if (runs instanceof SuiteStepFailure) return `${runs.code}\n${tailOf(runs.message)}`;
   return tailOf(runs.find(({ suite }) => suite.name === branch)?.log.at(-1)?.output ?? "");
 }
 

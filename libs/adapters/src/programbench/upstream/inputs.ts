@@ -1,9 +1,8 @@
 import { cp, mkdir, stat, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { archiveFormat, unpackArchive } from "@benchgate/downloads";
+import { archiveFormat, unpackArchive, packSubmission } from "@benchgate/kit";
 import type { Submission } from "@benchgate/registry";
 import { ifExists } from "@benchgate/task";
-import { packSubmission } from "@benchgate/verifier";
 import type { Blobs } from "../blobs.js";
 import { type Instance, activeBranches } from "../instance.js";
 import { packBranch } from "../pack.js";

@@ -6,7 +6,7 @@ import { parseCtrf } from "./ctrf.js";
 import { parseJunit } from "./junit.js";
 import type { TestCase } from "./test-case.js";
 
-export interface Reports extends Pick<Score, "tests" | "failedTests" | "warnings"> {
+export interface TestReports extends Pick<Score, "tests" | "failedTests" | "warnings"> {
   /** Whether there is any report, even an empty or unreadable one. Then a test runner did start. */
   found: boolean;
 }
@@ -32,8 +32,8 @@ const FORMATS: Format[] = [
   { label: "JUnit", extension: ".xml", nameHint: /junit/i, textHint: /<testsuite/, parse: parseJunit },
 ];
 
-/** Reads every report in a folder. `cut` lists the files that did not arrive whole. */
-export async function readReports(folder: string, cut: readonly string[] = []): Promise<Reports> {
+/** Counts the tests of the CTRF reports under a folder, or else of its JUnit reports. `cut` lists files that are not whole. */
+export async function readTestReports(folder: string, cut: readonly string[] = []): Promise<TestReports> {
   const files = (await quickFs.entriesUnder(folder))
     .filter((entry) => entry.isFile())
     .map((entry) => relative(folder, join(entry.parentPath, entry.name)))

@@ -1,5 +1,5 @@
 import { decodeText, parseJson } from "@benchgate/task";
-import { isObject } from "../json.js";
+import { isObject } from "../json/values.js";
 import type { TestCase } from "./test-case.js";
 
 const STATUSES = new Map<string, TestCase["status"]>([
@@ -10,7 +10,7 @@ const STATUSES = new Map<string, TestCase["status"]>([
   ["other", "skipped"],
 ]);
 
-/** Throws if the bytes are not a report in the Common Test Report Format. */
+/** The tests of a report in the Common Test Report Format. Throws if the bytes are not one. */
 export function parseCtrf(bytes: Uint8Array): TestCase[] {
   const report = parseJson(decodeText(bytes).trimStart());
   const tests = isObject(report) && isObject(report.results) ? report.results.tests : null;

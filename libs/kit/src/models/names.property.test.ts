@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { parseModel } from "./model-names.js";
+import { parseModel } from "./names.js";
 
 it("takes one known provider off any model's name, and nothing else", () => {
   const api = fc.constantFrom("anthropic", "gemini", "openai");

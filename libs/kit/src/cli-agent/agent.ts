@@ -1,11 +1,15 @@
-import { parseModel, type Agent, type ModelNeeds, type Services } from "@benchgate/registry";
+import type { Agent, ModelNeeds, Services } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
-import type { Cli } from "./cli.js";
+import { parseModel } from "../models/names.js";
+import type { AgentCli } from "./cli.js";
 import { runCli } from "./run.js";
 import { mountsFor, setUpCli } from "./set-up.js";
 
-/** An agent that runs a maker's CLI in the sandbox. */
-export function cliAgent(services: Services, cli: Cli): Agent {
+/**
+ * An agent that runs a CLI in the sandbox. It fetches and mounts the package, gives the CLI its way to the model,
+ * records the trajectory, and ends the trial as an error, not with a score, if the CLI never started or reached its model.
+ */
+export function cliAgent(services: Services, cli: AgentCli): Agent {
   return {
     version: cli.version,
     defaultModel: cli.defaultModel,
@@ -17,7 +21,7 @@ export function cliAgent(services: Services, cli: Cli): Agent {
   };
 }
 
-function needsOf({ name, api, credentials, backgroundModels, substitutes }: Cli, given: string): ModelNeeds {
+function needsOf({ name, api, credentials, backgroundModels = [], substitutes }: AgentCli, given: string): ModelNeeds {
   const { api: maker, model } = parseModel(given);
   if (maker !== null && maker !== api) {
     const fix = `Name another model, or write ${api}/${model} if your endpoint serves it through that API.`;

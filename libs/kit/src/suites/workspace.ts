@@ -4,7 +4,8 @@ import { type Variables, infrastructureError, tailOf } from "@benchgate/task";
 
 const UNPACK_TIMEOUT_SEC = 300;
 
-export interface Step {
+/** A script to run in a workspace. */
+export interface SuiteStep {
   name: string;
   script: string;
   timeoutSec: number;
@@ -12,7 +13,8 @@ export interface Step {
   stdin?: string;
 }
 
-export interface StepRecord {
+/** How a step went. */
+export interface SuiteStepRecord {
   name: string;
   script: string;
   seconds: number;
@@ -23,7 +25,7 @@ export interface StepRecord {
 }
 
 /** Ends a build, or an attempt at a suite, in a way that the benchmark's rules give a score. */
-export class StepFailure extends Error {
+export class SuiteStepFailure extends Error {
   constructor(
     readonly code: string,
     details: string,
@@ -32,23 +34,29 @@ export class StepFailure extends Error {
   }
 }
 
-export interface WorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
+interface WorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
   /** The command to which a step's script is appended, such as `bash -lc`. */
   shell: readonly string[];
 }
 
-/** The working folder of one fresh sandbox. Every step run in it is added to `log`. */
-export class Workspace {
-  constructor(
-    private readonly sandbox: Sandbox,
-    private readonly settings: WorkspaceSettings,
-    private readonly log: StepRecord[],
-  ) {}
+/** The working folder of one fresh sandbox. Every step run in it is added to the log of its build or suite. */
+export class SuiteWorkspace {
+  readonly #sandbox: Sandbox;
+  readonly #settings: WorkspaceSettings;
+  readonly #log: SuiteStepRecord[];
 
-  async run({ name, script, timeoutSec, env, stdin }: Step): Promise<StepRecord> {
-    const { shell, ...common } = this.settings;
+  /** @internal */
+  constructor(sandbox: Sandbox, settings: WorkspaceSettings, log: SuiteStepRecord[]) {
+    this.#sandbox = sandbox;
+    this.#settings = settings;
+    this.#log = log;
+  }
+
+  /** A step that fails is an ordinary result. */
+  async run({ name, script, timeoutSec, env, stdin }: SuiteStep): Promise<SuiteStepRecord> {
+    const { shell, ...common } = this.#settings;
     const start = performance.now();
-    const { stdout, stderr, exitCode } = await this.sandbox.exec({
+    const { stdout, stderr, exitCode } = await this.#sandbox.exec({
       ...common,
       command: [...shell, script],
       env: { ...common.env, ...env },
@@ -57,23 +65,23 @@ export class Workspace {
     });
     const seconds = (performance.now() - start) / 1000;
     const record = { name, script, seconds, output: stdout + stderr, exitCode };
-    this.log.push(record);
+    this.#log.push(record);
     return record;
   }
 
-  /** Gives the step's output, or throws a `StepFailure` with the code `NAME_failed`. */
-  async require(step: Step): Promise<string> {
+  /** Gives the step's output, or throws a `SuiteStepFailure` with the code `NAME_failed`. */
+  async require(step: SuiteStep): Promise<string> {
     const { exitCode, output } = await this.run(step);
     if (exitCode === 0) return output;
     const details = exitCode === null ? `${output}\nIt did not end within ${step.timeoutSec} s.` : output;
-    throw new StepFailure(`${step.name}_failed`, details.trim());
+    throw new SuiteStepFailure(`${step.name}_failed`, details.trim());
   }
 
   /** Unpacks a tar.gz of the host over the folder. The sandbox's own `tar` does it, so any link is safe. */
   async unpack(archive: string, errorFor: (why: string) => Error): Promise<void> {
-    const { user, signal } = this.settings;
+    const { user, signal } = this.#settings;
     const stdin = createReadStream(archive);
-    const { exitCode, stderr } = await this.sandbox
+    const { exitCode, stderr } = await this.#sandbox
       .exec({ command: ["tar", "-xzf", "-"], stdin, user, signal, timeoutSec: UNPACK_TIMEOUT_SEC })
       .finally(() => stdin.destroy());
     if (exitCode === null) {
@@ -89,7 +97,7 @@ export class Workspace {
     target: string,
     maxBytes: number,
   ): Promise<DownloadResult["found"] | "too-large"> {
-    const { found, omitted } = await this.sandbox.download({
+    const { found, omitted } = await this.#sandbox.download({
       source,
       target,
       skip: (path) => path !== "",
@@ -97,7 +105,7 @@ export class Workspace {
       maxTotalBytes: maxBytes,
       maxFiles: 1,
       oversize: "skip",
-      signal: this.settings.signal,
+      signal: this.#settings.signal,
     });
     return found === "file" && omitted.length > 0 ? "too-large" : found;
   }

@@ -29,8 +29,6 @@ const FULL_CONTEXT = new RegExp(
 );
 const REFUSAL =
   /content[ _]?(management )?(filter|policy)|invalid_prompt|usage polic|cyber_policy|prohibited_content|moderation|was flagged/i;
-/** A limit on tokens a minute is worded much as a full context is. */
-export const RATE_LIMIT = /rate[ _-]?limit|per[ _]?min/i;
 
 const DESCRIPTIONS: Record<ModelEnding, (model: string) => string> = {
   "reply-cut-off": (model) => `The reply of ${model} reached its token limit`,
@@ -38,17 +36,24 @@ const DESCRIPTIONS: Record<ModelEnding, (model: string) => string> = {
   "context-full": (model) => `The conversation no longer fits the context of ${model}`,
 };
 
+/** What an API's reason for stopping means. Null for a whole reply. */
 export function endingOfStop(reason: string): ModelEnding | null {
   return STOPS.find(([, pattern]) => pattern.test(reason.toLowerCase()))?.[0] ?? null;
 }
 
-/** What the words of a rejected request suggest. Where they suggest nothing, a control request decides. */
+/** Whether a provider's error speaks of a rate limit, which may be worded much as a full context is. */
+export function isRateLimit(words: string): boolean {
+  return /rate[ _-]?limit|per[ _]?min/i.test(words);
+}
+
+/** The ending that the words of a provider's error suggest, if any. */
 export function endingOfError(words: string): ModelEnding | null {
-  if (RATE_LIMIT.test(words)) return null;
+  if (isRateLimit(words)) return null;
   if (FULL_CONTEXT.test(words)) return "context-full";
   return REFUSAL.test(words) ? "model-refused" : null;
 }
 
-export function markOf(ending: ModelEnding, model: string, detail: string): Note {
+/** The trial's mark for an ending. `detail` is a sentence to add. */
+export function endingMark(ending: ModelEnding, model: string, detail: string): Note {
   return { kind: ending, message: `${DESCRIPTIONS[ending](model)}. ${detail}` };
 }

@@ -1,4 +1,4 @@
-import type { ModelApi } from "../interfaces/gateway.js";
+import type { ModelApi } from "@benchgate/registry";
 
 const PROVIDERS = new Map<string, ModelApi>([
   ["anthropic", "anthropic"],

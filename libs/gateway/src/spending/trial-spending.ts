@@ -1,4 +1,5 @@
-import type { Amount, Grant, Fields } from "@benchgate/registry";
+import type { JsonObject } from "@benchgate/kit";
+import type { Amount, Grant } from "@benchgate/registry";
 import type { BenchgateError, Usage } from "@benchgate/task";
 import { NO_TOKENS, type Call, type Reading, type Tokens } from "../apis/api.js";
 import { requireOwnRoom, type Budgets } from "./budget.js";
@@ -20,7 +21,7 @@ export interface Bill {
 export const FREE: Bill = { cancel: () => undefined, pay: () => undefined };
 
 /** Turns one trial's requests into reservations, and their replies into usage and cost. */
-export class Purse {
+export class TrialSpending {
   readonly usage: Usage = {
     requests: 0,
     inputTokens: 0,
@@ -43,7 +44,7 @@ export class Purse {
   }
 
   async reserve(
-    { call, body, payload }: { call: Call; body: Fields; payload: Buffer },
+    { call, body, payload }: { call: Call; body: JsonObject; payload: Buffer },
     signal: AbortSignal,
     onWait: (why: BenchgateError) => void,
   ): Promise<Bill> {

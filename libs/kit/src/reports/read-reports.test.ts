@@ -2,11 +2,11 @@ import { tempFolder } from "#test/files";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseJunit } from "./junit.js";
-import { readReports } from "./read-reports.js";
+import { readTestReports } from "./read-reports.js";
 
 const ctrf = (tests) => JSON.stringify({ results: { tests } });
 const suite = (cases) => `<testsuites><testsuite name="s">${cases}</testsuite></testsuites>`;
-const read = (files, cut = []) => readReports(tempFolder(files), cut);
+const read = (files, cut = []) => readTestReports(tempFolder(files), cut);
 
 const CTRF = ctrf([
   { name: "t.py::a", status: "passed" },
@@ -23,7 +23,7 @@ const JUNIT = `<?xml version="1.0" encoding="utf-8"?>\r\n${suite(`
   <testcase classname="t" name="skip"><skipped/></testcase>
   <testcase classname="t" name="off" status="notrun"/>`)}`;
 
-describe("readReports", () => {
+describe("readTestReports", () => {
   const fromJunit = {
     tests: { passed: 1, total: 6 },
     failedTests: ["t.p[a<b&lt;ééé]", "007", "t.teardown"],

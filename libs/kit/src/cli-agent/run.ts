@@ -1,24 +1,17 @@
 import { join } from "node:path";
 import { withNode } from "@benchgate/downloads";
-import {
-  exitMarks,
-  endingOfError,
-  markOf,
-  isFields,
-  parseJson,
-  type AgentContext,
-  type AgentOutcome,
-  type ExecResult,
-  type Services,
-} from "@benchgate/registry";
+import type { AgentContext, AgentOutcome, ExecResult, Services } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf, type Note, type Variables } from "@benchgate/task";
-import { inLoginShell } from "../login-shell.js";
-import { assignmentOf } from "./assignment.js";
-import { CLI_HOME, type Cli, type Stop } from "./cli.js";
+import { isObject, tryParseJson } from "../json/values.js";
+import { endingOfError, endingMark } from "../models/endings.js";
+import { exitMarks } from "../sandboxes/exit-marks.js";
+import { inLoginShell } from "../sandboxes/login-shell.js";
+import { CLI_HOME, type AgentCli, type CliStop } from "./cli.js";
+import { cliContextOf } from "./context.js";
 import { Lines } from "./lines.js";
 import { RawLog } from "./raw-log.js";
 import { readSessions } from "./sessions.js";
-import { Steps } from "./steps.js";
+import { TrajectoryWriter } from "./trajectory.js";
 
 // The user's own home stays if it can be used: the verifier may look for what the agent installs there.
 const LAUNCH = `[ -d "$HOME" ] && [ -w "$HOME" ] || export HOME=${CLI_HOME}/home; exec "$@"`;
@@ -38,37 +31,37 @@ const REQUIRE_BASH = `command -v bash >/dev/null || {
 interface Ending extends ExecResult {
   /** The CLI printed at least one event. */
   started: boolean;
-  stop: Stop | null;
+  stop: CliStop | null;
 }
 
 export async function runCli(
   services: Services,
-  cli: Cli,
+  cli: AgentCli,
   context: AgentContext,
   { program = "" }: Variables,
 ): Promise<AgentOutcome> {
-  const steps = new Steps((step) => context.record(step));
+  const trajectory = new TrajectoryWriter((step) => context.record(step));
   const { sandbox, signal } = context;
-  const run = (...node: string[]): Promise<Ending> => follow(cli, context, [...node, program], steps);
+  const run = (...node: string[]): Promise<Ending> => follow(cli, context, [...node, program], trajectory);
   const running = cli.runsOnNode
     ? withNode(services, { sandbox, signal, run, ran: ({ started }) => started })
     : run();
   const ending = await running.finally(() =>
-    readSessions(cli, context, steps).catch((error: unknown) => {
-      steps.note(`The session files could not be read, so subagents' steps are missing: ${messageOf(error)}`);
+    readSessions(cli, context, trajectory).catch((error: unknown) => {
+      trajectory.note(`The session files could not be read, so subagents' steps are missing: ${messageOf(error)}`);
     }),
   );
-  requireFairChance(cli, context, ending, steps);
-  return { marks: marksFor(cli, context, ending, steps) };
+  requireFairChance(cli, context, ending, trajectory);
+  return { marks: marksFor(cli, context, ending, trajectory) };
 }
 
 /** Runs the CLI, and turns its output into steps as it comes. */
-async function follow(cli: Cli, context: AgentContext, command: string[], steps: Steps): Promise<Ending> {
-  const assignment = assignmentOf(context);
-  const { args, env, stdin } = cli.invoke(assignment);
+async function follow(cli: AgentCli, context: AgentContext, command: string[], trajectory: TrajectoryWriter): Promise<Ending> {
+  const cliContext = cliContextOf(context);
+  const { args, env, stdin } = cli.invoke(cliContext);
   const script = [
     cli.needsBash ? REQUIRE_BASH : "",
-    assignment.access.answered ? bypassProxy(new URL(assignment.url)) : "",
+    cliContext.access.answered ? bypassProxy(new URL(cliContext.url)) : "",
     LAUNCH,
   ].join("");
   const log = new RawLog(join(context.logsDir, `${cli.name}.txt`));
@@ -76,14 +69,14 @@ async function follow(cli: Cli, context: AgentContext, command: string[], steps:
   const seen: Pick<Ending, "started" | "stop"> = { started: false, stop: null };
   const read = (line: string, stream: keyof typeof lines): void => {
     log.add(line);
-    const event = stream === "stdout" ? parseJson(line) : null;
-    if (!isFields(event)) return;
+    const event = stream === "stdout" ? tryParseJson(line) : null;
+    if (!isObject(event)) return;
     seen.started = true;
     try {
-      seen.stop = cli.readEvent(event, steps) ?? seen.stop;
+      seen.stop = cli.readEvent(event, trajectory) ?? seen.stop;
     } catch (error) {
       // The agent's commands can write anything to this stream.
-      steps.note(`A line of the output could not be read: ${messageOf(error)}`);
+      trajectory.note(`A line of the output could not be read: ${messageOf(error)}`);
     }
   };
   // The sandbox calls `onOutput` from a stream's listener, where a full disk must not throw.
@@ -114,10 +107,10 @@ async function follow(cli: Cli, context: AgentContext, command: string[], steps:
 
 /** Throws unless it was the model's own work that decided how the CLI ended. The gateway, if there is one, knows best. */
 function requireFairChance(
-  { name, version }: Cli,
+  { name, version }: AgentCli,
   { access }: AgentContext,
   ending: Ending,
-  steps: Steps,
+  trajectory: TrajectoryWriter,
 ): void {
   const { started, stop, exitCode, outOfMemory, stderr } = ending;
   const said = `It exited with ${String(exitCode)}${outOfMemory ? ", out of memory" : ""}`;
@@ -130,7 +123,7 @@ function requireFairChance(
   }
   if (access?.answered?.()) return;
   if (stop && endingOfError(stop.reason)) return;
-  if (access?.answered || !steps.replied) {
+  if (access?.answered || !trajectory.replied) {
     throw infrastructureError(
       "model-unreached",
       `${name} never got a reply from its model. ${said}. ${detail}`,
@@ -141,13 +134,13 @@ function requireFairChance(
   }
 }
 
-function marksFor({ name }: Cli, { task, access }: AgentContext, ending: Ending, steps: Steps): Note[] {
+function marksFor({ name }: AgentCli, { task, access }: AgentContext, ending: Ending, trajectory: TrajectoryWriter): Note[] {
   const marks = exitMarks(name, ending, task);
   // A CLI may also stop at a limit of its own, before any request that the gateway could judge.
   const ofModel = ending.stop && endingOfError(ending.stop.reason);
-  if (ofModel) marks.unshift(markOf(ofModel, access?.model ?? name, `${name} says so.`));
+  if (ofModel) marks.unshift(endingMark(ofModel, access?.model ?? name, `${name} says so.`));
   if (ending.stop)
     marks.push({ kind: "agent-stopped", message: `${name} stopped: ${tailOf(ending.stop.reason)}` });
-  if (!steps.acted) marks.push({ kind: "no-actions", message: `${name} called no tool.` });
+  if (!trajectory.acted) marks.push({ kind: "no-actions", message: `${name} called no tool.` });
   return marks;
 }

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { Lines } from "./lines.js";
 import { RawLog } from "./raw-log.js";
-import { Steps } from "./steps.js";
+import { TrajectoryWriter } from "./trajectory.js";
+import fc from "fast-check";
 
 describe("Lines", () => {
   it("gives the lines that are not too long, wherever the chunks end", () => {
@@ -31,10 +31,10 @@ describe("RawLog", () => {
   });
 });
 
-describe("Steps", () => {
+describe("TrajectoryWriter", () => {
   function recorder(room?: number) {
     const recorded = [];
-    return { recorded, steps: new Steps((step) => recorded.push(step), room) };
+    return { recorded, steps: new TrajectoryWriter((step) => recorded.push(step), room) };
   }
 
   it("keeps each result with its own call when an agent and a subagent take turns", () => {

@@ -1,8 +1,8 @@
 import type { AgentContext } from "@benchgate/registry";
 import { resolveHeaders } from "@benchgate/task";
-import type { Assignment } from "./cli.js";
+import type { CliContext } from "./cli.js";
 
-export function assignmentOf(context: AgentContext): Assignment {
+export function cliContextOf(context: AgentContext): CliContext {
   const { task, access, online } = context;
   if (!access?.sandboxUrl) throw new Error("A CLI agent was given no way to its model.");
   const mcpServers = task.environment.mcpServers.map((server) => ({

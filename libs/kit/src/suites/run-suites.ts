@@ -3,16 +3,18 @@ import type { Image, Sandbox, SandboxFactory, VerifierContext } from "@benchgate
 import { type Limits, type Note, type Variables, taskError, usageError } from "@benchgate/task";
 import pLimit from "p-limit";
 import { packAgentsWork, packSubmission } from "./submission.js";
-import { StepFailure, type StepRecord, Workspace } from "./workspace.js";
+import { SuiteStepFailure, type SuiteStepRecord, SuiteWorkspace } from "./workspace.js";
 
-/** A benchmark's rules. A method that throws a `StepFailure` gives a result; any other error ends the trial. */
+/** A benchmark's rules. A method that throws a `SuiteStepFailure` gives a result; any other error ends the trial. */
 export interface SuitePlan<Suite, Report> {
   suites: readonly Suite[];
   /** Suites at a time. */
   concurrency: number;
+  /** The most that is taken from an agent's working folder. */
   maxSubmissionMb: number;
   workdir: string;
   limits: Limits;
+  /** The command to which a step's script is appended, such as `bash -lc`. */
   shell: readonly string[];
   env: Variables;
   /**
@@ -20,24 +22,26 @@ export interface SuitePlan<Suite, Report> {
    * of the sandbox that has the verifier's network.
    */
   build(
-    workspace: Workspace,
+    workspace: SuiteWorkspace,
     stage: () => Promise<void>,
-  ): Promise<((online: Workspace) => Promise<void>) | null>;
+  ): Promise<((online: SuiteWorkspace) => Promise<void>) | null>;
   /** Runs a suite once, in a fresh copy of the built sandbox. */
-  attempt(workspace: Workspace, suite: Suite, earlier: readonly (Report | StepFailure)[]): Promise<Report>;
-  retries(attempts: readonly (Report | StepFailure)[]): boolean;
+  attempt(workspace: SuiteWorkspace, suite: Suite, earlier: readonly (Report | SuiteStepFailure)[]): Promise<Report>;
+  /** Whether a suite gets another attempt after these. */
+  retries(attempts: readonly (Report | SuiteStepFailure)[]): boolean;
 }
 
+/** One suite's attempts, and the steps that they ran. */
 export interface SuiteRun<Suite, Report> {
   suite: Suite;
-  attempts: (Report | StepFailure)[];
-  log: StepRecord[];
+  attempts: (Report | SuiteStepFailure)[];
+  log: SuiteStepRecord[];
 }
 
 export interface SuiteResults<Suite, Report> {
-  buildLog: StepRecord[];
+  buildLog: SuiteStepRecord[];
   /** In the plan's order, or why there is no build to run them on. */
-  runs: SuiteRun<Suite, Report>[] | StepFailure;
+  runs: SuiteRun<Suite, Report>[] | SuiteStepFailure;
   warnings: Note[];
 }
 
@@ -55,9 +59,9 @@ export async function runSuites<Suite, Report>(
   const signal = AbortSignal.any([context.signal, stop.signal]);
   try {
     const runner = new Runner({ ...context, signal }, plan);
-    const buildLog: StepRecord[] = [];
+    const buildLog: SuiteStepRecord[] = [];
     const image = await orFailure(runner.build(buildLog));
-    if (image instanceof StepFailure) return { buildLog, runs: image, warnings: runner.warnings };
+    if (image instanceof SuiteStepFailure) return { buildLog, runs: image, warnings: runner.warnings };
 
     const limit = pLimit(plan.concurrency);
     // After an error there will be no score, so the other suites stop.
@@ -80,7 +84,7 @@ class Runner<Suite, Report> {
     private readonly plan: SuitePlan<Suite, Report>,
   ) {}
 
-  async build(log: StepRecord[]): Promise<Image> {
+  async build(log: SuiteStepRecord[]): Promise<Image> {
     const { submission, logsDir, sandboxes } = this.context;
     const archive = join(logsDir, "submission.tar.gz");
     if (submission === null) await packAgentsWork(this.context, archive, this.plan.maxSubmissionMb);
@@ -105,7 +109,7 @@ class Runner<Suite, Report> {
 
   async run(suite: Suite, image: Image): Promise<SuiteRun<Suite, Report>> {
     const run: SuiteRun<Suite, Report> = { suite, attempts: [], log: [] };
-    const attempt = (workspace: Workspace): Promise<Report> =>
+    const attempt = (workspace: SuiteWorkspace): Promise<Report> =>
       this.plan.attempt(workspace, suite, run.attempts);
     do run.attempts.push(await orFailure(this.inSandbox({ image }, run.log, attempt)));
     while (this.plan.retries(run.attempts));
@@ -114,8 +118,8 @@ class Runner<Suite, Report> {
 
   private async inSandbox<T>(
     changes: Parameters<SandboxFactory["start"]>[0],
-    log: StepRecord[],
-    work: (workspace: Workspace, sandbox: Sandbox) => Promise<T>,
+    log: SuiteStepRecord[],
+    work: (workspace: SuiteWorkspace, sandbox: Sandbox) => Promise<T>,
   ): Promise<T> {
     const { sandboxes, task, signal } = this.context;
     const { workdir, limits, shell } = this.plan;
@@ -124,21 +128,21 @@ class Runner<Suite, Report> {
     const env = { ...this.context.env, ...this.plan.env };
     try {
       return await work(
-        new Workspace(sandbox, { shell, env, user: task.verifier.user, signal }, log),
+        new SuiteWorkspace(sandbox, { shell, env, user: task.verifier.user, signal }, log),
         sandbox,
       );
     } finally {
-      // The trial's end tries again, and warns.
+      // A failed clean-up keeps the score. The trial retries it at its end, and warns.
       await sandbox.dispose().catch(() => undefined);
     }
   }
 }
 
-async function orFailure<T>(work: Promise<T>): Promise<T | StepFailure> {
+async function orFailure<T>(work: Promise<T>): Promise<T | SuiteStepFailure> {
   try {
     return await work;
   } catch (error) {
-    if (error instanceof StepFailure) return error;
+    if (error instanceof SuiteStepFailure) return error;
     throw error;
   }
 }

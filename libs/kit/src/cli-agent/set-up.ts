@@ -3,12 +3,12 @@ import { join, posix } from "node:path";
 import { downloadsFolder, nodeMount, npmPackage, ownRuntime } from "@benchgate/downloads";
 import type { AgentContext, Mount, Services, Upload } from "@benchgate/registry";
 import { infrastructureError, tailOf, taskError, type Variables } from "@benchgate/task";
-import { assignmentOf } from "./assignment.js";
-import { CLI_HOME, type Cli, ENFORCED_SETTINGS, type Platform } from "./cli.js";
+import { CLI_HOME, type AgentCli, CLI_ENFORCED_SETTINGS, type CliPlatform } from "./cli.js";
+import { cliContextOf } from "./context.js";
 
 const PACKAGES = "/benchgate/cli";
 
-const ARCHITECTURES = new Map<string, Platform["arch"]>([
+const ARCHITECTURES = new Map<string, CliPlatform["arch"]>([
   ["x86_64", "x64"],
   ["aarch64", "arm64"],
 ]);
@@ -18,10 +18,10 @@ const SURVEY = `uname -m
 for loader in /lib/ld-musl-*; do [ -e "$loader" ] && [ ! -e /etc/debian_version ] && echo musl; done`;
 
 /** A CLI that runs on Node has one build for all platforms, so its sandbox needs no survey. */
-const ANY_PLATFORM: Platform = { arch: "x64", musl: false };
+const ANY_PLATFORM: CliPlatform = { arch: "x64", musl: false };
 
 /** Which build a sandbox needs shows only once it runs, so the folder for all builds is mounted. */
-export async function mountsFor(services: Services, cli: Cli): Promise<Mount[]> {
+export async function mountsFor(services: Services, cli: AgentCli): Promise<Mount[]> {
   const folder = packagesFolder(services, cli);
   if (await mkdir(folder, { recursive: true })) await chmod(folder, 0o755);
   const packages = { source: await realpath(folder), target: PACKAGES, readOnly: true };
@@ -29,7 +29,7 @@ export async function mountsFor(services: Services, cli: Cli): Promise<Mount[]> 
 }
 
 /** Gives `program`, the CLI's path in the sandbox. */
-export async function setUpCli(services: Services, cli: Cli, context: AgentContext): Promise<Variables> {
+export async function setUpCli(services: Services, cli: AgentCli, context: AgentContext): Promise<Variables> {
   const { signal } = context;
   const platform = cli.runsOnNode ? Promise.resolve(ANY_PLATFORM) : survey(cli, context);
   const [program] = await Promise.all([
@@ -44,22 +44,22 @@ export async function setUpCli(services: Services, cli: Cli, context: AgentConte
 /** Gives the program's path in the sandbox. */
 export async function fetchCli(
   services: Services,
-  cli: Cli,
-  platform: Platform,
+  cli: AgentCli,
+  platform: CliPlatform,
   signal?: AbortSignal,
 ): Promise<string> {
-  const { name, version, program } = cli.build(platform);
+  const { name, version, integrity, program } = cli.package(platform);
   const folder = `${posix.basename(name)}@${version}`;
   const into = join(packagesFolder(services, cli), folder);
-  await npmPackage(services, { name, version, integrity: cli.integrity[`${name}@${version}`], into, signal });
+  await npmPackage(services, { name, version, integrity, into, signal });
   return posix.join(PACKAGES, folder, program);
 }
 
-function packagesFolder(services: Services, { name, version }: Cli): string {
+function packagesFolder(services: Services, { name, version }: AgentCli): string {
   return join(downloadsFolder(services), "agents", `${name}-${version}`);
 }
 
-async function survey({ name }: Cli, { sandbox }: AgentContext): Promise<Platform> {
+async function survey({ name }: AgentCli, { sandbox }: AgentContext): Promise<CliPlatform> {
   const { stdout, stderr } = await sandbox.exec({ command: ["sh", "-c", SURVEY] });
   const [machine = "", ...found] = stdout.split("\n");
   const arch = ARCHITECTURES.get(machine);
@@ -76,14 +76,14 @@ function withParents(path: string): string[] {
   return path === "." ? [path] : [...withParents(posix.dirname(path)), path];
 }
 
-export async function configure(cli: Cli, context: AgentContext): Promise<void> {
+export async function configure(cli: AgentCli, context: AgentContext): Promise<void> {
   const { sandbox, task } = context;
   const inHome = (path: string): string => posix.join(CLI_HOME, path);
   const sessions = cli.sessions?.folder;
   const folders = new Set(["home", cli.skillsFolder, sessions ?? "."].flatMap(withParents));
-  const assignment = assignmentOf(context);
-  const files = Object.entries(cli.files(assignment));
-  const enforced = cli.enforced ? [JSON.stringify(cli.enforced(assignment))] : [];
+  const cliContext = cliContextOf(context);
+  const files = Object.entries(cli.files?.(cliContext) ?? {});
+  const enforced = cli.enforced ? [JSON.stringify(cli.enforced(cliContext))] : [];
   await sandbox.upload([
     // An earlier step's sessions would be read into this step's trajectory.
     ...[...folders].map((path): Upload => ({
@@ -98,7 +98,7 @@ export async function configure(cli: Cli, context: AgentContext): Promise<void> 
       content,
       mode: 0o666,
     })),
-    ...enforced.map((content): Upload => ({ kind: "content", target: ENFORCED_SETTINGS, content })),
+    ...enforced.map((content): Upload => ({ kind: "content", target: CLI_ENFORCED_SETTINGS, content })),
   ]);
 
   const { skillsDir } = task.environment;

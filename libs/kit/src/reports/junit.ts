@@ -4,7 +4,7 @@ import { type XmlElement, parseXml } from "./xml.js";
 
 const SUITES = ["testsuites", "testsuite"];
 
-/** Throws if the bytes are not well-formed JUnit XML. */
+/** The tests of a JUnit report. Throws if the bytes are not well-formed JUnit XML. */
 export async function parseJunit(bytes: Uint8Array): Promise<TestCase[]> {
   const root = await parseXml(decodeXml(bytes), { strict: false });
   if (!SUITES.includes(tagOf(root))) throw new Error("its root is neither <testsuites> nor <testsuite>");

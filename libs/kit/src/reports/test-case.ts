@@ -1,3 +1,4 @@
+/** One test of a report. */
 export interface TestCase {
   name: string;
   status: "passed" | "failed" | "skipped";

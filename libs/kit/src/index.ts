@@ -1,0 +1,56 @@
+// What `import … from "benchgate/kit"` gives. Everything here is public, and has to keep working.
+
+// Agents.
+export { cliAgent } from "./cli-agent/agent.js";
+export {
+  CLI_ENFORCED_SETTINGS,
+  CLI_HOME,
+  CLI_REQUEST_TIMEOUT_MS,
+  type AgentCli,
+  type CliContext,
+  type CliInvocation,
+  type CliPackage,
+  type CliPlatform,
+  type CliStop,
+} from "./cli-agent/cli.js";
+export { contentText } from "./cli-agent/content.js";
+export type { ModelReply, TrajectoryWriter } from "./cli-agent/trajectory.js";
+export { endingMark, endingOfError, endingOfStop, isRateLimit, type ModelEnding } from "./models/endings.js";
+export { parseModel } from "./models/names.js";
+
+// JSON of no certain shape.
+export { asArray, asCount, asObject, asString, isObject, tryParseJson, type JsonObject } from "./json/values.js";
+
+// Commands and files in a sandbox.
+export { execUntil } from "./sandboxes/exec-until.js";
+export { exitMarks } from "./sandboxes/exit-marks.js";
+export { inLoginShell } from "./sandboxes/login-shell.js";
+export { machineResources } from "./sandboxes/machine.js";
+export { runScript, shellCommand, type ScriptRequest, type ScriptResult } from "./sandboxes/shell.js";
+export { uploadToLogs } from "./sandboxes/upload-to-logs.js";
+export { INTERCEPTION, verifierLogCaps } from "@benchgate/registry";
+
+// Test reports.
+export { parseCtrf } from "./reports/ctrf.js";
+export { parseJunit } from "./reports/junit.js";
+export { readTestReports, type TestReports } from "./reports/read-reports.js";
+export type { TestCase } from "./reports/test-case.js";
+export { parseXml, type XmlElement } from "./reports/xml.js";
+
+// Isolated suites.
+export { runSuites, type SuitePlan, type SuiteResults, type SuiteRun } from "./suites/run-suites.js";
+export { packSubmission } from "./suites/submission.js";
+export { SuiteStepFailure, type SuiteStep, type SuiteStepRecord, type SuiteWorkspace } from "./suites/workspace.js";
+
+// Checked downloads.
+export {
+  archiveFormat,
+  download,
+  downloadsFolder,
+  npmPackage,
+  pinnedWheel,
+  unpackArchive,
+  type Download,
+  type NpmPackage,
+  type PinnedWheel,
+} from "@benchgate/downloads";
