@@ -1,17 +1,17 @@
-import { createHash } from "node:crypto";
 import { chmod, mkdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Services } from "@benchgate/registry";
+import { sha256 } from "@benchgate/task";
 
 const LOCK_TIMEOUT_SEC = 6 * 3600;
 
-/** The cache of downloads, which `benchgate prune` empties. */
+/** The cache of downloads, where `benchgate prune` finds them. */
 export function downloadsFolder({ home }: Pick<Services, "home">): string {
   return join(home, "downloads");
 }
 
 export function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+  return sha256(text).slice(0, 16);
 }
 
 /** Null if there is nothing at the path. */

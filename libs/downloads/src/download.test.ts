@@ -8,7 +8,7 @@ import { tempFolder } from "#test/files";
 import { listening } from "../../network/test/web.js";
 import { integrityOf, tarball } from "../test/archives.js";
 import { testServices } from "../test/sandboxes.js";
-import { download } from "./download.js";
+import { downloadWith } from "./download.js";
 import { npmPackage } from "./npm.js";
 
 const TEXT = "0123456789";
@@ -30,7 +30,10 @@ const status = (code, headers?) => (reply) => reply.writeHead(code, headers).end
 const stalls = (reply) => reply.writeHead(200, { "content-length": 10, etag: '"v1"' }).write("01234");
 const rest = (text) => (reply) => reply.writeHead(206, { "content-range": "bytes 5-9/10" }).end(text);
 const fetched = async (request, services = testServices(), changes = {}) =>
-  readFileSync(await download(services, { name: "file", ...request }, { ...patience, ...changes }), "utf8");
+  readFileSync(
+    await downloadWith(services, { name: "file", ...request }, { ...patience, ...changes }),
+    "utf8",
+  );
 
 /** Leaves the first half in the cache, as an interrupted run does. */
 async function interrupted(request) {

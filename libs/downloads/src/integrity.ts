@@ -1,6 +1,3 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { pipeline } from "node:stream/promises";
 import { usageError } from "@benchgate/task";
 
 export interface Integrity {
@@ -18,10 +15,4 @@ export function parseIntegrity(text: string): Integrity {
   return digest.length === Number(algorithm.slice(3)) / 4
     ? { algorithm, encoding: "hex", digest: digest.toLowerCase() }
     : { algorithm, encoding: "base64", digest };
-}
-
-export async function digestOf(file: string, { algorithm, encoding }: Integrity): Promise<string> {
-  const hash = createHash(algorithm);
-  await pipeline(createReadStream(file), hash);
-  return hash.digest(encoding);
 }

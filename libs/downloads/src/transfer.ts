@@ -3,10 +3,10 @@ import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
-import { codeOf, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
+import { codeOf, infrastructureError, isBenchgateError, messageOf, digestFile } from "@benchgate/task";
 import { type Dispatcher, EnvHttpProxyAgent, Headers, type Response, fetch } from "undici";
 import { sizeOf } from "./cache.js";
-import { type Integrity, digestOf, parseIntegrity } from "./integrity.js";
+import { type Integrity, parseIntegrity } from "./integrity.js";
 
 /** A file to fetch. */
 export interface Download {
@@ -125,7 +125,7 @@ export class Transfer {
 
   private async verify(resumed: boolean): Promise<void> {
     if (!this.integrity) return;
-    const found = await digestOf(this.file, this.integrity);
+    const found = await digestFile(this.file, this.integrity);
     if (found === this.integrity.digest) return;
     await rm(this.file);
     const why = `its ${this.integrity.algorithm} is ${found}, not the pinned ${this.integrity.digest}`;

@@ -45,7 +45,8 @@ export async function admit(
   if (objection) throw new Refusal(400, objection, call.model);
 
   const passed = Object.entries(request.headers).filter(
-    ([name, value]) => (COMMON_HEADERS.test(name) || api.headers.test(name)) && !asString(value).includes(token),
+    ([name, value]) =>
+      (COMMON_HEADERS.test(name) || api.headers.test(name)) && !asString(value).includes(token),
   );
   return {
     call,

@@ -29,7 +29,10 @@ export class Refusal extends Error {
 }
 
 /** `hold` is told of the memory that the body takes, and says whether there is room for it. */
-export async function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): Promise<JsonObject> {
+export async function readBody(
+  request: IncomingMessage,
+  hold: (bytes: number) => boolean,
+): Promise<JsonObject> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   let fits = true;

@@ -1,5 +1,16 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { endingOfError, endingMark, isRateLimit, asCount, asObject, asArray, tryParseJson, asString, type ModelEnding, type JsonObject } from "@benchgate/kit";
+import {
+  endingOfError,
+  endingMark,
+  isRateLimit,
+  asCount,
+  asObject,
+  asArray,
+  tryParseJson,
+  asString,
+  type ModelEnding,
+  type JsonObject,
+} from "@benchgate/kit";
 import { infrastructureError, type BenchgateError, type Note } from "@benchgate/task";
 import type { Account } from "./credentials.js";
 import { redact } from "./redact.js";

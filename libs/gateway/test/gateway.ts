@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { createLocks } from "@benchgate/git-runner";
 import type { Grant, ModelApi } from "@benchgate/registry";
-import type { ScriptedReply } from "@benchgate/testing";
+import type { ScriptedReply } from "../../testing/src/model/script.js";
 import { onTestFinished } from "vitest";
 import { tempFolder } from "#test/files";
 import { startScriptedModel } from "../../testing/src/model/server.js";

@@ -19,7 +19,15 @@ export { endingMark, endingOfError, endingOfStop, isRateLimit, type ModelEnding 
 export { parseModel } from "./models/names.js";
 
 // JSON of no certain shape.
-export { asArray, asCount, asObject, asString, isObject, tryParseJson, type JsonObject } from "./json/values.js";
+export {
+  asArray,
+  asCount,
+  asObject,
+  asString,
+  isObject,
+  tryParseJson,
+  type JsonObject,
+} from "./json/values.js";
 
 // Commands and files in a sandbox.
 export { execUntil } from "./sandboxes/exec-until.js";
@@ -40,7 +48,12 @@ export { parseXml, type XmlElement } from "./reports/xml.js";
 // Isolated suites.
 export { runSuites, type SuitePlan, type SuiteResults, type SuiteRun } from "./suites/run-suites.js";
 export { packSubmission } from "./suites/submission.js";
-export { SuiteStepFailure, type SuiteStep, type SuiteStepRecord, type SuiteWorkspace } from "./suites/workspace.js";
+export {
+  SuiteStepFailure,
+  type SuiteStep,
+  type SuiteStepRecord,
+  type SuiteWorkspace,
+} from "./suites/workspace.js";
 
 // Checked downloads.
 export {

@@ -9,6 +9,7 @@ export type * from "./interfaces/network.js";
 export type * from "./interfaces/sandbox.js";
 export type * from "./interfaces/stored.js";
 export type * from "./interfaces/verifier.js";
+export { bindMethods } from "./bind-methods.js";
 export * from "./plugin.js";
 export * from "./kit/exec-until.js";
 export * from "./kit/exit-marks.js";

@@ -124,3 +124,8 @@ describe.each(["reward.txt", "reward.json"])("%s", (file) => {
     fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 });
+
+it("refuses a reward file with too many keys", () => {
+  const keys = Array.from({ length: 100_000 }, (_, n) => `"k${n}":0`).join();
+  expect(() => parseRewards("reward.json", Buffer.from(`{"reward":1,${keys}}`))).toThrow("limit of 100,000");
+});

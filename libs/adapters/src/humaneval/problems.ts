@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import { taskError, usageError } from "@benchgate/task";
+import { taskError, usageError, sha256 } from "@benchgate/task";
 import { z } from "zod";
 import { parseLines, type TextFile } from "./json-lines.js";
 
@@ -36,7 +35,7 @@ export function parseProblems(file: TextFile): Problems {
     }
     byId.set(id, record);
   }
-  const digest = createHash("sha256").update(file.text).digest("hex");
+  const digest = sha256(file.text);
   return {
     version: digest === RELEASE_SHA256 ? RELEASE : `sha256:${digest}`,
     ids: [...byId.keys()],

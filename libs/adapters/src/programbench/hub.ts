@@ -1,9 +1,8 @@
-import { createHash } from "node:crypto";
 import { readFile, rename, rm } from "node:fs/promises";
 import { posix } from "node:path";
 import { download, downloadsFolder } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
-import { ifExists, infrastructureError } from "@benchgate/task";
+import { ifExists, infrastructureError, gitBlobId, sha256 } from "@benchgate/task";
 import { z } from "zod";
 
 const listingSchema = z.array(
@@ -43,9 +42,7 @@ export class Hub {
 
     // For a small file that Git holds itself, the hub gives only Git's hash.
     const file = await download(this.services, { ...request, name: `${entry.oid}-${request.name}` });
-    const content = await readFile(file);
-    if (createHash("sha1").update(`blob ${content.length}\0`).update(content).digest("hex") === entry.oid)
-      return file;
+    if (gitBlobId(await readFile(file)) === entry.oid) return file;
     await rm(file, { force: true });
     const message = `${path} of ${this.repo} does not have the hash that the hub lists. Check any mirror or proxy on the way.`;
     throw infrastructureError("download-corrupt", message);
@@ -60,7 +57,7 @@ export class Hub {
   /** A revision such as `main` moves, so the last listing serves only while the hub gives no new one. */
   private async fetchListing(folder: string, signal: AbortSignal): Promise<Listing> {
     const url = `${this.endpoint}/api/datasets/${this.repo}/tree/${encodeURIComponent(this.revision)}/${folder}`;
-    const name = `${createHash("sha256").update(url).digest("hex").slice(0, 16)}.json`;
+    const name = `${sha256(url).slice(0, 16)}.json`;
     const lastFile = posix.join(downloadsFolder(this.services), "files", `listing-${name}`);
     const last = await readListing(lastFile);
     if (last && /^[0-9a-f]{40}$/.test(this.revision)) return last;

@@ -1,11 +1,17 @@
-import { CLI_HOME, type CliContext, type AgentCli, CLI_ENFORCED_SETTINGS, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
+import {
+  CLI_HOME,
+  type CliContext,
+  type AgentCli,
+  CLI_ENFORCED_SETTINGS,
+  CLI_REQUEST_TIMEOUT_MS,
+} from "@benchgate/kit";
 import type { McpServer, Variables } from "@benchgate/task";
 import { readEvent } from "./events.js";
 import type { ClaudeCodeOptions } from "./options.js";
 
 const VERSION = "2.1.358";
 const PACKAGE = "@anthropic-ai/claude-code-linux";
-const INTEGRITY = {
+const INTEGRITY: Record<string, string> = {
   [`${PACKAGE}-x64@${VERSION}`]:
     "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA==",
   [`${PACKAGE}-x64-musl@${VERSION}`]:

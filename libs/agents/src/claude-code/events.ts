@@ -1,4 +1,14 @@
-import { asCount, asObject, asArray, asString, type JsonObject, type CliStop, contentText, type ModelReply, type TrajectoryWriter } from "@benchgate/kit";
+import {
+  asCount,
+  asObject,
+  asArray,
+  asString,
+  type JsonObject,
+  type CliStop,
+  contentText,
+  type ModelReply,
+  type TrajectoryWriter,
+} from "@benchgate/kit";
 
 /** Reads a line of `--output-format=stream-json`. */
 export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null {
@@ -30,7 +40,8 @@ function replyOf(event: JsonObject, message: JsonObject): ModelReply {
 }
 
 function readBlock(reply: ModelReply, block: JsonObject, trajectory: TrajectoryWriter): void {
-  if (block.type === "tool_use") trajectory.call(reply, asString(block.id), asString(block.name), asObject(block.input));
+  if (block.type === "tool_use")
+    trajectory.call(reply, asString(block.id), asString(block.name), asObject(block.input));
   else if (block.type === "thinking") trajectory.think(reply, asString(block.thinking));
   else trajectory.say(reply, asString(block.text));
 }

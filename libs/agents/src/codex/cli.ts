@@ -6,7 +6,7 @@ import type { CodexOptions } from "./options.js";
 
 const VERSION = "0.177.3";
 const PACKAGE = "@openai/codex";
-const INTEGRITY = {
+const INTEGRITY: Record<string, string> = {
   [`${PACKAGE}@${VERSION}-linux-x64`]:
     "sha512-l6avzBA53njl5CfebGNa2PN/sYb7QrNMgb598P9SRgpGmemNGVrt3IeW8Ov4ZCsZdMzkoZvl897mBzR+RjzRmg==",
   [`${PACKAGE}@${VERSION}-linux-arm64`]:

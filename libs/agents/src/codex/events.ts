@@ -1,4 +1,14 @@
-import { asCount, asObject, isObject, tryParseJson, asString, type JsonObject, type CliStop, contentText, type TrajectoryWriter } from "@benchgate/kit";
+import {
+  asCount,
+  asObject,
+  isObject,
+  tryParseJson,
+  asString,
+  type JsonObject,
+  type CliStop,
+  contentText,
+  type TrajectoryWriter,
+} from "@benchgate/kit";
 
 /** The failures of a turn that the agent brought on itself. */
 const OWN_FAULT = /context window|max_output_tokens|content_filter|invalid_prompt|usage polic/i;
@@ -14,7 +24,8 @@ export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliS
 
 function readItem(item: JsonObject, completed: boolean, trajectory: TrajectoryWriter): void {
   if (item.type === "error") trajectory.note(asString(item.message));
-  else if (item.type !== "agent_message" && item.type !== "reasoning") readToolUse(item, completed, trajectory);
+  else if (item.type !== "agent_message" && item.type !== "reasoning")
+    readToolUse(item, completed, trajectory);
   else if (completed) trajectory[item.type === "reasoning" ? "think" : "say"]({}, asString(item.text));
 }
 
@@ -30,7 +41,10 @@ function readToolUse(item: JsonObject, completed: boolean, trajectory: Trajector
 }
 
 /** Adds the steps of a subagent's rollout file. One that was forked begins with its parent's history. */
-export async function readSession(records: AsyncIterable<JsonObject>, trajectory: TrajectoryWriter): Promise<void> {
+export async function readSession(
+  records: AsyncIterable<JsonObject>,
+  trajectory: TrajectoryWriter,
+): Promise<void> {
   let subagent = "";
   let firstOwn = 0;
   for await (const { type, payload, timestamp, ordinal } of records) {
@@ -47,7 +61,8 @@ export async function readSession(records: AsyncIterable<JsonObject>, trajectory
     else if (item.type === "reasoning") trajectory.think(reply, contentText(item.summary));
     else if (item.type === "function_call")
       trajectory.call(reply, id, asString(item.name), asObject(tryParseJson(asString(item.arguments))));
-    else if (item.type === "custom_tool_call") trajectory.call(reply, id, asString(item.name), { input: item.input });
+    else if (item.type === "custom_tool_call")
+      trajectory.call(reply, id, asString(item.name), { input: item.input });
     else if (item.output !== undefined) trajectory.result(id, contentText(item.output));
   }
 }

@@ -1,11 +1,17 @@
-import { CLI_HOME, type CliContext, type AgentCli, CLI_ENFORCED_SETTINGS, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
+import {
+  CLI_HOME,
+  type CliContext,
+  type AgentCli,
+  CLI_ENFORCED_SETTINGS,
+  CLI_REQUEST_TIMEOUT_MS,
+} from "@benchgate/kit";
 import type { McpServer } from "@benchgate/task";
 import { readEvent, readSession } from "./events.js";
 import type { GeminiCliOptions } from "./options.js";
 
 const VERSION = "0.72.0";
 const PACKAGE = "@google/gemini-cli";
-const INTEGRITY = {
+const INTEGRITY: Record<string, string> = {
   [`${PACKAGE}@${VERSION}`]:
     "sha512-xPmxRGr5Aur4/Kru8qdLNYxpXgc68UcHeQiu4Kt96HqH+5SMU32ND66tZCtgTkYeCC2uKrGP6MzIepOk/yl5ww==",
 };
@@ -41,7 +47,12 @@ export function gemini(options: GeminiCliOptions): AgentCli {
     backgroundModels: BACKGROUND_MODELS,
     substitutes: version === VERSION ? SUBSTITUTES : undefined,
     version,
-    package: () => ({ name: PACKAGE, version, integrity: INTEGRITY[`${PACKAGE}@${version}`], program: "bundle/gemini.js" }),
+    package: () => ({
+      name: PACKAGE,
+      version,
+      integrity: INTEGRITY[`${PACKAGE}@${version}`],
+      program: "bundle/gemini.js",
+    }),
     runsOnNode: true,
     needsBash: true,
     skillsFolder: ".gemini/skills",

@@ -1,4 +1,12 @@
-import { asObject, asArray, asString, type JsonObject, type CliStop, contentText, type TrajectoryWriter } from "@benchgate/kit";
+import {
+  asObject,
+  asArray,
+  asString,
+  type JsonObject,
+  type CliStop,
+  contentText,
+  type TrajectoryWriter,
+} from "@benchgate/kit";
 
 const OUT_OF_CONTEXT = /exceeds the maximum number of tokens/;
 
@@ -31,7 +39,10 @@ export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliS
  * Adds a subagent's trajectory. From the main session it takes the tools' results as the model saw them, of
  * which the output has only what a user would be shown. A reply is written again whenever it changes.
  */
-export async function readSession(records: AsyncIterable<JsonObject>, trajectory: TrajectoryWriter): Promise<void> {
+export async function readSession(
+  records: AsyncIterable<JsonObject>,
+  trajectory: TrajectoryWriter,
+): Promise<void> {
   let subagent = "";
   const said = new Set<string>();
   for await (const record of records) {
@@ -48,7 +59,9 @@ export async function readSession(records: AsyncIterable<JsonObject>, trajectory
     for (const call of asArray(record.toolCalls).map(asObject)) {
       const id = subagent ? `${subagent}/${asString(call.id)}` : asString(call.id);
       if (subagent) trajectory.call(reply, id, asString(call.name), asObject(call.args));
-      const { output, error } = asObject(asObject(asObject(asArray(call.result)[0]).functionResponse).response);
+      const { output, error } = asObject(
+        asObject(asObject(asArray(call.result)[0]).functionResponse).response,
+      );
       if (output ?? error) trajectory.result(id, asString(output ?? error));
     }
   }

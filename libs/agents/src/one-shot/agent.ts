@@ -1,5 +1,12 @@
 import { endingMark, parseModel } from "@benchgate/kit";
-import type { Agent, AgentContext, AgentOutcome, ModelAccess, ModelApi, ModelNeeds } from "@benchgate/registry";
+import type {
+  Agent,
+  AgentContext,
+  AgentOutcome,
+  ModelAccess,
+  ModelApi,
+  ModelNeeds,
+} from "@benchgate/registry";
 import { messageOf, usageError, type Note, type Variables } from "@benchgate/task";
 import { ask, loadApi, type Reply } from "./ask.js";
 import { extractScript } from "./extract.js";
@@ -54,7 +61,9 @@ async function run(
   const { step, ending } = reply;
   if (ending.kind === "token-limit") {
     const fix = "Raise answerTokens or thinkingTokens under options.agents.finance-zero in benchgate.yaml.";
-    return { marks: [endingMark("reply-cut-off", access.model, fix), noScript("A part of a reply is not run.")] };
+    return {
+      marks: [endingMark("reply-cut-off", access.model, fix), noScript("A part of a reply is not run.")],
+    };
   }
   const code = ending.kind === "whole" ? extractScript(step.message) : "";
   if (code === "")

@@ -5,4 +5,3 @@ export const oracle = defineAgent({
   description: "Runs the task's own solution/solve.sh",
   create: async () => ({ version: "1.0.0", run: (await import("./run.js")).runSolution }),
 });
-

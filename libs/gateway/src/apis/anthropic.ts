@@ -1,4 +1,12 @@
-import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
+import {
+  endingOfStop,
+  asCount,
+  asObject,
+  isObject,
+  asArray,
+  asString,
+  type JsonObject,
+} from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Reading } from "./api.js";
 import { objectsIn } from "./objects-in.js";
 
@@ -108,7 +116,8 @@ function readUsage(usage: unknown, reading: Reading): void {
     input: uncached + cacheRead + cacheWrite,
     cacheRead,
     cacheWrite,
-    cacheWriteHour: asCount(asObject(usage.cache_creation).ephemeral_1h_input_tokens) || before.cacheWriteHour,
+    cacheWriteHour:
+      asCount(asObject(usage.cache_creation).ephemeral_1h_input_tokens) || before.cacheWriteHour,
     output: asCount(usage.output_tokens) || before.output,
   };
 }

@@ -1,4 +1,12 @@
-import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
+import {
+  endingOfStop,
+  asCount,
+  asObject,
+  isObject,
+  asArray,
+  asString,
+  type JsonObject,
+} from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Reading } from "./api.js";
 import { objectsIn } from "./objects-in.js";
 
@@ -13,7 +21,10 @@ const STATUSES: Record<number, string> = {
 /** The API takes every field in camel case and in snake case. */
 function valuesOf(objects: unknown[], name: string): unknown[] {
   const snake = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-  return objects.flatMap((object) => [...asArray(asObject(object)[name]), ...asArray(asObject(object)[snake])]);
+  return objects.flatMap((object) => [
+    ...asArray(asObject(object)[name]),
+    ...asArray(asObject(object)[snake]),
+  ]);
 }
 
 /** `countTokens` may wrap a whole request. */
@@ -32,7 +43,9 @@ export const gemini: Api = {
       const configs = valuesOf([body], "generationConfig");
       return {
         model,
-        otherModels: valuesOf(requestsIn(body), "model").map((name) => asString(name).replace(/^models\//, "")),
+        otherModels: valuesOf(requestsIn(body), "model").map((name) =>
+          asString(name).replace(/^models\//, ""),
+        ),
         streams: method === "streamGenerateContent",
         free: method === "countTokens",
         maxOutput: Math.max(0, ...valuesOf(configs, "maxOutputTokens").map(asCount)),

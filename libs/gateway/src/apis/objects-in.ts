@@ -1,7 +1,11 @@
 import { isObject, type JsonObject } from "@benchgate/kit";
 
 /** Every object in a value, except under the keys in `skip`. */
-export function objectsIn(value: unknown, skip: readonly string[] = [], found: JsonObject[] = []): JsonObject[] {
+export function objectsIn(
+  value: unknown,
+  skip: readonly string[] = [],
+  found: JsonObject[] = [],
+): JsonObject[] {
   if (Array.isArray(value)) {
     for (const item of value) objectsIn(item, skip, found);
   } else if (isObject(value)) {

@@ -1,4 +1,12 @@
-import { endingOfStop, asCount, asObject, isObject, asArray, asString, type JsonObject } from "@benchgate/kit";
+import {
+  endingOfStop,
+  asCount,
+  asObject,
+  isObject,
+  asArray,
+  asString,
+  type JsonObject,
+} from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Call, type Reading } from "./api.js";
 import { objectsIn } from "./objects-in.js";
 
@@ -37,7 +45,9 @@ export const openai: Api = {
 
   withPrompt(body, content) {
     const field = body.messages ? "messages" : "input";
-    const system = asArray(body[field]).filter((item) => /^(system|developer)$/.test(asString(asObject(item).role)));
+    const system = asArray(body[field]).filter((item) =>
+      /^(system|developer)$/.test(asString(asObject(item).role)),
+    );
     return { ...body, [field]: [...system, { role: "user", content }] };
   },
 
@@ -62,7 +72,10 @@ function common(body: JsonObject): Pick<Call, "model" | "otherModels" | "streams
   return {
     model: asString(body.model),
     // Routers that speak this API take a list of models to fall back on.
-    otherModels: [...asArray(body.models), ...asArray(body.tools).flatMap((tool) => asArray(asObject(tool).model))],
+    otherModels: [
+      ...asArray(body.models),
+      ...asArray(body.tools).flatMap((tool) => asArray(asObject(tool).model)),
+    ],
     streams: body.stream === true,
   };
 }
@@ -105,7 +118,13 @@ function readResponse(event: JsonObject, reading: Reading): void {
 
   const ends = /^response\.(completed|incomplete|failed)$/.test(type);
   if (!ends && !Array.isArray(event.output)) return;
-  const { output, usage, status, error, incomplete_details: details } = ends ? asObject(event.response) : event;
+  const {
+    output,
+    usage,
+    status,
+    error,
+    incomplete_details: details,
+  } = ends ? asObject(event.response) : event;
   for (const item of asArray(output)) readItem(asObject(item), reading);
   if (type === "response.failed" || status === "failed") reading.error ??= asObject(error);
   reading.stop = asString(asObject(details).reason) || asString(status) || "completed";
@@ -122,7 +141,13 @@ function readItem({ type, content }: JsonObject, reading: Reading): void {
   else if (type !== "message" || asArray(content).map(asObject).some(says)) reading.answered = true;
 }
 
-function readUsage(input: unknown, details: unknown, output: unknown, usage: JsonObject, reading: Reading): void {
+function readUsage(
+  input: unknown,
+  details: unknown,
+  output: unknown,
+  usage: JsonObject,
+  reading: Reading,
+): void {
   reading.tokens = {
     ...NO_TOKENS,
     input: asCount(input),

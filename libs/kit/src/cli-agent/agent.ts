@@ -21,7 +21,10 @@ export function cliAgent(services: Services, cli: AgentCli): Agent {
   };
 }
 
-function needsOf({ name, api, credentials, backgroundModels = [], substitutes }: AgentCli, given: string): ModelNeeds {
+function needsOf(
+  { name, api, credentials, backgroundModels = [], substitutes }: AgentCli,
+  given: string,
+): ModelNeeds {
   const { api: maker, model } = parseModel(given);
   if (maker !== null && maker !== api) {
     const fix = `Name another model, or write ${api}/${model} if your endpoint serves it through that API.`;

@@ -48,7 +48,9 @@ export async function runCli(
     : run();
   const ending = await running.finally(() =>
     readSessions(cli, context, trajectory).catch((error: unknown) => {
-      trajectory.note(`The session files could not be read, so subagents' steps are missing: ${messageOf(error)}`);
+      trajectory.note(
+        `The session files could not be read, so subagents' steps are missing: ${messageOf(error)}`,
+      );
     }),
   );
   requireFairChance(cli, context, ending, trajectory);
@@ -56,7 +58,12 @@ export async function runCli(
 }
 
 /** Runs the CLI, and turns its output into steps as it comes. */
-async function follow(cli: AgentCli, context: AgentContext, command: string[], trajectory: TrajectoryWriter): Promise<Ending> {
+async function follow(
+  cli: AgentCli,
+  context: AgentContext,
+  command: string[],
+  trajectory: TrajectoryWriter,
+): Promise<Ending> {
   const cliContext = cliContextOf(context);
   const { args, env, stdin } = cli.invoke(cliContext);
   const script = [
@@ -134,7 +141,12 @@ function requireFairChance(
   }
 }
 
-function marksFor({ name }: AgentCli, { task, access }: AgentContext, ending: Ending, trajectory: TrajectoryWriter): Note[] {
+function marksFor(
+  { name }: AgentCli,
+  { task, access }: AgentContext,
+  ending: Ending,
+  trajectory: TrajectoryWriter,
+): Note[] {
   const marks = exitMarks(name, ending, task);
   // A CLI may also stop at a limit of its own, before any request that the gateway could judge.
   const ofModel = ending.stop && endingOfError(ending.stop.reason);

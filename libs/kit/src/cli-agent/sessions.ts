@@ -11,7 +11,11 @@ const MIB = 1024 ** 2;
 const CAPS = { maxFileBytes: 64 * MIB, maxTotalBytes: 256 * MIB, maxFiles: 1000, oversize: "cut" } as const;
 
 /** Copies the CLI's session files to `agent/sessions`, and adds what only they hold to the trajectory. */
-export async function readSessions({ sessions }: AgentCli, context: AgentContext, trajectory: TrajectoryWriter): Promise<void> {
+export async function readSessions(
+  { sessions }: AgentCli,
+  context: AgentContext,
+  trajectory: TrajectoryWriter,
+): Promise<void> {
   if (!sessions) return;
   const target = join(context.logsDir, "sessions");
   const { found, files } = await context.sandbox.download({

@@ -1,5 +1,4 @@
 import { expect, it } from "vitest";
-import { parseRewards } from "../reward.js";
 import { parseCtrf } from "./ctrf.js";
 import { parseJunit } from "./junit.js";
 import { parseXml } from "./xml.js";
@@ -28,8 +27,6 @@ it("reads JUnit that is nested up to the limit, in any letter case", async () =>
   expect((await parseJunit(Buffer.from(xml))).map(({ status }) => status)).toEqual(["failed", "skipped"]);
 });
 
-it("refuses CTRF that is too deep, and a reward file with too many keys", () => {
+it("refuses CTRF that is too deep", () => {
   expect(() => parseCtrf(Buffer.from("[".repeat(1e5) + "]".repeat(1e5)))).toThrow("limit of 200");
-  const keys = Array.from({ length: 100_000 }, (_, n) => `"k${n}":0`).join();
-  expect(() => parseRewards("reward.json", Buffer.from(`{"reward":1,${keys}}`))).toThrow("limit of 100,000");
 });

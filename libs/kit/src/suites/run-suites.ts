@@ -1,6 +1,13 @@
 import { join } from "node:path";
 import type { Image, Sandbox, SandboxFactory, VerifierContext } from "@benchgate/registry";
-import { type Limits, type Note, type Variables, taskError, usageError } from "@benchgate/task";
+import {
+  type Limits,
+  type Note,
+  type Variables,
+  taskError,
+  usageError,
+  LONGEST_TIMER_MS,
+} from "@benchgate/task";
 import pLimit from "p-limit";
 import { packAgentsWork, packSubmission } from "./submission.js";
 import { SuiteStepFailure, type SuiteStepRecord, SuiteWorkspace } from "./workspace.js";
@@ -26,7 +33,11 @@ export interface SuitePlan<Suite, Report> {
     stage: () => Promise<void>,
   ): Promise<((online: SuiteWorkspace) => Promise<void>) | null>;
   /** Runs a suite once, in a fresh copy of the built sandbox. */
-  attempt(workspace: SuiteWorkspace, suite: Suite, earlier: readonly (Report | SuiteStepFailure)[]): Promise<Report>;
+  attempt(
+    workspace: SuiteWorkspace,
+    suite: Suite,
+    earlier: readonly (Report | SuiteStepFailure)[],
+  ): Promise<Report>;
   /** Whether a suite gets another attempt after these. */
   retries(attempts: readonly (Report | SuiteStepFailure)[]): boolean;
 }
@@ -54,7 +65,7 @@ export async function runSuites<Suite, Report>(
   const message = `Building and testing did not end within ${context.timeoutSec} s. Raise timeout_sec under [verifier] in task.toml.`;
   const timer = setTimeout(
     () => stop.abort(taskError("verifier-timeout", message)),
-    Math.min(context.timeoutSec * 1000, 2 ** 31 - 1),
+    Math.min(context.timeoutSec * 1000, LONGEST_TIMER_MS),
   );
   const signal = AbortSignal.any([context.signal, stop.signal]);
   try {

@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import { createRequire, SourceMap, type SourceMapPayload } from "node:module";
 import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { decodeText, digestOf } from "@benchgate/task";
+import { decodeText, digestOf, sha256 } from "@benchgate/task";
 import {
   build,
   transform,
@@ -167,8 +166,4 @@ async function load(path: string, text: string, shown: string): Promise<OnLoadRe
     if (!errors) throw error;
     return { errors };
   }
-}
-
-function sha256(content: Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
 }

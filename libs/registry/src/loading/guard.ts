@@ -7,6 +7,7 @@ import {
   usageError,
 } from "@benchgate/task";
 import { z } from "zod";
+import { bindMethods } from "../bind-methods.js";
 import type { Definition, Kind, Plugin } from "../plugin.js";
 import { kinds, nouns } from "../registry.js";
 
@@ -61,11 +62,7 @@ export function guarded(plugin: Plugin, locate: Locate = () => null): Plugin {
 }
 
 function watched(part: object, kind: Kind, subject: string, locate: Locate): object {
-  const call = (
-    name: string,
-    work: (...parameters: unknown[]) => unknown,
-    parameters: unknown[],
-  ): unknown => {
+  return bindMethods(part, (work, name) => (...parameters) => {
     const check = (result: unknown): unknown => {
       const error = RESULTS[`${kind}.${name}`]?.safeParse(result).error;
       if (!error) return result;
@@ -84,19 +81,12 @@ function watched(part: object, kind: Kind, subject: string, locate: Locate): obj
       );
     };
     try {
-      const result = work.apply(part, parameters);
+      const result = work(...parameters);
       return result instanceof Promise ? result.then(check, explain) : check(result);
     } catch (error) {
       return explain(error);
     }
-  };
-  // On an empty target, since a proxy may not stand in for the methods of a frozen one.
-  const get = (_empty: object, key: string | symbol): unknown => {
-    const value: unknown = Reflect.get(part, key);
-    if (typeof value !== "function") return value;
-    return (...parameters: unknown[]) => call(String(key), value as () => unknown, parameters);
-  };
-  return new Proxy({}, { get, has: (_empty, key) => key in part });
+  });
 }
 
 /** A signal's reason has to get through as it is. */

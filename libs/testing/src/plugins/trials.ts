@@ -1,14 +1,10 @@
 import assert from "node:assert/strict";
-import type { Sandbox } from "@benchgate/registry";
+import { bindMethods, type Sandbox } from "@benchgate/registry";
 import { infrastructureError, type Trial } from "@benchgate/task";
 
 /** `target` with some members replaced. The others still run on it, private fields and all. */
 export function overriding<T extends object>(target: T, changes: Partial<T>): T {
-  const get = (_empty: object, key: string | symbol): unknown => {
-    const value: unknown = Reflect.get(key in changes ? changes : target, key);
-    return typeof value === "function" ? value.bind(target) : value;
-  };
-  return new Proxy({}, { get, has: (_empty, key) => key in changes || key in target }) as T;
+  return { ...bindMethods(target), ...changes };
 }
 
 /** A sandbox as it is once its engine has died. */

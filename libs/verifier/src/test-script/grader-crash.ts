@@ -2,6 +2,8 @@ import { stripVTControlCharacters } from "node:util";
 import type { Task } from "@benchgate/task";
 
 const READ_CHARACTERS = 32_768;
+/** Enough of the end of a log for that many characters, at 3 bytes each, after one that was cut in two. */
+export const CRASH_BYTES = 3 * (READ_CHARACTERS + 1);
 
 /** Python's and pytest's lines for a frame of a traceback. */
 const FRAME = /^(?:E? {2,}File "([^"]+)", line \d+|(\S+\.py):\d+: in )/;

@@ -2,9 +2,26 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ScriptResult, readTestReports } from "@benchgate/kit";
 import { type ExecResult, type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
-import { type BenchgateError, type Note, ifExists, tailOf, tailOfFile, taskError, quickFs } from "@benchgate/task";
-import { type Reward, type RewardFile, chooseReward, malformed, namesReward, parseRewards } from "../reward.js";
-import { graderCrash } from "./grader-crash.js";
+import {
+  type BenchgateError,
+  type Note,
+  ifExists,
+  tailOf,
+  tailOfFile,
+  taskError,
+  quickFs,
+  BROKE_TESTS,
+  GRADER_CRASHED,
+} from "@benchgate/task";
+import {
+  type Reward,
+  type RewardFile,
+  chooseReward,
+  malformed,
+  namesReward,
+  parseRewards,
+} from "../reward.js";
+import { CRASH_BYTES, graderCrash } from "./grader-crash.js";
 import { LOG_FILE, type Omitted, omissionNotes } from "./logs.js";
 import { whyTestsNeverRan } from "./never-ran.js";
 import { SCRIPT, scriptFolder } from "./script.js";
@@ -12,7 +29,7 @@ import { SCRIPT, scriptFolder } from "./script.js";
 type Context = Pick<VerifierContext, "task" | "logsDir" | "rewardKey" | "timeoutSec">;
 
 const WORKDIR_REMOVED: Note = {
-  kind: "broke-tests",
+  kind: BROKE_TESTS,
   message: "The work removed the working folder, so the tests ran in an empty one.",
 };
 
@@ -38,14 +55,14 @@ export async function score(context: Context, run: ScriptResult, omitted: Omitte
   const { found, tests, failedTests, ...reports } = await readTestReports(logsDir, cut);
   const marks: Note[] = [];
   if (reward.reward === 0) {
-    const log = await fromLog(logsDir, (path) => readFile(path, "utf8"));
     if (!found) {
+      const log = await fromLog(logsDir, (path) => readFile(path, "utf8"));
       const script = (await ifExists(readFile(join(task.dir, scriptFolder(task), SCRIPT), "utf8"))) ?? "";
       const cause = whyTestsNeverRan({ log, script, instruction: task.instruction });
       if (cause !== null) throw fail("tests-never-ran", neverRanMessage(cause));
     }
-    const crash = graderCrash(log, task);
-    if (crash !== null) marks.push({ kind: "grader-crashed", message: crashMessage(crash) });
+    const crash = graderCrash(await fromLog(logsDir, readEnd), task);
+    if (crash !== null) marks.push({ kind: GRADER_CRASHED, message: crashMessage(crash) });
     if (run.remadeWorkdir) marks.push(WORKDIR_REMOVED);
   }
 
@@ -83,6 +100,10 @@ async function readRewardFile(
 async function fromLog(logsDir: string, read: (path: string) => Promise<string>): Promise<string> {
   const path = join(logsDir, LOG_FILE);
   return (await ifExists(quickFs.lstat(path)))?.isFile() ? read(path) : "";
+}
+
+async function readEnd(path: string): Promise<string> {
+  return (await quickFs.readPart(path, CRASH_BYTES, "end")).toString();
 }
 
 function missingMessage({ exitCode }: ExecResult): string {

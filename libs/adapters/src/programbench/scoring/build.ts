@@ -64,7 +64,8 @@ async function removeCopies(workspace: SuiteWorkspace, hashes: readonly string[]
   const script = `find "$PWD" -type f -exec sha256sum {} + | sed -En 's/^(${hashes.join("|")})  //p' | xargs -I{} rm -fv {}`;
   const { exitCode } = await workspace.run({ name, script, timeoutSec: 20 });
   // A copy may be left. Upstream's container does not outlive a time-out, so its build fails here too.
-  if (exitCode === null) throw new SuiteStepFailure(`${name}_failed`, "Hashing the submission took over 20 s.");
+  if (exitCode === null)
+    throw new SuiteStepFailure(`${name}_failed`, "Hashing the submission took over 20 s.");
 }
 
 async function seedGit(workspace: SuiteWorkspace): Promise<void> {
