@@ -25,7 +25,7 @@ export const FORBIDDEN = {
   resolver: "10.9.9.53",
 };
 export const REGISTRY = `${PUBLIC.public}:80`;
-export const NAMES = { "public.test": PUBLIC.public, "mirror.test": FORBIDDEN.private };
+const NAMES = { "public.test": PUBLIC.public, "mirror.test": FORBIDDEN.private };
 
 /**
  * Python that prints, as JSON, how each of its arguments answers: `{"11.1.1.1": "tcp udp", "10.9.9.9": ""}`.

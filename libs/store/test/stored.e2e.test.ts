@@ -3,8 +3,11 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { startScriptedModel } from "@benchgate/testing";
 import { built, projectRoot, user } from "#test/cli";
+import { noAudit, taskFiles } from "#test/files";
+import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
 
 const FIXTURE = join(projectRoot, "test/fixtures/format-1");
@@ -13,6 +16,7 @@ const JOB = "jobs/nightly";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 const gateResult = JSON.parse(read(FIXTURE, "gate/result.json"));
+const [CACHE_KEY] = readdirSync(join(FIXTURE, "home/results"));
 
 /** A user whose folder holds the stored benchmark and gate, and whose home holds the stored cache. */
 function owner() {
@@ -84,8 +88,46 @@ it("lists the stored cache entry for pruning", async () => {
   const { document } = await owner().json("prune", "--older-than", "0", "--dry-run");
 
   expect(document.removed).toMatchObject([
-    { kind: "cached result", bytes: expect.toSatisfy((bytes) => bytes > 0) },
+    { kind: "cached result", name: CACHE_KEY, bytes: expect.toSatisfy((bytes) => bytes > 0) },
   ]);
+});
+
+describeWith([namespaces], "the stored cache entry", () => {
+  // A key covers the build, and an entry now names its run. So no gate takes this one as it stands.
+  it("gives a gate its trial and its logs, once it stands in a new entry", async () => {
+    const model = await startScriptedModel({
+      script: () => ({ text: '```python\nopen("/app/answer.txt", "w").write("42")\n```' }),
+    });
+    onTestFinished(() => model.close());
+    const me = user(model.env);
+    const upstream = makeUpstream(noAudit);
+    upstream.openPullRequest(1, taskFiles({}, "tasks/answer"));
+    const baseline = async () => {
+      const options = ["--repo", upstream.path, "--pr", "1", "-e", "local", "--agents", "finance-zero"];
+      const { document } = await me.json("gate", ...options);
+      const trial = document.tasks[0].trials.find(({ agent }) => agent === "finance-zero");
+      return { ...trial, logs: join(document.runDir, "job", trial.name) };
+    };
+    expect(await baseline()).toMatchObject({ reward: 1, cached: false });
+
+    const stored = join(FIXTURE, "home/results", CACHE_KEY);
+    const { result } = JSON.parse(read(stored, "result.json"));
+    const entry = readdirSync(join(me.home, "results"))
+      .map((key) => join(me.home, "results", key))
+      .find((folder) => read(folder, "result.json").includes("finance-zero"));
+    const fresh = JSON.parse(read(entry, "result.json"));
+    cpSync(stored, entry, { recursive: true });
+    writeFileSync(join(entry, "result.json"), JSON.stringify({ ...fresh, result }));
+
+    const trial = await baseline();
+    expect(trial).toMatchObject({
+      reward: 0,
+      cached: true,
+      phases: result.phases,
+      warnings: result.warnings,
+    });
+    expect(read(trial.logs, "agent/finance-zero.py")).toBe(read(stored, "logs/agent/finance-zero.py"));
+  });
 });
 
 describeWith([namespaces], "the stored benchmark", () => {
