@@ -110,7 +110,7 @@ export function withJobFlags(command: Command): Command {
   for (const flags of ["--no-force-build", "--no-delete"]) command.addOption(new Option(flags).hideHelp());
   return command
     .option("--env-file <file>", "read variables from this file", single)
-    .addHelpText("after", "\nMore of Harbor's flags work too: docs/harbor.md lists them.");
+    .addHelpText("after", "\nMore of Harbor's flags work too: docs/reference/cli.md lists them.");
 }
 
 /** `--override` comes last, and so wins. */

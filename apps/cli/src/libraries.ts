@@ -1,7 +1,6 @@
 // All that a command uses once it runs. It is loaded then, so that --help stays quick.
 export { parseSettings } from "@benchgate/job-file";
 export { createInstance, worker } from "@benchgate/platform";
-export { sshFromFlags } from "@benchgate/remote";
 export * from "@benchgate/report";
 export {
   decodeText,

@@ -1,5 +1,5 @@
 // The entry that `--ssh` runs on the server.
-import { serveRemote } from "@benchgate/remote";
+import { serve } from "@benchgate/platform";
 import { infrastructureError, messageOf } from "@benchgate/task";
 import { Interrupts } from "./interrupts.js";
 
@@ -11,7 +11,7 @@ const { signal } = new Interrupts({
   },
 });
 
-await serveRemote(signal).catch((error: unknown) => {
+await serve(signal).catch((error: unknown) => {
   console.error(error);
   process.exitCode = 1;
 });

@@ -3,15 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Config } from "@benchgate/config";
 import { lintFolders, applyRules, type Linted } from "@benchgate/lint";
-import {
-  freeStageFindings,
-  chooseAgent,
-  grantVariables,
-  toJobTask,
-  displayPath,
-  withRun,
-  type RunContext,
-} from "@benchgate/runner";
+import { freeStageFindings, chooseAgent, toJobTask, displayPath, type RunContext } from "@benchgate/runner";
 import { LEDGER_FILE } from "@benchgate/store";
 import {
   configurationOf,
@@ -46,11 +38,11 @@ export async function runAudit(request: AuditRequest, context: RunContext): Prom
   const linted = await lintFolders(request, context.registry);
   const agents = [await chooseAgent("oracle", config, context.registry)];
   const asking = linted.map((reading) => ({ path: displayPath(cwd, reading.dir), reading, foreign }));
-  const { visible } = await grantVariables(asking, { agents, config }, context);
+  const { visible } = await context.variables.grant(asking, { agents, config }, context);
   const runId = randomUUID();
   const runDir = join(context.services.home, "runs", runId);
 
-  const output = await withRun(
+  const output = await context.runs.with(
     context,
     async (run): Promise<AuditOutput> => {
       const settings = {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Config } from "@benchgate/config";
 import type { Change } from "@benchgate/registry";
-import { requireHome, withRun, type Run, type RunContext } from "@benchgate/runner";
+import { requireHome, type Run, type RunContext } from "@benchgate/runner";
 import {
   FREE_AGENTS,
   messageOf,
@@ -68,7 +68,11 @@ export async function runGate(request: GateRequest, outer: RunContext): Promise<
     await requireHome(context.services.home, runDir);
     output.runDir = runDir;
     await save(output);
-    await withRun(context, (run) => gateChange(request, output, runDir, run, context), output.runId);
+    await context.runs.with(
+      context,
+      (run) => gateChange(request, output, runDir, run, context),
+      output.runId,
+    );
     context.signal.throwIfAborted();
     output.error = null;
     output.verdict = gateVerdict(output);

@@ -4,7 +4,6 @@ import type { Config } from "@benchgate/config";
 import { lintTask, applyRules } from "@benchgate/lint";
 import type { Change } from "@benchgate/registry";
 import {
-  runTrials,
   planTrials,
   toJobTask,
   TASKS_READ_AT_ONCE,
@@ -141,9 +140,7 @@ export class Stages {
       const specs = planTrials({ ...plan, tasks, sandbox, settings });
       if (specs.length === 0) return;
       for (const message of new Set(specs.flatMap(({ skip }) => skip?.message ?? []))) this.#notice(message);
-      const trials = (await runTrials(specs, control, this.context)).map((trial) =>
-        this.#inRepository(trial),
-      );
+      const trials = (await this.run.trials.run(specs, control)).map((trial) => this.#inRepository(trial));
       for (const task of this.#passing.keys()) {
         const own = trials.filter((trial) => trial.taskPath === task.path);
         task.trials.push(...own);

@@ -1,16 +1,13 @@
-import type { ChangeSource, Services } from "@benchgate/registry";
+import type { Services } from "@benchgate/registry";
 import type { Checkout, CheckoutRequest } from "./checkout.js";
 import type { Fork, WorkTree, WorkTreeRequest } from "./work-tree/work-tree.js";
 
 export type { Checkout } from "./checkout.js";
 export { isUrl } from "./git/url.js";
 export { createLocks } from "./locks/locks.js";
+export { gitRunnerModule } from "./module.js";
 export type { Baseline, FileContent } from "./work-tree/baseline.js";
 export type { Fork, WorkTree };
-
-export function createChangeSource(services: Services): ChangeSource {
-  return { open: async (request) => (await import("./open.js")).openChange(services, request) };
-}
 
 export async function openCheckout(services: Services, request: CheckoutRequest): Promise<Checkout> {
   return (await import("./checkout.js")).Checkout.open(services, request);

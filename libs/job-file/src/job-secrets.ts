@@ -1,5 +1,4 @@
 import type { Config } from "@benchgate/config";
-import type { Platform } from "@benchgate/platform";
 import type { Services } from "@benchgate/registry";
 import {
   isSecret,
@@ -93,10 +92,9 @@ export class JobSecrets {
     });
   }
 
-  /** The platform with the variables that stand in for these secrets. One that the host has set wins. */
-  givenTo(platform: Platform): Platform {
-    if (Object.keys(this.variables).length === 0) return platform;
-    return platform.withVariables({ ofTrials: { ...this.variables, ...this.host }, ofGateway: {} });
+  /** The variables that stand in for these secrets, less those that the host has set, which win. */
+  get unset(): Variables {
+    return Object.fromEntries(Object.entries(this.variables).filter(([name]) => !(name in this.host)));
   }
 
   #hostTemplate(key: string, written: string): string | undefined {
@@ -127,11 +125,4 @@ function holdsSecret(key: string, written: string): boolean {
 
 function mapValues(env: Variables, change: (key: string, value: string) => string): Variables {
   return Object.fromEntries(Object.entries(env).map(([key, value]) => [key, change(key, value)]));
-}
-
-/** For `resume`: the secrets that a configuration's options spell out need no export. */
-export function withConfiguredSecrets(platform: Platform, config: Config | undefined): Platform {
-  const secrets = new JobSecrets(platform.services.env);
-  if (config) secrets.hideOptions(config);
-  return secrets.givenTo(platform);
 }

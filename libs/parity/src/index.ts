@@ -1,3 +1,5 @@
+export { Converter, type BenchmarkOptions } from "./convert/converter.js";
 export { matcherOf, select } from "./convert/names.js";
-export { openBenchmark, type BenchmarkOptions } from "./convert/open-benchmark.js";
-export { runParity, type ParitySubject } from "./parity/parity.js";
+export { parityModule } from "./module.js";
+export { ParityRunner, type ParitySubject } from "./parity/parity.js";
+export { Scorer } from "./score/scorer.js";

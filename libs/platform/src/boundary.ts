@@ -1,6 +1,12 @@
-import { BenchgateError, interruptedError, isBenchgateError, messageOf, toFailure } from "@benchgate/task";
-import type { BenchgateEvent } from "@benchgate/task";
-import type { CallOptions } from "./commands/call.js";
+import {
+  BenchgateError,
+  interruptedError,
+  isBenchgateError,
+  messageOf,
+  toFailure,
+  type BenchgateEvent,
+} from "@benchgate/task";
+import type { CallOptions } from "./container/call.js";
 
 /** Keeps the caller's listener from harming a call, and gives the caller only errors that have a kind and an owner. */
 export async function atBoundary<T>(

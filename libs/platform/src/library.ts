@@ -1,7 +1,7 @@
 // What `import … from "benchgate"` gives. Everything here is public, and has to keep working.
 export { createBenchgate, type Benchgate, type BenchgateOptions } from "./benchgate.js";
 export type { AuditOptions } from "./commands/audit.js";
-export type { CallOptions } from "./commands/call.js";
+export type { CallOptions } from "./container/call.js";
 export type { CheckOptions } from "./commands/check.js";
 export type { ConvertOptions } from "./commands/convert.js";
 export type { DoctorOptions } from "./commands/doctor.js";

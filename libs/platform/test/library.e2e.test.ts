@@ -1,8 +1,9 @@
+import { isBenchgateError } from "@benchgate/task";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { createBenchgate, isBenchgateError } from "../src/library.js";
 import { noAudit, taskFiles, tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
+import { createBenchgate } from "../src/library.js";
 
 const instance = (more = {}) =>
   createBenchgate({ cwd: tempFolder(taskFiles({}, "t")), home: tempFolder(), ...more });

@@ -1,18 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { loadFormats } from "@benchgate/report";
 import fc from "fast-check";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
 import { describe, expect, it } from "vitest";
-import { createBenchgate } from "@benchgate/platform";
-import { loadFormats } from "@benchgate/report";
 import { user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
 import { aGate, aGatedTask } from "#test/results";
-import { viewOutputSchema, writeGateReport } from "../src/commands/view.js";
 import { paidTrial, writeJob } from "../../report/test/job-folder.mjs";
+import { createBenchgate } from "../src/benchgate.js";
+import { viewOutputSchema, writeGateReport } from "../src/commands/view.js";
 
 function view(path, options = {}) {
   return createBenchgate({ cwd: path, home: tempFolder() }).view({ path, ...options });

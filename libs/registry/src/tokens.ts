@@ -11,6 +11,13 @@ export function token<T>(name: string): ServiceIdentifier<T> {
   return Symbol.for(`benchgate.${name}`);
 }
 
+/** A factory for `toResolvedValue`. Unlike decorators, it lets the compiler match the tokens with the parameters. */
+export function construct<Needs extends unknown[], Made>(
+  Service: new (...needs: Needs) => Made,
+): (...needs: Needs) => Made {
+  return (...needs) => new Service(...needs);
+}
+
 /** The services and values that several libraries share. A service that is a class is its own token. */
 export const tokens = {
   /** The container that it is asked of, as the parent of a new child. */

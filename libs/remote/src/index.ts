@@ -1,13 +1,7 @@
-export { sshFromFlags, type SshFlags } from "./flags.js";
-
-/** What `dist/remote.js` does on the server. It takes its request from standard input. */
-export async function serveRemote(signal: AbortSignal): Promise<void> {
-  return (await import("./server/serve.js")).serve(signal);
-}
+export { DeployClient } from "./client/client.js";
 export { Heard } from "./client/heard.js";
+export { sshFromFlags, type SshFlags } from "./flags.js";
+export { remoteModule } from "./module.js";
 export { parseEnvironment } from "./server/environment.js";
-export { DeployServer } from "./ssh/deploy-server.js";
+export { serveRemote } from "./server/serve.js";
 export type { SshOptions } from "./ssh/login.js";
-export { messageLine } from "./ssh/mark.js";
-export { diagnoseServer } from "./client/doctor.js";
-export { gateOnServer } from "./client/gate.js";

@@ -1,17 +1,16 @@
 // Both ends are one build, so the protocol has no versions.
-import type { DoctorOptions, GateOptions } from "@benchgate/platform";
 import type { BenchgateEvent, DoctorOutput, Failure, GateOutput } from "@benchgate/task";
-import type { Sent } from "./sent.js";
+import type { RemoteCall, RemoteGateCall, Sent } from "./sent.js";
 
 export type Request =
-  GateRequest | { type: "fetch"; runId: string } | { type: "doctor"; call: Sent<DoctorOptions> };
+  GateRequest | { type: "fetch"; runId: string } | { type: "doctor"; call: Sent<RemoteCall> };
 
 /** Follows the gate `id`, which starts once however often this is sent. */
 export interface GateRequest {
   type: "gate";
   id: string;
   /** Left out once the client has heard that the gate has started, or wants it stopped. */
-  start?: Sent<GateOptions>;
+  start?: Sent<RemoteGateCall>;
   /** How many bytes of the gate's log the client has. */
   offset: number;
   /** Why the gate is to stop. */

@@ -1,32 +1,36 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Config } from "@benchgate/config";
-import { configFromFile } from "@benchgate/job-file";
-import { builtInRegistry, type CallOptions, type Platform } from "@benchgate/platform";
+import { configFromFile, parseConfig } from "@benchgate/job-file";
 import { decodeText, usageError } from "@benchgate/task";
 import { refusePlugins } from "./flags.js";
 import type { SshOptions } from "./ssh/login.js";
 
-type Remote = CallOptions & { ssh?: SshOptions; repo?: string };
+/** What we read of a call's options. The others travel to the server as they are. */
+export interface RemoteCall {
+  ssh?: SshOptions;
+  /** The clone on the server. */
+  repo?: string;
+  config?: string;
+}
+
+export interface RemoteGateCall extends RemoteCall {
+  pr?: number;
+  sha?: string;
+  head?: string;
+  upstream?: { url: string };
+  remote?: string;
+  dryRun?: boolean;
+  lockTimeoutSec?: number;
+}
 
 /** A call as it travels to the server. */
 export interface Sent<Options> {
-  options: Omit<Options, keyof CallOptions | "ssh">;
+  options: Omit<Options, "config" | "ssh">;
   config?: { name: string; text: string };
 }
 
-export async function toSent<Options extends Remote>(
-  platform: Platform,
-  all: Options,
-): Promise<Sent<Options>> {
-  const { cwd, services, registry } = platform;
-  const builtIn = new Set(
-    builtInRegistry(services)
-      .list()
-      .map(({ plugin }) => plugin),
-  );
-  const added = new Set(registry.list().flatMap(({ plugin }) => (builtIn.has(plugin) ? [] : [plugin])));
-  refusePlugins([...added].map((name) => `The plugin ${name}`));
+export async function toSent<Options extends RemoteCall>(all: Options, cwd: string): Promise<Sent<Options>> {
   if (all.repo?.trim() === "") throw noClone("is empty");
 
   const options = { ...all, ssh: undefined, config: undefined, signal: undefined, onEvent: undefined };
@@ -47,8 +51,6 @@ export function noClone(problem: string): Error {
 }
 
 /** The configuration that came with a call. Its paths name folders of the server, so they have to be absolute. */
-export async function configOf({ config }: Sent<unknown>): Promise<Config | undefined> {
-  return (
-    config && (await import("@benchgate/job-file")).parseConfig(Buffer.from(config.text), config.name, null)
-  );
+export function configOf({ config }: Sent<unknown>): Config | undefined {
+  return config && parseConfig(Buffer.from(config.text), config.name, null);
 }

@@ -15,3 +15,4 @@ export { readTrialFiles } from "./read/trial-files.js";
 export type { Adjustments, AgentChoice, JobRequest, PlannedSpec } from "./request.js";
 export type { Store } from "./store.js";
 export { variantsOf } from "./variants.js";
+export { jobStoreToken, storeModule, type OpenStore } from "./module.js";

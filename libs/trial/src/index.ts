@@ -13,3 +13,4 @@ export { withRetries } from "./retry/tries.js";
 export type { AgentSettings, Executor, RunSettings, TrialControl, TrialScript, TrialSpec } from "./spec.js";
 export { defaultLimitText, isUnlimited, withTimeLimit } from "./time-limit.js";
 export { variablesOf, visibleVariables } from "./variables.js";
+export { executorToken, trialModule } from "./module.js";

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { openWorkTree, type WorkTree } from "@benchgate/git-runner";
-import { copyRootOf, type RunContext } from "@benchgate/runner";
+import type { Services } from "@benchgate/registry";
+import { copyRootOf, type CallControl } from "@benchgate/runner";
 import { messageOf } from "@benchgate/task";
 import { forkOfEvent } from "./fork.js";
 
@@ -13,10 +14,12 @@ export interface Origin {
   problem?: string;
 }
 
-type Surroundings = Pick<RunContext, "services" | "signal">;
-
 /** Where a folder's files come from. Null if they are the user's own: outside git, or in a repository with no remote. */
-export async function originOf(folder: string, { services, signal }: Surroundings): Promise<Origin | null> {
+export async function originOf(
+  folder: string,
+  services: Services,
+  signal: AbortSignal,
+): Promise<Origin | null> {
   const real = realOf(folder);
   const copy = copyRootOf(real);
   if (copy !== null) return { root: copy, tree: null, problem: "It came with tasks from git." };
@@ -38,14 +41,15 @@ export async function originOf(folder: string, { services, signal }: Surrounding
 export async function markForeign<Task extends { dir: string; foreign?: boolean }>(
   tasks: readonly Task[],
   trust: boolean | undefined,
-  context: Surroundings & Pick<RunContext, "onEvent">,
+  services: Services,
+  control: CallControl,
 ): Promise<(Task & { foreign?: boolean })[]> {
   const checkouts = new Map<string, boolean>();
   const isForeign = async (dir: string): Promise<boolean> => {
     if (copyRootOf(dir) !== null) return true;
     const root = trust ? null : gitRootAbove(dir);
     if (root === null) return false;
-    if (!checkouts.has(root)) checkouts.set(root, await hasOthersCommits(root, context));
+    if (!checkouts.has(root)) checkouts.set(root, await hasOthersCommits(root, services, control));
     return checkouts.get(root) === true;
   };
   const marked: Task[] = [];
@@ -54,17 +58,14 @@ export async function markForeign<Task extends { dir: string; foreign?: boolean 
   return marked;
 }
 
-async function hasOthersCommits(
-  root: string,
-  context: Surroundings & Pick<RunContext, "onEvent">,
-): Promise<boolean> {
-  const origin = await originOf(root, context);
+async function hasOthersCommits(root: string, services: Services, control: CallControl): Promise<boolean> {
+  const origin = await originOf(root, services, control.signal);
   if (!origin || (await origin.tree?.isOwn())) return false;
   const why = origin.tree
     ? `It has commits that were not made in this clone, and are not on the default branch of ${origin.tree.remote}.`
     : origin.problem;
   const message = `The tasks in ${origin.root} run as other people's. ${why} If they are yours, add --trust.`;
-  context.onEvent({ type: "notice", message });
+  control.onEvent({ type: "notice", message });
   return true;
 }
 

@@ -34,7 +34,7 @@ export function addDoctor(program: Command): Command {
     .action((flags: DoctorFlags) =>
       perform(flags, async ({ platform, benchgate, control, terminal }) => {
         const call = flags.call === true ? CHEAPEST_CALL : flags.call;
-        const server = await platform.sshFromFlags(flags, process.env);
+        const server = await (await import("@benchgate/remote")).sshFromFlags(flags, process.env);
         const document = await benchgate.doctor({
           ...flags,
           ...server,

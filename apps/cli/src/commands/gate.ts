@@ -87,7 +87,7 @@ async function gate(
   }
   const document = await benchgate.gate({
     ...flags,
-    ...(await platform.sshFromFlags(flags, process.env)),
+    ...(await (await import("@benchgate/remote")).sshFromFlags(flags, process.env)),
     sandbox,
     attempts,
     concurrency,

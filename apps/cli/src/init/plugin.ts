@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { configForPath } from "@benchgate/job-file";
-import { compose, hostOf } from "@benchgate/platform";
+import { loadRegistry } from "@benchgate/platform";
 import { SCHEMA_VERSION, usageError } from "@benchgate/task";
 import { pluginFiles } from "./plugin-files.js";
 import { writeAll, type InitOptions, type InitOutput } from "./write.js";
@@ -16,8 +16,8 @@ export async function initPlugin(options: InitOptions & { kind: string; name: st
   const { cwd, kind, name, force } = options;
   const root = packageAbove(dirname(fileURLToPath(import.meta.url)));
   const contents = pluginFiles(root, kind, name);
-  const taken = compose(hostOf({ cwd }), [])
-    .registry.list()
+  const taken = (await loadRegistry({ cwd }))
+    .list()
     .some((entry) => entry.kind.startsWith(kind) && [entry.name, ...entry.aliases].includes(name));
   if (taken)
     throw usageError("bad-argument", `benchgate has its own ${kind} named ${name}. Choose another name.`);

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { withRun, type Run, type RunContext } from "@benchgate/runner";
+import { type Run, type RunContext } from "@benchgate/runner";
 import { LEDGER_FILE } from "@benchgate/store";
 import { messageOf, type TaskReading } from "@benchgate/task";
 import { diskShortage, type RunSettings } from "@benchgate/trial";
@@ -155,10 +155,11 @@ export class Visits {
       leave();
     };
     const visit = new Promise<Visit>((resolve, reject) => {
-      const run = withRun(context, (own) => {
-        resolve(new Visit(own, plan, bundlesOf(this.store), this.allowed));
-        return left;
-      })
+      const run = context.runs
+        .with(context, (own) => {
+          resolve(new Visit(own, plan, bundlesOf(this.store), this.allowed));
+          return left;
+        })
         .catch((error: unknown) => {
           end();
           reject(error instanceof Error ? error : new Error(messageOf(error)));

@@ -1,5 +1,5 @@
 import { machineResources } from "@benchgate/registry";
-import { withRun, type FleetAddress, type Resources } from "@benchgate/runner";
+import { type FleetAddress, type Resources } from "@benchgate/runner";
 import { infrastructureError, messageOf, SCHEMA_VERSION, type EventListener } from "@benchgate/task";
 import { NativeConnection, Worker } from "@temporalio/worker";
 import { queueNameOf } from "../address.js";
@@ -60,7 +60,7 @@ export async function serve(
       cardOf(host, link, room, variables),
       workflowCode(host.services.home),
       // Removes the sandboxes of a worker that was killed here.
-      withRun(context, () => Promise.resolve()),
+      context.runs.with(context, () => Promise.resolve()),
     ]);
     const visits = new Visits(context, link.store, variables, link.timeoutMs / 2);
     const desk = new Desk(link, card, room, visits, context);

@@ -1,8 +1,18 @@
 import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import type { Config } from "@benchgate/config";
-import type { Platform } from "@benchgate/platform";
-import { loadPlugin, type Change, type PluginOrigin } from "@benchgate/registry";
+import {
+  loadPlugin,
+  type Change,
+  type PluginOrigin,
+  type Registry,
+  type Services,
+} from "@benchgate/registry";
+
+interface Platform {
+  registry: Registry;
+  services: Services;
+}
 
 /** Adds the plugins that a configuration lists. Paths start from the folder of its file. */
 export async function addPlugins(

@@ -2,8 +2,9 @@ import { readFile, stat } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import type { Config } from "@benchgate/config";
 import { openCheckout, type Checkout } from "@benchgate/git-runner";
-import { openBenchmark } from "@benchgate/parity";
-import type { RunContext } from "@benchgate/runner";
+import type { Converter } from "@benchgate/parity";
+import type { Services } from "@benchgate/registry";
+import type { CallControl } from "@benchgate/runner";
 import {
   BenchgateError,
   decodeText,
@@ -31,14 +32,29 @@ interface FoundTask {
 }
 
 /** Turns a job's data sets and tasks into folders. Those from git or an adapter go under `BENCHGATE_HOME`. */
-export class JobTasks {
+export class Datasets {
+  constructor(
+    private readonly converter: Converter,
+    private readonly services: Services,
+    private readonly cwd: string,
+  ) {}
+
+  tasksOf(job: JobFile, config: Config, control: CallControl): Promise<FoundTask[]> {
+    return new JobTasks(config, this.converter, this.services, this.cwd, control).of(job);
+  }
+}
+
+/** The search for one job's tasks. */
+class JobTasks {
   readonly #checkouts = new Map<string, Checkout>();
   readonly #filters = new TaskFilters();
 
   constructor(
     private readonly config: Config,
+    private readonly converter: Converter,
+    private readonly services: Services,
     private readonly cwd: string,
-    private readonly context: RunContext,
+    private readonly control: CallControl,
   ) {}
 
   /** A task that two data sets hold runs for each, so that neither's mean lacks it. */
@@ -102,7 +118,7 @@ export class JobTasks {
     if (url)
       return [
         name ?? "",
-        this.#lookUp(await fetchRegistry(url, this.context.signal), "The registry at registry_url", dataset),
+        this.#lookUp(await fetchRegistry(url, this.control.signal), "The registry at registry_url", dataset),
       ];
     const path = await existingPath(this.cwd, expandHome(given ?? ""), "The registry");
     const file = (await stat(path)).isDirectory()
@@ -139,7 +155,8 @@ export class JobTasks {
   async #open(url: string, ref: string): Promise<Checkout> {
     const opened = this.#checkouts.get(`${url} ${ref}`);
     if (opened) return opened;
-    const { services, signal } = this.context;
+    const { services } = this;
+    const { signal } = this.control;
     const checkout = await openCheckout(services, {
       url,
       ref,
@@ -152,16 +169,16 @@ export class JobTasks {
   }
 
   async #converted(adapter: string, dataset: Dataset): Promise<FoundTask[]> {
-    const { config, cwd, context } = this;
+    const { config, cwd, control } = this;
     const { source, options } = dataset;
-    const conversion = await openBenchmark({ adapter, source, options }, config, cwd, context);
+    const conversion = await this.converter.open({ adapter, source, options }, config, control);
     const variant = digestOf([
       conversion.benchmark.version,
       source && resolvePath(cwd, source, "The source"),
       config.options.adapters[conversion.adapter],
       options,
     ]);
-    const dir = join(context.services.home, "tasks", `${conversion.adapter}-${variant.slice(0, 8)}`);
+    const dir = join(this.services.home, "tasks", `${conversion.adapter}-${variant.slice(0, 8)}`);
     const { instances } = conversion.benchmark;
     const taken = this.#filters.select(instances, (id) => [id, conversion.nameOf(id)], dataset);
     const { tasks } = await conversion.write(taken, dir, true);
@@ -184,7 +201,7 @@ export class JobTasks {
   }
 
   #notice(message: string): void {
-    this.context.onEvent({ type: "notice", message });
+    this.control.onEvent({ type: "notice", message });
   }
 }
 

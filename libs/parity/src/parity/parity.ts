@@ -1,7 +1,7 @@
 import { mkdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Evaluation, Submission, Upstream } from "@benchgate/registry";
-import { withRun, type RunContext } from "@benchgate/runner";
+import type { CallControl, Fleet, Runs } from "@benchgate/runner";
 import {
   BenchgateError,
   comparisonSchema,
@@ -16,12 +16,13 @@ import {
   type Failure,
   type Configuration,
   type ParityOutput,
-  type RunOutput,
+  type BenchgateEvent,
 } from "@benchgate/task";
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Conversion } from "../convert/convert.js";
+import type { Conversion } from "../convert/conversion.js";
 import type { Selection } from "../convert/names.js";
 import { hashOf, SOURCE_FILE } from "../convert/write-task.js";
+import type { Scorer, ScoreRequest } from "../score/scorer.js";
 import { compare } from "./compare.js";
 
 /** What to give both sides. Paths are absolute. */
@@ -38,42 +39,50 @@ export interface ParityRequest {
   /** Whatever else a score depends on. A stored comparison is used again only while this is the same. */
   settings: unknown;
   configuration: Configuration;
-  /** Our side: scores a submission, as the job `jobName` in `jobsDir`. */
-  score(request: { task: string; submission: string; jobsDir: string; jobName: string }): Promise<RunOutput>;
+  /** What our side scores each submission with. */
+  scoring: Pick<ScoreRequest, "config" | "configFile" | "repositoryRoot">;
 }
 
 /** Gives the same submissions to us and to upstream's evaluator, and compares every test. */
-export async function runParity(request: ParityRequest, context: RunContext): Promise<ParityOutput> {
-  const { conversion, dir } = request;
-  const { upstream, version } = conversion.benchmark;
-  if (!upstream)
-    throw usageError(
-      "unsupported",
-      `The adapter ${conversion.adapter} has no upstream evaluator to compare with.`,
+export class ParityRunner {
+  constructor(
+    private readonly runs: Runs,
+    private readonly scorer: Scorer,
+    private readonly fleet: Fleet | null,
+  ) {}
+
+  async run(request: ParityRequest, control: CallControl): Promise<ParityOutput> {
+    const { conversion, dir } = request;
+    const { upstream, version } = conversion.benchmark;
+    if (!upstream)
+      throw usageError(
+        "unsupported",
+        `The adapter ${conversion.adapter} has no upstream evaluator to compare with.`,
+      );
+    await mkdir(join(dir, "comparisons"), { recursive: true });
+    const { total, comparisons } = await this.runs.with(control, (run) =>
+      new Comparer(request, upstream, run.scratchDir, this.scorer, control).compareAll(this.fleet),
     );
-  await mkdir(join(dir, "comparisons"), { recursive: true });
-  const { total, comparisons } = await withRun(context, (run) =>
-    new Parity(request, upstream, run.scratchDir, context).compareAll(),
-  );
-  const outcomes = comparisons.map(({ outcome }) => outcome);
-  const ok =
-    comparisons.length === total &&
-    outcomes.includes("agree") &&
-    !outcomes.includes("differ") &&
-    !outcomes.includes("error");
-  const record = join(dir, "parity.json");
-  const output: ParityOutput = {
-    schemaVersion: SCHEMA_VERSION,
-    adapter: conversion.adapter,
-    version,
-    record,
-    configuration: request.configuration,
-    ok,
-    total,
-    comparisons,
-  };
-  await writeJsonAtomic(record, output);
-  return output;
+    const outcomes = comparisons.map(({ outcome }) => outcome);
+    const ok =
+      comparisons.length === total &&
+      outcomes.includes("agree") &&
+      !outcomes.includes("differ") &&
+      !outcomes.includes("error");
+    const record = join(dir, "parity.json");
+    const output: ParityOutput = {
+      schemaVersion: SCHEMA_VERSION,
+      adapter: conversion.adapter,
+      version,
+      record,
+      configuration: request.configuration,
+      ok,
+      total,
+      comparisons,
+    };
+    await writeJsonAtomic(record, output);
+    return output;
+  }
 }
 
 /** With a fleet: the limits on our side, which runs on workers, and on upstream's, which runs here. */
@@ -83,21 +92,24 @@ function worthAsking(ours: Evaluation | Failure): boolean {
   return !("owner" in ours) || ours.owner === "task";
 }
 
-class Parity {
+/** Makes the comparisons of one call. */
+class Comparer {
   readonly #tasks = new Map<string, ConvertOutput["tasks"][number]>();
+  readonly #notices = new Set<string>();
   readonly #mistake = new AbortController();
 
   constructor(
     private readonly request: ParityRequest,
     private readonly upstream: Upstream,
     private readonly scratchDir: string,
-    private readonly context: RunContext,
+    private readonly scorer: Scorer,
+    private readonly control: CallControl,
   ) {}
 
-  async compareAll(): Promise<Pick<ParityOutput, "total" | "comparisons">> {
+  async compareAll(fleet: Fleet | null): Promise<Pick<ParityOutput, "total" | "comparisons">> {
     const { subject } = this.request;
     if ("published" in subject) return this.#rescore(subject.published);
-    const { signal, onEvent } = this.context;
+    const { signal, onEvent } = this.control;
     const submissions = await this.#submissions(subject);
     const instances = [...new Set(submissions.map(({ instance }) => instance))];
     const converted = await this.request.conversion.write(instances, join(this.request.dir, "tasks"), true);
@@ -108,7 +120,7 @@ class Parity {
 
     // Where an instance brings an image, only one is on the disk at a time.
     const here = pLimit(this.upstream.prepare ? 1 : this.request.concurrency);
-    const slots = await this.context.fleet?.slots(this.context);
+    const slots = await fleet?.slots(this.control);
     // With a fleet, every comparison starts, and each of its sides waits for its own turn.
     const turns = slots === undefined ? null : { ours: pLimit(slots), upstream: here };
     const limit = turns ? pLimit(Infinity) : here;
@@ -158,7 +170,7 @@ class Parity {
   }
 
   async #rescore(folder: string): Promise<Pick<ParityOutput, "total" | "comparisons">> {
-    const scored = await this.upstream.rescore?.(folder, this.context.signal);
+    const scored = await this.upstream.rescore?.(folder, this.control.signal);
     if (!scored)
       throw usageError(
         "unsupported",
@@ -192,7 +204,7 @@ class Parity {
     index: number,
     turns: Turns | null,
   ): Promise<Comparison> {
-    const { signal } = this.context;
+    const { signal } = this.control;
     const named = {
       instance: submission.instance,
       submission: submission.path.startsWith(this.scratchDir) ? null : submission.path,
@@ -242,9 +254,16 @@ class Parity {
   }
 
   #throwIfStopped(): void {
-    this.context.signal.throwIfAborted();
+    this.control.signal.throwIfAborted();
     this.#mistake.signal.throwIfAborted();
   }
+
+  /** Each comparison is a job of its own, so its queue says nothing, and its notices repeat. */
+  readonly #passNewNotice = (event: BenchgateEvent): void => {
+    if (event.type !== "notice" || this.#notices.has(event.message)) return;
+    this.#notices.add(event.message);
+    this.control.onEvent(event);
+  };
 
   async #ours({ instance, path }: Submission, suffix: string): Promise<Evaluation | Failure> {
     const { dir } = this.request;
@@ -252,7 +271,10 @@ class Parity {
     if (!task?.path || task.error) return task?.error ?? toFailure(new Error("Nothing was converted"));
     const job = { jobsDir: join(dir, "jobs"), jobName: `${task.name}-${suffix}` };
     await rm(join(job.jobsDir, job.jobName), { recursive: true, force: true });
-    const { jobDir, trials } = await this.request.score({ task: task.path, submission: path, ...job });
+    const { jobDir, trials } = await this.scorer.score(
+      { task: task.path, submission: path, ...job, ...this.request.scoring },
+      { signal: this.control.signal, onEvent: this.#passNewNotice },
+    );
     const [trial] = trials;
     if (!trial) throw new BenchgateError("infrastructure", "internal", "No trial ran.");
     return trial.error ?? this.upstream.ours(instance, trial, join(jobDir, trial.name, "verifier"));

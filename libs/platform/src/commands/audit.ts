@@ -1,10 +1,13 @@
 import { runAudit } from "@benchgate/audit";
 import { configForPath, settle } from "@benchgate/job-file";
+import { tokens } from "@benchgate/registry";
 import type { VariableOptions } from "@benchgate/runner";
 import { findTasks, resolvePath, type AuditOutput } from "@benchgate/task";
-import { markForeign } from "@benchgate/trust";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
+import { Trust } from "@benchgate/trust";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
+import { withPluginsOfPaths } from "../container/configured.js";
+import { contextOf } from "../container/context.js";
 
 export interface AuditOptions extends CallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
@@ -13,8 +16,9 @@ export interface AuditOptions extends CallOptions, VariableOptions {
   concurrency?: number;
 }
 
-export async function audit(platform: Platform, options: AuditOptions): Promise<AuditOutput> {
-  const { cwd, registry } = platform;
+export async function audit(instance: Container, options: AuditOptions): Promise<AuditOutput> {
+  const container = await withPluginsOfPaths(instance, options, [options.path], true);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   const path = resolvePath(cwd, options.path, "The task path");
   const taskDirs = await findTasks(path);
   const { config, repositoryRoot, file } = await configForPath(path, options.config, cwd);
@@ -25,12 +29,12 @@ export async function audit(platform: Platform, options: AuditOptions): Promise<
     configFile: file,
     config: settle(config, options, registry),
   };
-  return withContext(platform, options, async (context) => {
-    const tasks = await markForeign(
+  return withCall(container, options, async (call, control) => {
+    const tasks = await call.get(Trust).markForeign(
       taskDirs.map((dir) => ({ dir })),
       options.trust,
-      context,
+      control,
     );
-    return runAudit({ ...request, foreign: tasks.some(({ foreign }) => foreign) }, context);
+    return runAudit({ ...request, foreign: tasks.some(({ foreign }) => foreign) }, contextOf(call, control));
   });
 }

@@ -2,6 +2,7 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { configForPath, rootOf, settle } from "@benchgate/job-file";
 import { lintFolders } from "@benchgate/lint";
+import { tokens } from "@benchgate/registry";
 import { displayPath } from "@benchgate/runner";
 import {
   configurationOf,
@@ -13,15 +14,18 @@ import {
   resolvePath,
   type CheckOutput,
 } from "@benchgate/task";
-import type { Platform } from "../compose.js";
-import type { CallOptions } from "./call.js";
+import type { Container } from "inversify";
+import type { CallOptions } from "../container/call.js";
+import { withPluginsOfPaths } from "../container/configured.js";
 
 export interface CheckOptions extends CallOptions {
   /** Tasks, or folders of tasks. */
   paths: readonly string[];
 }
 
-export async function check({ cwd, registry }: Platform, options: CheckOptions): Promise<CheckOutput> {
+export async function check(instance: Container, options: CheckOptions): Promise<CheckOutput> {
+  const container = await withPluginsOfPaths(instance, options, options.paths);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   if (options.paths.length === 0)
     throw usageError("bad-argument", "check: paths is empty. Name a task, or a folder of tasks.");
   const paths = options.paths.map((given) => resolvePath(cwd, given, "The path"));

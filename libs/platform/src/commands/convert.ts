@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { configForPath, settle } from "@benchgate/job-file";
+import { Converter, type BenchmarkOptions } from "@benchgate/parity";
+import { tokens } from "@benchgate/registry";
 import { usageError, resolvePath, type ConvertOutput } from "@benchgate/task";
-import { openBenchmark, type BenchmarkOptions } from "@benchgate/parity";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
+import { withPluginsOfPaths } from "../container/configured.js";
 
 export interface ConvertOptions extends CallOptions, BenchmarkOptions {
   /** The folder for the tasks. */
@@ -14,22 +16,23 @@ export interface ConvertOptions extends CallOptions, BenchmarkOptions {
   force?: boolean;
 }
 
-export async function convert(platform: Platform, options: ConvertOptions): Promise<ConvertOutput> {
-  const { cwd, registry } = platform;
+export async function convert(instance: Container, options: ConvertOptions): Promise<ConvertOutput> {
+  const container = await withPluginsOfPaths(instance, options);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   if (options.output === undefined && !options.list)
     throw usageError("bad-argument", "Name the folder for the tasks with -o, or use --list.");
   const dir = options.list ? null : resolvePath(cwd, options.output ?? "", "The output folder");
   const config = settle((await configForPath(cwd, options.config, cwd)).config, {}, registry);
-  return withContext(platform, options, async (context) => {
+  return withCall(container, options, async (call, control) => {
     const configured = { ...config.options.verifiers };
-    const conversion = await openBenchmark(options, config, cwd, context);
+    const conversion = await call.get(Converter).open(options, config, control);
     for (const [name, needed] of Object.entries(dir === null ? {} : config.options.verifiers)) {
       const keys = Object.keys(needed).filter(
         (key) => !isDeepStrictEqual(needed[key], configured[name]?.[key]),
       );
       if (keys.length === 0) continue;
       const message = `Tasks do not hold their verifier's options. Before you run these, set ${keys.join(", ")} under options.verifiers.${name} in benchgate.yaml too.`;
-      context.onEvent({ type: "notice", message });
+      control.onEvent({ type: "notice", message });
     }
     const instances = conversion.select(options);
     return dir === null ? conversion.list(instances) : conversion.write(instances, dir, options.force);

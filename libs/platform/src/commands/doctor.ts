@@ -3,12 +3,16 @@ import { configSchema, type Config } from "@benchgate/config";
 import { reachSource } from "@benchgate/git-runner";
 import { configForPath, settle } from "@benchgate/job-file";
 import type { SshOptions } from "@benchgate/remote";
+import { tokens, type Services } from "@benchgate/registry";
+import { Jobs, type CallControl } from "@benchgate/runner";
 import { messageOf, SCHEMA_VERSION, resolvePath, type Diagnosis, type DoctorOutput } from "@benchgate/task";
-import type { Platform } from "../compose.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
+import { withPluginsOfPaths } from "../container/configured.js";
+import { deployClientOf } from "../container/deploy-client.js";
 import { diagnoseCredentials } from "../doctor/credentials.js";
 import { diagnoseDisk, diagnoseGit, diagnoseSandboxes } from "../doctor/machine.js";
 import { diagnoseModelCall } from "../doctor/model-call.js";
-import { withContext, type CallOptions } from "./call.js";
 
 export interface DoctorOptions extends CallOptions {
   /** Checks a server, as a non-interactive login sees it, in place of this machine. */
@@ -24,16 +28,18 @@ export interface DoctorOptions extends CallOptions {
 
 /** `sentConfig` is what `config` held on the client, if this is the server. */
 export async function doctor(
-  platform: Platform,
+  instance: Container,
   options: DoctorOptions,
   sentConfig?: Config,
 ): Promise<DoctorOutput> {
   const { ssh } = options;
-  const diagnoses = await (ssh
-    ? withContext(platform, options, async (context) =>
-        (await import("@benchgate/remote")).diagnoseServer(platform, options, ssh, context),
-      )
-    : diagnose(platform, options, sentConfig));
+  const paths = (ssh ?? sentConfig) ? [] : [options.repo ?? "."];
+  const container = await withPluginsOfPaths(instance, options, paths, options.call !== undefined);
+  const diagnoses = await withCall(container, options, async (call, control) =>
+    ssh
+      ? (await deployClientOf(call)).diagnose(options, ssh, control)
+      : diagnose(call, options, control, sentConfig),
+  );
   return {
     schemaVersion: SCHEMA_VERSION,
     ok: diagnoses.every(({ status }) => status !== "error"),
@@ -42,17 +48,21 @@ export async function doctor(
 }
 
 async function diagnose(
-  platform: Platform,
+  container: Container,
   options: DoctorOptions,
+  control: CallControl,
   sentConfig?: Config,
 ): Promise<Diagnosis[]> {
-  const { cwd, registry } = platform;
-  const diagnoses: Diagnosis[] = await Promise.all([diagnoseGit(platform), diagnoseDisk(platform)]);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const { env, home } = container.get(tokens.services);
+  const credentialsOf = (config: Config): Promise<Diagnosis[]> =>
+    diagnoseCredentials(config, registry, container.get(tokens.gateway), env);
+  const diagnoses: Diagnosis[] = await Promise.all([diagnoseGit(env), diagnoseDisk(home)]);
   const { repo } = options;
   const path = resolvePath(cwd, repo ?? ".", "--repo");
   const folder = existsSync(path) ? path : cwd;
   if (repo !== undefined)
-    diagnoses.push(await diagnoseRepository(platform, existsSync(path) ? path : repo, options));
+    diagnoses.push(await diagnoseRepository(existsSync(path) ? path : repo, env, control.signal));
   let settings: { config: Config; repositoryRoot: string } = {
     config: settle(configSchema.parse({}), options, registry),
     repositoryRoot: cwd,
@@ -66,7 +76,7 @@ async function diagnose(
       for (const [name, own] of Object.entries(settled.options[kind]))
         await registry.checkOptions(kind, name, own);
     }
-    const credentials = await diagnoseCredentials(platform, settled);
+    const credentials = await credentialsOf(settled);
     settings = { config: settled, repositoryRoot };
     const message =
       file === undefined ? "There is no benchgate.yaml, so the defaults apply." : `${file} is valid.`;
@@ -74,28 +84,26 @@ async function diagnose(
   } catch (error) {
     diagnoses.push(
       { subject: "configuration", status: "error", message: messageOf(error) },
-      ...(await diagnoseCredentials(platform, settings.config)),
+      ...(await credentialsOf(settings.config)),
     );
   }
-  diagnoses.push(...(await diagnoseSandboxes(platform, settings.config)));
+  diagnoses.push(...(await diagnoseSandboxes(settings.config, registry, env)));
   const { call, image = "debian:bookworm-slim" } = options;
   if (call !== undefined)
     diagnoses.push(
-      await withContext(platform, options, (context) => diagnoseModelCall(call, image, settings, context)),
+      await diagnoseModelCall({ agent: call, image, ...settings }, registry, container.get(Jobs), control),
     );
   return diagnoses;
 }
 
 async function diagnoseRepository(
-  platform: Platform,
   repo: string,
-  options: CallOptions,
+  env: Services["env"],
+  signal: AbortSignal,
 ): Promise<Diagnosis> {
   const subject = "repository";
   try {
-    const source = await withContext(platform, options, ({ services, signal }) =>
-      reachSource(services.env, repo, signal),
-    );
+    const source = await reachSource(env, repo, signal);
     return { subject, status: "ok", message: `Pull requests come from ${source}, which answers.` };
   } catch (error) {
     return { subject, status: "error", message: messageOf(error) };

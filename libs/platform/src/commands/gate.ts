@@ -12,13 +12,17 @@ import {
   type NamedConfig,
 } from "@benchgate/gate";
 import { isUrl } from "@benchgate/git-runner";
-import { configFromFile, settle } from "@benchgate/job-file";
-import type { Change, ChangeRequest } from "@benchgate/registry";
+import { configForPath, configFromFile, settle } from "@benchgate/job-file";
+import { tokens, type Change, type ChangeRequest } from "@benchgate/registry";
 import type { SshOptions } from "@benchgate/remote";
 import type { RunContext } from "@benchgate/runner";
 import { configurationOf, messageOf, usageError, resolvePath, type GateOutput } from "@benchgate/task";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
+import { Trust } from "@benchgate/trust";
+import type { Container } from "inversify";
+import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
+import { withOwnRegistry } from "../container/compose.js";
+import { contextOf } from "../container/context.js";
+import { deployClientOf } from "../container/deploy-client.js";
 import { writeGateReport } from "./view.js";
 
 const LOCK_TIMEOUT_SEC = 600;
@@ -58,8 +62,9 @@ export interface GateOptions extends CallOptions, FleetCallOptions, PaidRequest 
 }
 
 /** Gates, and writes the HTML report beside the result. The verdict stands without it. */
-export async function gateWithReport(platform: Platform, options: GateOptions): Promise<GateOutput> {
-  const output = await gate(platform, options);
+export async function gateWithReport(instance: Container, options: GateOptions): Promise<GateOutput> {
+  await requireTrustedConfig(instance, options);
+  const output = await gate(instance, options);
   if (output.runDir === null) return output;
   await writeGateReport(output).catch((error: unknown) => {
     options.onEvent?.({
@@ -70,22 +75,39 @@ export async function gateWithReport(platform: Platform, options: GateOptions): 
   return output;
 }
 
+/** A gate loads its own plugins: from the base commit, or from the file of `config`, which is checked here. */
+async function requireTrustedConfig(instance: Container, options: GateOptions): Promise<void> {
+  if (options.config === undefined) return;
+  const cwd = instance.get(tokens.cwd);
+  const file = resolve(cwd, options.config);
+  // The gate makes a result of a file that does not load.
+  const read = await configForPath(dirname(file), file, cwd).catch(() => null);
+  if (read)
+    await instance
+      .get(Trust)
+      .requireConfig(
+        { file, config: read.config, root: read.repositoryRoot, named: true, builds: false },
+        options,
+      );
+}
+
 /** `server` is set if this is a deploy server. It has what the client's `--config` held. */
 export function gate(
-  platform: Platform,
+  instance: Container,
   options: GateOptions,
   server?: { sent: NamedConfig | undefined },
 ): Promise<GateOutput> {
   const { ssh } = options;
   if (ssh) {
-    return withContext(platform, options, async (context) =>
-      (await import("@benchgate/remote")).gateOnServer(platform, options, ssh, context),
+    return withCall(instance, options, async (call, control) =>
+      (await deployClientOf(call)).gate(options, ssh, control),
     );
   }
   // The plugins of its configuration are this gate's alone.
-  const own = platform.fork();
-  const { cwd, registry, changes } = own;
-  const basePlugins = new BasePlugins(own);
+  const own = withOwnRegistry(instance);
+  const [cwd, registry, services] = [own.get(tokens.cwd), own.get(tokens.registry), own.get(tokens.services)];
+  const changes = own.get(tokens.changeSource);
+  const basePlugins = new BasePlugins({ registry, services });
 
   function open({ signal, onEvent }: RunContext): Promise<Change> {
     const { upstream, repo = upstream?.url ?? ".", base = null, remote = null } = options;
@@ -106,7 +128,7 @@ export function gate(
     if (options.config !== undefined) {
       const config = await configFromFile(options.config, cwd);
       const file = resolve(cwd, options.config);
-      await addPlugins(own, config.plugins, dirname(file));
+      await addPlugins({ registry, services }, config.plugins, dirname(file));
       return { config, configuration: configurationOf(file) };
     }
     // What a server's clone has checked out is not the user's.
@@ -115,7 +137,7 @@ export function gate(
     return configOfBase(change, { registry, plugins: basePlugins, notice });
   }
 
-  return withContext(own, options, (context) =>
+  return withCall(own, options, (call, control) =>
     runGate(
       {
         ...options,
@@ -137,7 +159,7 @@ export function gate(
           };
         },
       },
-      context,
+      contextOf(call, control),
     ),
   ).finally(() => basePlugins.remove().catch(() => undefined));
 }

@@ -1,18 +1,13 @@
 import { join } from "node:path";
 import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
-import { runParity, openBenchmark, type ParitySubject, type BenchmarkOptions } from "@benchgate/parity";
-import {
-  configurationOf,
-  usageError,
-  existingPath,
-  resolvePath,
-  type BenchgateEvent,
-  type ParityOutput,
-} from "@benchgate/task";
-import { buildId } from "../build-id.js";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
-import { scoreSubmission } from "./score.js";
+import { Converter, ParityRunner, type ParitySubject, type BenchmarkOptions } from "@benchgate/parity";
+import { tokens } from "@benchgate/registry";
+import { buildId } from "@benchgate/runner";
+import { configurationOf, usageError, existingPath, resolvePath, type ParityOutput } from "@benchgate/task";
+import type { Container } from "inversify";
+import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
+import { withVariables } from "../container/compose.js";
+import { withPluginsOfPaths } from "../container/configured.js";
 
 /** Give one of `submission`, `run`, `sweep` and `published`. */
 export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkOptions {
@@ -31,25 +26,19 @@ export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkO
   concurrency?: number;
 }
 
-export async function parity(platform: Platform, options: ParityOptions): Promise<ParityOutput> {
-  const { cwd, registry } = platform;
+export async function parity(instance: Container, options: ParityOptions): Promise<ParityOutput> {
+  const container = await withPluginsOfPaths(instance, options, ["."], true);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   const subject = await subjectOf(options, cwd);
   const { config: read, repositoryRoot, file } = await configForPath(cwd, options.config, cwd);
   const config = settle(read, options, registry);
-  const secrets = new JobSecrets(platform.services.env);
+  const secrets = new JobSecrets(container.get(tokens.services).env);
   const stored = secrets.hideOptions(config);
-  return withContext(secrets.givenTo(platform), options, async (context) => {
-    const conversion = await openBenchmark(options, stored, cwd, context);
+  return withCall(withVariables(container, secrets.unset), options, async (call, control) => {
+    const conversion = await call.get(Converter).open(options, stored, control);
     if ("submission" in subject) conversion.nameOf(subject.submission.instance);
-    // Each comparison is a job of its own, so its queue says nothing, and its notices repeat.
-    const told = new Set<string>();
-    const onEvent = (event: BenchgateEvent): void => {
-      if (event.type !== "notice" || told.has(event.message)) return;
-      told.add(event.message);
-      context.onEvent(event);
-    };
     const { concurrency, sandbox, images, network } = config;
-    return runParity(
+    return call.get(ParityRunner).run(
       {
         conversion,
         subject,
@@ -66,13 +55,9 @@ export async function parity(platform: Platform, options: ParityOptions): Promis
           network,
           await buildId(),
         ],
-        score: (request) =>
-          scoreSubmission(
-            { ...request, config: stored, configFile: file, repositoryRoot, cwd },
-            { ...context, onEvent },
-          ),
+        scoring: { config: stored, configFile: file, repositoryRoot },
       },
-      context,
+      control,
     );
   });
 }

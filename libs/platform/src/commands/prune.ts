@@ -1,7 +1,7 @@
-import { runPrune } from "@benchgate/runner";
+import { Pruner } from "@benchgate/runner";
 import { usageError, type PruneOutput } from "@benchgate/task";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
 
 const DEFAULT_AGE = "30d";
 const HOUR_MS = 3_600_000;
@@ -18,7 +18,7 @@ export interface PruneOptions extends Pick<CallOptions, "signal" | "onEvent"> {
   dryRun?: boolean;
 }
 
-export async function prune(platform: Platform, options: PruneOptions): Promise<PruneOutput> {
+export async function prune(instance: Container, options: PruneOptions): Promise<PruneOutput> {
   const { maxSize, olderThan = maxSize === undefined ? DEFAULT_AGE : undefined, dryRun = false } = options;
   const ageMs =
     olderThan === undefined
@@ -34,7 +34,9 @@ export async function prune(platform: Platform, options: PruneOptions): Promise<
       ? Infinity
       : amountOf(maxSize, /^[kmgt](?:i?b)?$/, SIZES, "--max-size takes a size such as 500M or 20G");
   const usedBefore = ageMs === 0 ? Infinity : Date.now() - ageMs;
-  return withContext(platform, options, (context) => runPrune({ usedBefore, maxBytes, dryRun }, context));
+  return withCall(instance, options, (call, { signal }) =>
+    call.get(Pruner).prune({ usedBefore, maxBytes, dryRun }, signal),
+  );
 }
 
 function amountOf(

@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Config } from "@benchgate/config";
-import { withConfiguredSecrets, configForPath, settle } from "@benchgate/job-file";
-import { resumeJob, type VariableOptions } from "@benchgate/runner";
+import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
+import { tokens } from "@benchgate/registry";
+import { Jobs, type VariableOptions } from "@benchgate/runner";
 import { readManifest } from "@benchgate/store";
 import { usageError, existingPath, type RunOutput } from "@benchgate/task";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
+import { withVariables } from "../container/compose.js";
+import { withPluginsOfJob } from "../container/configured.js";
 
 /** Of the configuration, only `budget`, `prices` and `capacity` are read again. The rest is the job's own. */
 export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOptions {
@@ -18,8 +21,9 @@ export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOp
   taskErrors?: boolean;
 }
 
-export async function resume(platform: Platform, options: ResumeOptions): Promise<RunOutput> {
-  const { cwd, registry } = platform;
+export async function resume(instance: Container, options: ResumeOptions): Promise<RunOutput> {
+  const container = await withPluginsOfJob(instance, options, options.jobDir);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   const jobDir = await existingPath(cwd, options.jobDir, "The job folder");
   const earlier = await readManifest(jobDir);
   if (!earlier) throw noJob(jobDir, options.jobDir);
@@ -42,10 +46,14 @@ export async function resume(platform: Platform, options: ResumeOptions): Promis
     registry,
   );
   const request = { ...stored, config, configFile: read?.file ? resolve(cwd, read.file) : stored.configFile };
-  return withContext(
-    withConfiguredSecrets(platform, read?.config),
+  // The secrets that the configuration's options spell out need no export.
+  const secrets = new JobSecrets(container.get(tokens.services).env);
+  if (read) secrets.hideOptions(read.config);
+  return withCall(
+    withVariables(container, secrets.unset),
     { ...earlier.fleet, ...options },
-    (context) => resumeJob({ jobDir, earlier, request, taskErrors: options.taskErrors }, context),
+    (call, control) =>
+      call.get(Jobs).resume({ jobDir, earlier, request, taskErrors: options.taskErrors }, control),
   );
 }
 

@@ -10,15 +10,18 @@ import {
   retryOf,
   configForPath,
   settle,
-  JobTasks,
+  Datasets,
   expandHome,
   type JobFile,
 } from "@benchgate/job-file";
-import { runJob, type VariableOptions } from "@benchgate/runner";
+import { tokens, type Registry } from "@benchgate/registry";
+import { Jobs, runnerTokens, type VariableOptions } from "@benchgate/runner";
 import { usageError, existingPath, resolvePath, type EventListener, type RunOutput } from "@benchgate/task";
-import { markForeign, requireTrustedConfig, requireTrustedJob } from "@benchgate/trust";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions, type FleetCallOptions } from "./call.js";
+import { Trust } from "@benchgate/trust";
+import type { Container } from "inversify";
+import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
+import { withVariables } from "../container/compose.js";
+import { withPluginsOfPaths } from "../container/configured.js";
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
 export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptions {
@@ -42,10 +45,12 @@ export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptio
   jobName?: string;
 }
 
-export async function run(platform: Platform, options: RunOptions): Promise<RunOutput> {
-  const { cwd, registry, services } = platform;
+export async function run(instance: Container, options: RunOptions): Promise<RunOutput> {
+  const container = await withPluginsOfPaths(instance, options, [options.path ?? "."], true);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const [services, trust] = [container.get(tokens.services), container.get(Trust)];
   const job = await jobOf(options, cwd);
-  if (options.job !== undefined) await requireTrustedJob(platform, resolve(cwd, options.job), options);
+  if (options.job !== undefined) await trust.requireJob(resolve(cwd, options.job), options);
   const onEvent: EventListener = (event) => {
     if (!job.quiet || event.type === "notice") options.onEvent?.(event);
   };
@@ -57,12 +62,11 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
   const { config: read, repositoryRoot, file } = await configForPath(first, options.config, cwd);
   // A job file may lead to another configuration than the one that the call's plugins came from.
   if (file !== undefined && options.config === undefined && first !== resolve(cwd, options.path ?? "."))
-    await requireTrustedConfig(
-      platform,
+    await trust.requireConfig(
       { file, config: { ...read, plugins: [] }, root: repositoryRoot, named: false },
       options,
     );
-  const config = await configOf(job, read, options, platform, warn);
+  const config = await configOf(job, read, options, registry, warn);
   const secrets = new JobSecrets(services.env);
   // First, so that its variables get the names that resume gives them.
   const stored = secrets.hideOptions(config);
@@ -88,11 +92,11 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
   const unstored = Object.keys({ ...secrets.variables, ...credentials }).join(", ");
   // A key that enters the sandbox has to be known to the trial, which takes it out of the logs.
   const ofTrials = { ...secrets.variables, ...(config.passCredentials && credentials) };
-  return withContext(
-    unstored ? platform.withVariables({ ofTrials, ofGateway: credentials }) : platform,
+  return withCall(
+    withVariables(container, ofTrials, credentials),
     { ...options, onEvent },
-    async (context) => {
-      if (unstored && context.fleet)
+    async (call, control) => {
+      if (unstored && call.get(runnerTokens.fleet))
         throw usageError(
           "bad-config",
           `The job spells out secrets (${unstored}), which are never sent to workers. Set them there, and write \${NAME} in the job.`,
@@ -101,8 +105,13 @@ export async function run(platform: Platform, options: RunOptions): Promise<RunO
         warn(
           `The job's secrets are not stored. To resume it, run the same command with its --job-name, or export: ${unstored}.`,
         );
-      const found = await new JobTasks(stored, cwd, context).of(job);
-      return runJob({ ...request, tasks: await markForeign(found, options.trust, context) }, context);
+      const found = await call.get(Datasets).tasksOf(job, stored, control);
+      return call
+        .get(Jobs)
+        .run(
+          { ...request, tasks: await call.get(Trust).markForeign(found, options.trust, control) },
+          control,
+        );
     },
   );
 }
@@ -126,7 +135,7 @@ async function configOf(
   job: JobFile,
   read: Config,
   options: RunOptions,
-  { registry }: Platform,
+  registry: Registry,
   warn: (message: string) => void,
 ): Promise<Config> {
   const { type, import_path: own, kwargs = {} } = job.environment ?? {};

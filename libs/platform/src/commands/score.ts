@@ -1,23 +1,13 @@
-import { mkdir, mkdtemp, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
-import type { Config } from "@benchgate/config";
-import { archiveFormat, unpackArchive } from "@benchgate/downloads";
-import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
-import { chooseAgent, runJob, type RunContext, type VariableOptions } from "@benchgate/runner";
-import {
-  findTasks,
-  isBenchgateError,
-  readTask,
-  usageError,
-  existingPath,
-  resolvePath,
-  type RunOutput,
-} from "@benchgate/task";
-import { verifierNameOf, verifierOf } from "@benchgate/trial";
-import { markForeign } from "@benchgate/trust";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
-import { warningOfDepth } from "./submission-depth.js";
+import { configForPath, JobSecrets, settle } from "@benchgate/job-file";
+import { Scorer } from "@benchgate/parity";
+import { tokens } from "@benchgate/registry";
+import type { VariableOptions } from "@benchgate/runner";
+import { existingPath, findTasks, resolvePath, usageError, type RunOutput } from "@benchgate/task";
+import { Trust } from "@benchgate/trust";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
+import { withVariables } from "../container/compose.js";
+import { withPluginsOfPaths } from "../container/configured.js";
 
 export interface ScoreOptions extends CallOptions, VariableOptions {
   task: string;
@@ -29,8 +19,9 @@ export interface ScoreOptions extends CallOptions, VariableOptions {
   jobName?: string;
 }
 
-export async function score(platform: Platform, options: ScoreOptions): Promise<RunOutput> {
-  const { cwd, registry } = platform;
+export async function score(instance: Container, options: ScoreOptions): Promise<RunOutput> {
+  const container = await withPluginsOfPaths(instance, options, [options.task], true);
+  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
   const task = resolvePath(cwd, options.task, "The task path");
   const tasks = await findTasks(task);
   if (tasks[0] !== task)
@@ -39,7 +30,7 @@ export async function score(platform: Platform, options: ScoreOptions): Promise<
       `${options.task} is a folder of tasks. Name one of them, such as ${tasks[0] ?? ""}.`,
     );
   const { config, repositoryRoot, file } = await configForPath(task, options.config, cwd);
-  const secrets = new JobSecrets(platform.services.env);
+  const secrets = new JobSecrets(container.get(tokens.services).env);
   const request = {
     task,
     submission: await existingPath(cwd, options.submission, "The submission"),
@@ -48,65 +39,9 @@ export async function score(platform: Platform, options: ScoreOptions): Promise<
     config: secrets.hideOptions(settle(config, options, registry)),
     configFile: file,
     repositoryRoot,
-    cwd,
   };
-  return withContext(secrets.givenTo(platform), options, async (context) => {
-    const [marked] = await markForeign([{ dir: task }], options.trust, context);
-    return scoreSubmission({ ...request, foreign: marked?.foreign }, context);
+  return withCall(withVariables(container, secrets.unset), options, async (call, control) => {
+    const [marked] = await call.get(Trust).markForeign([{ dir: task }], options.trust, control);
+    return call.get(Scorer).score({ ...request, foreign: marked?.foreign }, control);
   });
-}
-
-export interface ScoreRequest {
-  task: string;
-  foreign?: boolean;
-  submission: string;
-  jobsDir: string;
-  jobName: string | undefined;
-  config: Config;
-  configFile?: string;
-  repositoryRoot: string;
-  cwd: string;
-}
-
-export async function scoreSubmission(request: ScoreRequest, context: RunContext): Promise<RunOutput> {
-  const agents = [await chooseAgent("submission", request.config, context.registry)];
-  const run = (submission: string): Promise<RunOutput> =>
-    runJob(
-      {
-        ...request,
-        submission,
-        agents,
-        tasks: [{ dir: request.task, foreign: request.foreign }],
-        attempts: 1,
-      },
-      { ...context, executor: warningOfDepth(context.executor) },
-    );
-  if (!(await mustUnpack(request, context))) return run(request.submission);
-
-  await mkdir(context.services.home, { recursive: true });
-  const folder = await mkdtemp(join(context.services.home, "submission-"));
-  try {
-    await unpackArchive(request.submission, folder).catch((error: unknown) => {
-      throw isBenchgateError(error) ? usageError(error.kind, error.message) : error;
-    });
-    return await run(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
-/** A verifier that reads submissions gets a tar as it is, since owners, modes and times may matter to it. */
-async function mustUnpack(
-  { task, submission, config }: ScoreRequest,
-  { registry }: RunContext,
-): Promise<boolean> {
-  if ((await stat(submission)).isDirectory()) return false;
-  const format = await archiveFormat(submission);
-  if (format === null)
-    throw usageError(
-      "bad-path",
-      `The submission ${submission} is no folder, and no tar, tar.gz or zip archive. Put it in a folder.`,
-    );
-  const name = verifierNameOf((await readTask(task)).task, config);
-  return format === "zip" || !(await verifierOf(name, config, registry)).readsSubmission;
 }

@@ -1,12 +1,13 @@
 import { readFile, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { configForPath, parseJobFile } from "@benchgate/job-file";
+import { tokens } from "@benchgate/registry";
 import { MANIFEST_FILE } from "@benchgate/store";
 import { SCHEMA_VERSION, existingPath } from "@benchgate/task";
-import { configSubject, jobSubject, originOfFile, recordTrust } from "@benchgate/trust";
+import { Trust } from "@benchgate/trust";
 import { z } from "zod";
-import { builtInRegistry, type Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
 
 export interface TrustOptions extends Pick<CallOptions, "signal" | "onEvent"> {
   /** A configuration, a job file, or a folder, which stands for its `benchgate.yaml`. The default is the current folder. */
@@ -23,24 +24,16 @@ export const trustOutputSchema = z.object({
 export type TrustOutput = z.infer<typeof trustOutputSchema>;
 
 /** Records the digests of a file's plugins and risky settings. It runs no plugin. */
-export async function trust(platform: Platform, options: TrustOptions): Promise<TrustOutput> {
-  const { cwd, services } = platform;
+export async function trust(instance: Container, options: TrustOptions): Promise<TrustOutput> {
+  const cwd = instance.get(tokens.cwd);
   const path = await existingPath(cwd, options.path ?? ".", "The path");
   const read = await readSubject(path, cwd);
   const file = read ? read.file : path;
-  const origin = file === undefined ? null : await originOfFile(platform, file, options);
-  if (file === undefined || !origin)
-    return { schemaVersion: SCHEMA_VERSION, file: file ?? null, trusted: [] };
-
-  const subject = read
-    ? await configSubject(
-        { file, config: read.config, root: read.repositoryRoot },
-        origin,
-        builtInRegistry(services).list(),
-      )
-    : jobSubject(file, origin);
-  await withContext(platform, options, () => recordTrust(subject, services.home));
-  const trusted = subject.risks.map(({ name, files }) => ({ name, files: [...files.keys()] }));
+  if (file === undefined) return { schemaVersion: SCHEMA_VERSION, file: null, trusted: [] };
+  const config = read && { config: read.config, root: read.repositoryRoot };
+  const trusted = await withCall(instance, options, (call, { signal }) =>
+    call.get(Trust).accept(file, config, { signal }),
+  );
   return { schemaVersion: SCHEMA_VERSION, file, trusted };
 }
 

@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import { tokens } from "@benchgate/registry";
 import {
   infrastructureError,
   SCHEMA_VERSION,
@@ -9,8 +10,8 @@ import {
   type GateOutput,
 } from "@benchgate/task";
 import { z } from "zod";
-import type { Platform } from "../compose.js";
-import { withContext, type CallOptions } from "./call.js";
+import type { Container } from "inversify";
+import { withCall, type CallOptions } from "../container/call.js";
 
 export interface ViewOptions extends Omit<CallOptions, "config" | "trust"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */
@@ -35,8 +36,8 @@ export const viewOutputSchema = z.object({
 });
 export type ViewOutput = z.infer<typeof viewOutputSchema>;
 
-export async function view(platform: Platform, options: ViewOptions): Promise<ViewOutput> {
-  const { cwd } = platform;
+export async function view(instance: Container, options: ViewOptions): Promise<ViewOutput> {
+  const cwd = instance.get(tokens.cwd);
   const dir = await existingFolder(cwd, options.path, "The path");
   const other =
     options.compare === undefined ? null : await existingFolder(cwd, options.compare, "--compare");
@@ -53,7 +54,7 @@ export async function view(platform: Platform, options: ViewOptions): Promise<Vi
     throw usageError("bad-argument", `${twice} would be written over. Give each output a file of its own.`);
 
   const { viewFolder } = await import("../view/write.js");
-  return withContext(platform, options, async ({ signal }) => {
+  return withCall(instance, options, async (_call, { signal }) => {
     const { results, notices } = await viewFolder(dir, other, targets, signal);
     const { kind, trials } = results;
     return { schemaVersion: SCHEMA_VERSION, kind, trials: trials.length, ...targets, notices };

@@ -1,7 +1,9 @@
 import { wholeNumber } from "@benchgate/config";
 import type { WorkerControl, WorkerSummary } from "@benchgate/fleet";
-import { startPlatform } from "../instance.js";
-import type { FleetCallOptions } from "./call.js";
+import type { FleetCallOptions } from "../container/call.js";
+import { createContainer } from "../container/compose.js";
+import { contextOf } from "../container/context.js";
+import { hostOf } from "../container/host.js";
 
 export interface WorkerOptions extends FleetCallOptions, WorkerControl {
   plugins?: readonly string[];
@@ -15,16 +17,21 @@ export interface WorkerOptions extends FleetCallOptions, WorkerControl {
 /** Serves a fleet's trials until it is told to drain or to stop. A process can hold one worker. */
 export async function worker(options: WorkerOptions): Promise<WorkerSummary> {
   const { plugins = [], variables = [] } = options;
-  const platform = await startPlatform({ plugins });
+  const host = hostOf({});
+  const instance = await createContainer(host, plugins);
   const positive = (flag: string, value: number | undefined): number | undefined =>
     value === undefined ? undefined : wholeNumber(flag, value, 1);
   const { addressOf, serveFleet } = await import("@benchgate/fleet");
   const request = {
-    address: addressOf(options, platform.cwd),
+    address: addressOf(options, host.cwd),
     concurrency: positive("--n-concurrent", options.concurrency),
     cpus: positive("--cpus", options.cpus),
     memoryMb: positive("--memory-mb", options.memoryMb),
     variables,
   };
-  return serveFleet(request, platform, options);
+  return serveFleet(
+    request,
+    contextOf(instance, { signal: options.stop, onEvent: options.onEvent }),
+    options,
+  );
 }

@@ -1,22 +1,25 @@
 import type { Config } from "@benchgate/config";
 import { paidAgentsOf } from "@benchgate/gate";
-import type { ModelNeeds } from "@benchgate/registry";
+import type { Gateway, ModelNeeds, Registry, Services } from "@benchgate/registry";
 import { chooseAgent } from "@benchgate/runner";
 import type { Diagnosis } from "@benchgate/task";
-import type { Platform } from "../compose.js";
 
 const OAUTH_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN";
 
 /** One diagnosis for each agent that a gate would run, and for any other whose key is set. No value is shown. */
-export async function diagnoseCredentials(platform: Platform, config: Config): Promise<Diagnosis[]> {
-  const { registry, services } = platform;
+export async function diagnoseCredentials(
+  config: Config,
+  registry: Registry,
+  gateway: Gateway,
+  env: Services["env"],
+): Promise<Diagnosis[]> {
   const inGate = await Promise.all(paidAgentsOf(config).map((text) => chooseAgent(text, config, registry)));
   const diagnoses: Diagnosis[] = [];
   for (const { name } of registry.list("agents")) {
     const gated = inGate.find(({ agent }) => agent === name);
-    const needs = gated?.needs ?? (await needsOf(name, platform, config));
+    const needs = gated?.needs ?? (await needsOf(name, registry, config));
     if (!needs) continue;
-    const diagnosis = describeCredential(needs, platform);
+    const diagnosis = describeCredential(needs, gateway, env);
     if (diagnosis) diagnoses.push({ subject: name, ...diagnosis });
     else if (gated) {
       const [status, effect] = config.gate.agents
@@ -29,7 +32,7 @@ export async function diagnoseCredentials(platform: Platform, config: Config): P
       });
     }
   }
-  if (services.env[OAUTH_TOKEN]?.trim()) {
+  if (env[OAUTH_TOKEN]?.trim()) {
     const message = `While it is exported, it overrides an interactive login of Claude Code, and a stale token gives 401. If you meant the login, run: unset ${OAUTH_TOKEN}`;
     diagnoses.push({ subject: OAUTH_TOKEN, status: "warning", message });
   }
@@ -37,11 +40,7 @@ export async function diagnoseCredentials(platform: Platform, config: Config): P
 }
 
 /** An agent's credentials rarely depend on its model, so any name will do where it has no default. */
-async function needsOf(
-  name: string,
-  { registry }: Platform,
-  config: Config,
-): Promise<ModelNeeds | undefined> {
+async function needsOf(name: string, registry: Registry, config: Config): Promise<ModelNeeds | undefined> {
   const agent = await registry.get("agents", name, config.options.agents[name]);
   try {
     return agent.needs?.(agent.defaultModel ?? "any");
@@ -52,7 +51,8 @@ async function needsOf(
 
 function describeCredential(
   needs: ModelNeeds,
-  { gateway, services }: Platform,
+  gateway: Gateway,
+  env: Services["env"],
 ): Omit<Diagnosis, "subject"> | null {
   const credential = gateway.credential(needs);
   if (!credential) return null;
@@ -66,7 +66,7 @@ function describeCredential(
       message: `${uses} That value is an OAuth token. Export it as ${OAUTH_TOKEN}, and unset ${variable}.`,
     };
   }
-  const losers = needs.credentials.filter((other) => other !== variable && services.env[other]?.trim());
+  const losers = needs.credentials.filter((other) => other !== variable && env[other]?.trim());
   if (losers.length === 0) return { status: "ok", message: uses };
   return {
     status: "warning",

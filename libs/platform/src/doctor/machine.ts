@@ -2,17 +2,17 @@ import { execFile } from "node:child_process";
 import { statfs } from "node:fs/promises";
 import { promisify } from "node:util";
 import type { Config } from "@benchgate/config";
+import type { Registry, Services } from "@benchgate/registry";
 import { namesEngine, requireHome } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
-import type { Platform } from "../compose.js";
 
 const OLDEST_GIT = { major: 2, minor: 31 };
 const GIB = 1024 ** 3;
 
-export async function diagnoseGit({ services }: Platform): Promise<Diagnosis> {
+export async function diagnoseGit(env: Services["env"]): Promise<Diagnosis> {
   const fix = `Install git ${OLDEST_GIT.major}.${OLDEST_GIT.minor} or later.`;
   try {
-    const { stdout } = await promisify(execFile)("git", ["--version"], { env: { PATH: services.env.PATH } });
+    const { stdout } = await promisify(execFile)("git", ["--version"], { env: { PATH: env.PATH } });
     const [major = 0, minor = 0] = (/\d+\.\d+/.exec(stdout)?.[0] ?? "").split(".").map(Number);
     const fits = major > OLDEST_GIT.major || (major === OLDEST_GIT.major && minor >= OLDEST_GIT.minor);
     return {
@@ -25,7 +25,7 @@ export async function diagnoseGit({ services }: Platform): Promise<Diagnosis> {
   }
 }
 
-export async function diagnoseDisk({ services: { home } }: Platform): Promise<Diagnosis> {
+export async function diagnoseDisk(home: string): Promise<Diagnosis> {
   try {
     await requireHome(home);
     const { bavail, bsize } = await statfs(home);
@@ -40,8 +40,9 @@ export async function diagnoseDisk({ services: { home } }: Platform): Promise<Di
 
 /** A provider that does not work is an error if it leaves the configuration with none, or its engine was named. */
 export async function diagnoseSandboxes(
-  { registry, services }: Platform,
   config: Config,
+  registry: Registry,
+  env: Services["env"],
 ): Promise<Diagnosis[]> {
   const names = config.sandbox === "auto" ? ["docker", "local"] : [config.sandbox];
   const findings = await Promise.all(
@@ -60,7 +61,7 @@ export async function diagnoseSandboxes(
   );
   const anyWorks = findings.some(({ status }) => status !== "error");
   return findings.map((finding, index) => {
-    const needed = !anyWorks || (names[index] === "docker" && namesEngine(services.env));
+    const needed = !anyWorks || (names[index] === "docker" && namesEngine(env));
     return finding.status === "error" && !needed ? { ...finding, status: "warning" } : finding;
   });
 }

@@ -2,16 +2,18 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Config } from "@benchgate/config";
-import { chooseAgent, runJob, type RunContext } from "@benchgate/runner";
+import type { Registry } from "@benchgate/registry";
+import { chooseAgent, type CallControl, type Jobs } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
 
 /** Runs an agent on a task that asks for one word, which tries the whole way from the sandbox to the provider. */
 export async function diagnoseModelCall(
-  agent: string,
-  image: string,
-  settings: { config: Config; repositoryRoot: string },
-  context: RunContext,
+  request: { agent: string; image: string; config: Config; repositoryRoot: string },
+  registry: Registry,
+  jobs: Jobs,
+  control: CallControl,
 ): Promise<Diagnosis> {
+  const { agent, image, repositoryRoot } = request;
   const subject = "model call";
   const cwd = await mkdtemp(join(tmpdir(), "benchgate-doctor-"));
   try {
@@ -24,10 +26,10 @@ export async function diagnoseModelCall(
       await mkdir(dirname(join(cwd, "doctor", name)), { recursive: true });
       await writeFile(join(cwd, "doctor", name), content);
     }
-    const config = { ...settings.config, retries: 0, verifier: "test-script" };
-    const agents = [await chooseAgent(agent, config, context.registry)];
+    const config = { ...request.config, retries: 0, verifier: "test-script" };
+    const agents = [await chooseAgent(agent, config, registry)];
     const job = {
-      ...settings,
+      repositoryRoot,
       config,
       agents,
       cwd,
@@ -36,7 +38,7 @@ export async function diagnoseModelCall(
       jobsDir: cwd,
       jobName: "job",
     };
-    const [trial] = (await runJob(job, context)).trials;
+    const [trial] = (await jobs.run(job, control)).trials;
     const trouble = trial?.error ?? trial?.marks.find(({ kind }) => kind !== "no-actions");
     if (!trial || trouble) return { subject, status: "error", message: trouble?.message ?? "No trial ran." };
     if (trial.model === null)

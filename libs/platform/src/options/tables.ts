@@ -1,4 +1,4 @@
-import type { Benchgate, BenchgateOptions } from "../benchgate.js";
+import type { Benchgate, BenchgateOptions } from "../methods.js";
 import type { Rules } from "./rules.js";
 
 const control = { signal: "signal", onEvent: "function" } as const;

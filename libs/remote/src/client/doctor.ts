@@ -1,19 +1,18 @@
-import type { DoctorOptions, Platform } from "@benchgate/platform";
-import type { RunContext } from "@benchgate/runner";
+import type { Services } from "@benchgate/registry";
+import type { CallControl } from "@benchgate/runner";
 import { toFailure, type Diagnosis } from "@benchgate/task";
-import { toSent } from "../sent.js";
+import type { RemoteCall, Sent } from "../sent.js";
 import type { SshOptions } from "../ssh/login.js";
 import { answerTo } from "./replies.js";
 import { DeployServer } from "../ssh/deploy-server.js";
 
 /** What a non-interactive login sees on a server. It rejects only for a mistake in the options. */
 export async function diagnoseServer(
-  platform: Platform,
-  options: DoctorOptions,
+  call: Sent<RemoteCall>,
   ssh: SshOptions,
-  { services, signal, onEvent }: RunContext,
+  services: Services,
+  { signal, onEvent }: CallControl,
 ): Promise<Diagnosis[]> {
-  const call = await toSent(platform, options);
   const onNotice = (message: string): void => onEvent({ type: "notice", message });
   return DeployServer.use(ssh, services, onNotice, async (server): Promise<Diagnosis[]> => {
     try {

@@ -1,7 +1,8 @@
 import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { GateOptions, Platform } from "@benchgate/platform";
-import type { RunContext } from "@benchgate/runner";
+import { unpackArchive } from "@benchgate/downloads";
+import type { Services } from "@benchgate/registry";
+import type { CallControl } from "@benchgate/runner";
 import {
   infrastructureError,
   messageOf,
@@ -11,30 +12,30 @@ import {
   type GateOutput,
 } from "@benchgate/task";
 import type { GateRequest } from "../protocol.js";
-import { noClone, toSent, type Sent } from "../sent.js";
+import { noClone, type RemoteGateCall, type Sent } from "../sent.js";
+import { DeployServer } from "../ssh/deploy-server.js";
 import type { SshOptions } from "../ssh/login.js";
 import { Heard } from "./heard.js";
 import { answerTo } from "./replies.js";
-import { DeployServer } from "../ssh/deploy-server.js";
-import { unpackArchive } from "../ssh/folders.js";
 
 const GRACE_IN_TIMEOUTS = 4;
 
 /** Runs a gate on a server. Like one that runs here, it never rejects. */
 export async function gateOnServer(
-  platform: Platform,
-  options: GateOptions,
+  options: RemoteGateCall,
+  toSent: () => Promise<Sent<RemoteGateCall>>,
   ssh: SshOptions,
-  context: RunContext,
+  services: Services,
+  control: CallControl,
 ): Promise<GateOutput> {
-  const gate = new RemoteGate(options, context);
+  const gate = new RemoteGate(options, services, control);
   let output: GateOutput;
   try {
     if (options.repo === undefined && !options.upstream) throw noClone("is missing");
-    const sent = await toSent(platform, options);
+    const sent = await toSent();
     // How the request got there is no remark on the gate, so it stays out of the result.
-    const onNotice = (message: string): void => context.onEvent({ type: "notice", message });
-    output = await DeployServer.use(ssh, context.services, onNotice, (server) => gate.run(server, sent));
+    const onNotice = (message: string): void => control.onEvent({ type: "notice", message });
+    output = await DeployServer.use(ssh, services, onNotice, (server) => gate.run(server, sent));
   } catch (error) {
     output = gate.heard.failed(toFailure(error));
   }
@@ -48,14 +49,15 @@ class RemoteGate {
   #ended = false;
 
   constructor(
-    options: GateOptions,
-    private readonly context: RunContext,
+    options: RemoteGateCall,
+    private readonly services: Services,
+    private readonly control: CallControl,
   ) {
     this.heard = new Heard(options);
   }
 
-  async run(server: DeployServer, sent: Sent<GateOptions>): Promise<GateOutput> {
-    const { signal } = this.context;
+  async run(server: DeployServer, sent: Sent<RemoteGateCall>): Promise<GateOutput> {
+    const { signal } = this.control;
     const grace = afterGrace(signal, server.timeoutSec * GRACE_IN_TIMEOUTS);
     let output: GateOutput;
     try {
@@ -91,8 +93,8 @@ class RemoteGate {
     }
   }
 
-  #follow(server: DeployServer, sent: Sent<GateOptions>, until: AbortSignal): Promise<GateOutput> {
-    const { signal } = this.context;
+  #follow(server: DeployServer, sent: Sent<RemoteGateCall>, until: AbortSignal): Promise<GateOutput> {
+    const { signal } = this.control;
     return server.persist((progressed) => {
       const request: GateRequest = {
         type: "gate",
@@ -131,16 +133,16 @@ class RemoteGate {
 
   #pass(event: BenchgateEvent): void {
     this.heard.add(event);
-    this.context.onEvent(event);
+    this.control.onEvent(event);
   }
 
   #notice(output: GateOutput, message: string): void {
     output.notices.push(message);
-    this.context.onEvent({ type: "notice", message });
+    this.control.onEvent({ type: "notice", message });
   }
 
   #folderOf(runId: string): string {
-    return join(this.context.services.home, "runs", runId);
+    return join(this.services.home, "runs", runId);
   }
 }
 

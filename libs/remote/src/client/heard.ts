@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { totalsOf, unfinishedOutput } from "@benchgate/gate";
-import type { GateOptions } from "@benchgate/platform";
 import {
   infrastructureError,
   type BenchgateEvent,
@@ -10,6 +9,7 @@ import {
   type Trial,
 } from "@benchgate/task";
 import { UUID } from "../protocol.js";
+import type { RemoteGateCall } from "../sent.js";
 
 /** What the client knows of its gate from the events. */
 export class Heard {
@@ -20,7 +20,7 @@ export class Heard {
   #tasks: GatedTask[] = [];
   #started: Extract<BenchgateEvent, { type: "gate-started" }> | undefined;
 
-  constructor(private readonly options: GateOptions) {}
+  constructor(private readonly options: RemoteGateCall) {}
 
   /** The name of the gate's folder on the server, once it is known. */
   get runId(): string | undefined {

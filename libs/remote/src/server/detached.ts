@@ -2,7 +2,6 @@ import { appendFileSync, existsSync, openSync, readFileSync, realpathSync } from
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { wholeNumber } from "@benchgate/config";
-import { gate, type GateOptions, type Platform } from "@benchgate/platform";
 import {
   BenchgateError,
   codeOf,
@@ -16,8 +15,9 @@ import {
   type GateOutput,
 } from "@benchgate/task";
 import type { Logged } from "../protocol.js";
-import { configOf, type Sent } from "../sent.js";
+import { configOf, type RemoteGateCall, type Sent } from "../sent.js";
 import { adviceOn } from "./advice.js";
+import type { ServerCommands } from "./commands.js";
 import { readEnvironmentFile } from "./environment.js";
 import { gateFolder } from "./gate-folder.js";
 
@@ -27,12 +27,12 @@ const QUEUE_TIMEOUT_SEC = 6 * 3600;
 
 /** Runs the gate `id` and logs it, unless another process has done so. Its locks last until the process ends. */
 export async function runDetached(
-  platform: Platform,
+  commands: ServerCommands,
   id: string,
-  sent: Sent<GateOptions>,
+  sent: Sent<RemoteGateCall>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { home, locks } = platform.services;
+  const { home, locks } = commands.services;
   const folder = gateFolder(home, id);
   if (existsSync(folder.log)) return;
   await locks.acquire({ path: folder.lock, purpose: `gate ${id}`, timeoutSec: OWN_LOCK_TIMEOUT_SEC });
@@ -42,7 +42,7 @@ export async function runDetached(
   log({ type: "started" });
   try {
     const stopped = AbortSignal.any([signal, await watchForStop(home, id, sent.options)]);
-    const output = await queueAndGate(platform, sent, stopped, (event) => log({ type: "event", event }));
+    const output = await queueAndGate(commands, sent, stopped, (event) => log({ type: "event", event }));
     log({ type: "result", id, output });
   } catch (error) {
     log({ type: "failure", failure: toFailure(error) });
@@ -59,14 +59,14 @@ function createOnce(path: string): number | null {
 }
 
 async function queueAndGate(
-  platform: Platform,
-  sent: Sent<GateOptions>,
+  commands: ServerCommands,
+  sent: Sent<RemoteGateCall>,
   signal: AbortSignal,
   onEvent: (event: BenchgateEvent) => void,
 ): Promise<GateOutput> {
-  const { home, locks, env } = platform.services;
+  const { home, locks, env } = commands.services;
   const { pr, head = "", repo, upstream, dryRun, lockTimeoutSec = QUEUE_TIMEOUT_SEC } = sent.options;
-  const config = await configOf(sent);
+  const config = configOf(sent);
   const source = (upstream?.url ?? repo ?? "").replace(/(?<=:\/\/)[^/]*@/, "");
   if (!dryRun) {
     await locks.acquire({
@@ -79,7 +79,7 @@ async function queueAndGate(
     });
   }
   const named = config && { config, configuration: configurationOf(sent.config?.name) };
-  const output = await gate(platform, { ...sent.options, signal, onEvent }, { sent: named });
+  const output = await commands.gate({ ...sent.options, signal, onEvent }, named);
   for (const message of adviceOn(output, env, await readEnvironmentFile())) {
     output.notices.push(message);
     onEvent({ type: "notice", message });
@@ -88,7 +88,7 @@ async function queueAndGate(
 }
 
 /** Aborts when the client cancels, or a newer gate of the same pull request writes its id over ours. */
-async function watchForStop(home: string, id: string, options: GateOptions): Promise<AbortSignal> {
+async function watchForStop(home: string, id: string, options: RemoteGateCall): Promise<AbortSignal> {
   const { stop } = gateFolder(home, id);
   const newest = existsSync(stop) ? null : newestFile(home, options);
   if (newest !== null) {
@@ -111,7 +111,10 @@ async function watchForStop(home: string, id: string, options: GateOptions): Pro
   return controller.signal;
 }
 
-function newestFile(home: string, { pr, dryRun, upstream, repo = "", remote }: GateOptions): string | null {
+function newestFile(
+  home: string,
+  { pr, dryRun, upstream, repo = "", remote }: RemoteGateCall,
+): string | null {
   if (pr === undefined || dryRun) return null;
   const source = upstream?.url ?? [existsSync(repo) ? realpathSync(repo) : repo, remote];
   const name = digestOf([source, pr]);

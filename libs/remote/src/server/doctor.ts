@@ -1,19 +1,19 @@
-import { doctor, configured, type CallOptions, type DoctorOptions, type Platform } from "@benchgate/platform";
+import type { CallControl } from "@benchgate/runner";
 import type { Diagnosis, DoctorOutput } from "@benchgate/task";
-import { configOf, type Sent } from "../sent.js";
+import { configOf, type RemoteCall, type Sent } from "../sent.js";
 import { KEY_ADVICE, originsOf, TOOL_ADVICE } from "./advice.js";
+import type { ServerCommands } from "./commands.js";
 import { readEnvironmentFile } from "./environment.js";
 
 /** The usual diagnoses, with where to mend each on a server. */
 export async function doctorHere(
-  platform: Platform,
-  sent: Sent<DoctorOptions>,
-  control: CallOptions,
+  commands: ServerCommands,
+  sent: Sent<RemoteCall>,
+  control: CallControl,
 ): Promise<DoctorOutput> {
-  const { env } = platform.services;
+  const { env } = commands.services;
   const file = await readEnvironmentFile();
-  const own = await configured(platform, {}, sent.config ? [] : [sent.options.repo ?? "."]);
-  const output = await doctor(own, { ...sent.options, ...control }, await configOf(sent));
+  const output = await commands.doctor({ ...sent.options, ...control }, configOf(sent));
   const advised = (diagnosis: Diagnosis): Diagnosis => {
     const { subject, status, message } = diagnosis;
     if (status === "ok") return diagnosis;

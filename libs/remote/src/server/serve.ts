@@ -1,10 +1,11 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { compose, defaultHome, type Platform } from "@benchgate/platform";
+import type { Services } from "@benchgate/registry";
 import { infrastructureError, toFailure } from "@benchgate/task";
 import type { Reply, Request } from "../protocol.js";
 import { messageLine } from "../ssh/mark.js";
+import type { ServerCommands } from "./commands.js";
 import { runDetached } from "./detached.js";
 import { doctorHere } from "./doctor.js";
 import { completeEnvironment, readEnvironmentFile } from "./environment.js";
@@ -13,23 +14,26 @@ import { checkedId } from "./gate-folder.js";
 import { packFolder } from "../ssh/folders.js";
 
 /** Answers the request on standard input. */
-export async function serve(interrupted: AbortSignal): Promise<void> {
+export async function serveRemote(
+  interrupted: AbortSignal,
+  open: (env: Services["env"]) => Promise<ServerCommands>,
+): Promise<void> {
   const request = (await json(process.stdin)) as Request & { beatMs: number };
   // In the process's own variables too, since that is where Node looks for a program to start.
   const env = Object.assign(process.env, completeEnvironment(process.env, await readEnvironmentFile()));
   const cwd = homedir();
   process.chdir(cwd);
-  const platform = compose({ home: resolve(defaultHome(env)), env, cwd }, []);
+  const commands = await open(env);
   const call = request.type === "gate" ? request.start : request.type === "doctor" ? request.call : undefined;
   if (call) call.options.repo = call.options.repo?.trim().replace(/^(~|\$HOME)(?=\/|$)/, () => cwd);
   if (process.argv[2] === DETACHED && request.type === "gate" && request.start)
-    return runDetached(platform, request.id, request.start, interrupted);
+    return runDetached(commands, request.id, request.start, interrupted);
 
   const gone = new AbortController();
   process.stdout.on("error", () => gone.abort(infrastructureError("interrupted", "The client has gone.")));
   setInterval(() => void send({ type: "alive" }), request.beatMs);
   try {
-    await answer(request, platform, AbortSignal.any([interrupted, gone.signal]));
+    await answer(request, commands, AbortSignal.any([interrupted, gone.signal]));
   } catch (error) {
     // The gate outlives a follower that is told to end, so to the client that is a dropped connection.
     if (interrupted.aborted) process.exit(255);
@@ -37,12 +41,12 @@ export async function serve(interrupted: AbortSignal): Promise<void> {
   }
 }
 
-async function answer(request: Request, platform: Platform, signal: AbortSignal): Promise<void> {
+async function answer(request: Request, commands: ServerCommands, signal: AbortSignal): Promise<void> {
   switch (request.type) {
     case "gate":
-      return follow(request, platform.services, send, signal);
+      return follow(request, commands.services, send, signal);
     case "fetch": {
-      const folder = join(platform.services.home, "runs", checkedId(request.runId));
+      const folder = join(commands.services.home, "runs", checkedId(request.runId));
       await packFolder(folder, (piece) => {
         signal.throwIfAborted();
         return send({ type: "piece", base64: piece.toString("base64") });
@@ -50,7 +54,7 @@ async function answer(request: Request, platform: Platform, signal: AbortSignal)
       return send({ type: "fetched" });
     }
     case "doctor": {
-      const output = await doctorHere(platform, request.call, {
+      const output = await doctorHere(commands, request.call, {
         signal,
         onEvent: (event) => void send({ type: "event", event }),
       });

@@ -11,10 +11,9 @@ import {
   type Executor,
   type TrialSpec,
 } from "@benchgate/trial";
+import { buildId } from "./build-id.js";
 
 export interface KeySources {
-  /** Changes whenever benchgate's own code does. */
-  build: () => Promise<string>;
   registry: Registry;
   services: Services;
   gateway: Gateway;
@@ -39,7 +38,7 @@ export async function keyParts(
   const [agent, needs] = await Promise.all([agentOf(spec, registry), modelNeedsOf(spec, registry)]);
   const visible = visibleVariables(sources.services.env, settings.variables);
   return {
-    benchgate: await sources.build(),
+    benchgate: await buildId(),
     task: taskDigest,
     images: (await sources.executor.images(spec, control)).map(({ id }) => id),
     sandbox: plugin("sandboxes", identity.sandbox),

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
 import { cp, mkdir, readdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Gateway, Registry, Services } from "@benchgate/registry";
 import { digestOf, ifExists, SCHEMA_VERSION } from "@benchgate/task";
-import type { TrialSpec } from "@benchgate/trial";
+import type { Executor, TrialSpec } from "@benchgate/trial";
 import { z } from "zod";
 import { keyParts, type KeySources } from "./key.js";
 
@@ -37,9 +38,11 @@ type Entry = z.infer<typeof entrySchema>;
 /** Results by the digest of all that they depend on. A fault of the cache only costs the work. */
 export class ResultCache {
   readonly #dir: string;
+  readonly #sources: KeySources;
 
-  constructor(private readonly sources: KeySources) {
-    this.#dir = join(sources.services.home, "results");
+  constructor(registry: Registry, services: Services, gateway: Gateway, executor: Executor) {
+    this.#sources = { registry, services, gateway, executor };
+    this.#dir = join(services.home, "results");
   }
 
   /** Gives the kept result with its logs, or else does the work and keeps what it gives. */
@@ -68,7 +71,7 @@ export class ResultCache {
 
   async #entryOf(spec: TrialSpec, also: unknown, signal: AbortSignal): Promise<string | null> {
     if (!spec.settings.cache) return null;
-    const parts = await keyParts(spec, this.sources, { signal, onLog: () => undefined }).catch(() => null);
+    const parts = await keyParts(spec, this.#sources, { signal, onLog: () => undefined }).catch(() => null);
     return parts && join(this.#dir, digestOf([parts, also ?? null]));
   }
 

@@ -1,6 +1,6 @@
 import type { Config } from "@benchgate/config";
 import { FREE_AGENTS, type Trial, type TrialIdentity } from "@benchgate/task";
-import { failsTask } from "../job/free-trials.js";
+import { failsTask } from "../plan/free-trials.js";
 
 /** Whether a trial may be kept. What an outage could explain may not, and a free trial costs little to run again. */
 export function isSound(trial: Trial, { gate }: Config): boolean {

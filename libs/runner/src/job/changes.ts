@@ -5,7 +5,7 @@ import type { Services } from "@benchgate/registry";
 import type { Manifest, JobRequest } from "@benchgate/store";
 import { someOf, usageError } from "@benchgate/task";
 import { z } from "zod";
-import type { JobTask } from "./plan.js";
+import type { JobTask } from "../plan/plan.js";
 import { spelledAsStored } from "./stand-ins.js";
 
 /** The settings that a score depends on. The rest may change between two starts of a job. */

@@ -1,11 +1,12 @@
-import type { Services } from "@benchgate/registry";
+import { token, type Services } from "@benchgate/registry";
 import type { Manifest, JobRequest } from "@benchgate/store";
 import { environmentsOf, someOf, STAND_IN_PREFIX, usageError, type Variables } from "@benchgate/task";
 import { variablesOf } from "@benchgate/trial";
-import type { RunContext } from "../run/run.js";
-import { adjust } from "./adjust.js";
-import type { JobTask } from "./plan.js";
-import { variablesOfJob } from "./variables.js";
+import type { CallControl } from "../control.js";
+import { adjust } from "../plan/adjust.js";
+import type { JobTask } from "../plan/plan.js";
+import type { Fleet } from "../schedule/fleet.js";
+import { requireVariables, variablesOfJob } from "./variables.js";
 
 /** Where `BENCHGATE_HOME` keeps one commit's tasks. It is told by its name, so that any home and any stored job counts. */
 const COPY = /^.*?\/tasks\/git-[0-9a-f]{12}-[0-9a-f]{40,64}(?=\/|$)/s;
@@ -24,6 +25,8 @@ export interface VariableOptions {
   confirmVariables?: (names: string[]) => boolean | Promise<boolean>;
 }
 
+export const variableOptionsToken = token<VariableOptions>("variableOptions");
+
 export interface VariableGrant {
   /** By the user, so a later start of the job need not ask again. */
   allowed: string[];
@@ -40,49 +43,69 @@ export function copyRootOf(path: string): string | null {
   return COPY.exec(path)?.[0] ?? null;
 }
 
-/** Decides which variables a job's foreign tasks get. It rejects if one cannot do without a variable that it may not read. */
-export async function grantVariables(
-  tasks: readonly Pick<JobTask, "path" | "reading" | "foreign">[],
-  job: Job,
-  { services: { env }, fleet, variableOptions = {}, onEvent, signal }: RunContext,
-): Promise<VariableGrant> {
-  const { allowVariables = [], yes = false, confirmVariables } = variableOptions;
-  const allowed = new Set([...(job.allowedVariables ?? []), ...allowVariables]);
-  const uses = tasks.filter(({ foreign }) => foreign).flatMap((task) => usesOf(task, job));
-  const asked = [...new Set(uses.map(({ name }) => name))];
-  // What workers have is not known here.
-  const unset = asked.filter((name) => !fleet && env[name] === undefined);
-  const open = (): string[] =>
-    asked.filter(
-      (name) => !allowed.has(name) && !job.config.allowVariables.includes(name) && !unset.includes(name),
-    );
+/** Which of the host's variables a job's tasks may read. */
+export class VariableAccess {
+  constructor(
+    private readonly services: Services,
+    private readonly fleet: Fleet | null,
+    private readonly options: VariableOptions,
+  ) {}
 
-  for (const name of yes ? open() : [])
-    if (!isModelKey(name, env, job) && !name.startsWith(STAND_IN_PREFIX)) allowed.add(name);
-  if (open().length > 0 && (await confirmVariables?.(open()))) for (const name of open()) allowed.add(name);
-  signal.throwIfAborted();
+  /** Names the variables that the job reads here, and rejects if one is missing. Workers have their own. */
+  require(
+    tasks: readonly JobTask[],
+    job: JobRequest,
+    grant: VariableGrant,
+    { onEvent }: CallControl,
+  ): string[] {
+    return this.fleet ? [] : requireVariables(tasks, job, grant.withheld, this.services.env, onEvent);
+  }
 
-  const withheld = open();
-  const own = variablesOfJob(job).map(({ name }) => name);
-  // A trial has one set of variables, so one that the job passes on cannot be hidden from the task's templates.
-  const needed = uses.filter(
-    ({ name, optional }) => withheld.includes(name) && (!optional || own.includes(name)),
-  );
-  const fix = "Allow each with --allow-variable NAME, or under allowVariables in benchgate.yaml.";
-  if (needed.length > 0) {
-    const names = [...new Set(needed.map(({ name }) => name))].join(", ");
-    const paths = someOf([...new Set(needed.map(({ path }) => path))], 3);
-    throw usageError(
-      "variable-not-allowed",
-      `Other people's tasks (${paths}) need these variables of yours: ${names}. ${fix}`,
+  /** Decides which variables a job's foreign tasks get. It rejects if one cannot do without a variable that it may not read. */
+  async grant(
+    tasks: readonly Pick<JobTask, "path" | "reading" | "foreign">[],
+    job: Job,
+    { onEvent, signal }: CallControl,
+  ): Promise<VariableGrant> {
+    const { allowVariables = [], yes = false, confirmVariables } = this.options;
+    const { env } = this.services;
+    const allowed = new Set([...(job.allowedVariables ?? []), ...allowVariables]);
+    const uses = tasks.filter(({ foreign }) => foreign).flatMap((task) => usesOf(task, job));
+    const asked = [...new Set(uses.map(({ name }) => name))];
+    // What workers have is not known here.
+    const unset = asked.filter((name) => !this.fleet && env[name] === undefined);
+    const open = (): string[] =>
+      asked.filter(
+        (name) => !allowed.has(name) && !job.config.allowVariables.includes(name) && !unset.includes(name),
+      );
+
+    for (const name of yes ? open() : [])
+      if (!isModelKey(name, env, job) && !name.startsWith(STAND_IN_PREFIX)) allowed.add(name);
+    if (open().length > 0 && (await confirmVariables?.(open()))) for (const name of open()) allowed.add(name);
+    signal.throwIfAborted();
+
+    const withheld = open();
+    const own = variablesOfJob(job).map(({ name }) => name);
+    // A trial has one set of variables, so one that the job passes on cannot be hidden from the task's templates.
+    const needed = uses.filter(
+      ({ name, optional }) => withheld.includes(name) && (!optional || own.includes(name)),
     );
+    const fix = "Allow each with --allow-variable NAME, or under allowVariables in benchgate.yaml.";
+    if (needed.length > 0) {
+      const names = [...new Set(needed.map(({ name }) => name))].join(", ");
+      const paths = someOf([...new Set(needed.map(({ path }) => path))], 3);
+      throw usageError(
+        "variable-not-allowed",
+        `Other people's tasks (${paths}) need these variables of yours: ${names}. ${fix}`,
+      );
+    }
+    if (withheld.length > 0) {
+      const message = `Other people's tasks get their own defaults in place of these variables of yours: ${withheld.join(", ")}. ${fix}`;
+      onEvent({ type: "notice", message });
+    }
+    const visible = [...new Set([...allowed, ...job.config.allowVariables, ...unset, ...own])];
+    return { allowed: [...allowed], visible, withheld };
   }
-  if (withheld.length > 0) {
-    const message = `Other people's tasks get their own defaults in place of these variables of yours: ${withheld.join(", ")}. ${fix}`;
-    onEvent({ type: "notice", message });
-  }
-  const visible = [...new Set([...allowed, ...job.config.allowVariables, ...unset, ...own])];
-  return { allowed: [...allowed], visible, withheld };
 }
 
 /** What would make a later start's trials unlike the earlier ones. */

@@ -2,7 +2,7 @@ import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import { summarize, type RunOutput, type Trial } from "@benchgate/task";
 import { verifierNameOf, verifierOf } from "@benchgate/trial";
-import type { JobTask } from "./plan.js";
+import type { JobTask } from "../plan/plan.js";
 
 /** The figures that a benchmark's own verifier gives for each agent of a job. */
 export async function headlinesOf(

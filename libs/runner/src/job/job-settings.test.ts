@@ -4,8 +4,8 @@ import { defaultRetry, waitBeforeRetry } from "@benchgate/trial";
 import { describe, expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
 import { aTrial } from "#test/results";
-import { adjust } from "./adjust.js";
-import { planTrials } from "./plan.js";
+import { adjust } from "../plan/adjust.js";
+import { planTrials } from "../plan/plan.js";
 
 const read = (toml) => readTask(tempFolder(taskFiles({ "task.toml": toml })));
 

@@ -1,54 +1,66 @@
 import { resolve } from "node:path";
+import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { JobRequest, Outside } from "@benchgate/store";
 import { digestOf, isSecret, maskSecrets, readBuildContext, SECRET_MASK, type Trial } from "@benchgate/task";
-import type { RunContext } from "../run/run.js";
+import type { Fleet } from "../schedule/fleet.js";
 import { verifierVersions } from "./versions.js";
 
 /** Starts the digest of a value less its secrets. Release 0.1.0 stored the whole value's digest, or the word `secret`. */
 const MASKED = "masked:";
 
-/**
- * `read` names the job's variables. Secrets may be replaced, so they do not count. Nor does the environment of a
- * fleet's client. `earlier` is what the job's last start stored.
- */
-export async function outsideOf(
-  runId: string,
-  { config, repositoryRoot, agents }: JobRequest,
-  read: readonly string[],
-  { services, gateway, fleet, registry }: RunContext,
-  earlier?: Outside,
-): Promise<Outside> {
-  const images: Record<string, string> = {};
-  for (const [name, { build }] of Object.entries(config.images)) {
-    const at = (path: string): string => resolve(repositoryRoot, path);
-    const read = build && (await readBuildContext(at(build.context), at(build.dockerfile)).catch(() => null));
-    if (read) images[name] = read.digest;
+/** Digests what a job's scores rest on outside its request and its tasks, so that `resume` can tell a change. */
+export class OutsideReader {
+  constructor(
+    private readonly services: Services,
+    private readonly gateway: Gateway,
+    private readonly registry: Registry,
+    private readonly fleet: Fleet | null,
+  ) {}
+
+  /**
+   * `read` names the job's variables. Secrets may be replaced, so they do not count. Nor does the environment of a
+   * fleet's client. `earlier` is what the job's last start stored.
+   */
+  async read(
+    runId: string,
+    { config, repositoryRoot, agents }: JobRequest,
+    read: readonly string[],
+    earlier?: Outside,
+  ): Promise<Outside> {
+    const { services, gateway, fleet, registry } = this;
+    const images: Record<string, string> = {};
+    for (const [name, { build }] of Object.entries(config.images)) {
+      const at = (path: string): string => resolve(repositoryRoot, path);
+      const read =
+        build && (await readBuildContext(at(build.context), at(build.dockerfile)).catch(() => null));
+      if (read) images[name] = read.digest;
+    }
+    const verifiers = verifierVersions(registry);
+    if (fleet) return { images, verifiers, variables: {}, endpoints: {} };
+    // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
+    const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
+    const digest = (name: string, value: string | undefined, stored: string | undefined): string => {
+      const masked = value ? maskSecrets(value, name) : isSecret(name) ? SECRET_MASK : value;
+      const isOlder = stored !== undefined && !stored.startsWith(MASKED);
+      const standsStill =
+        isOlder && (stored === "secret" || stored === salted(value) || masked === SECRET_MASK);
+      return standsStill ? stored : MASKED + salted(masked);
+    };
+    const variables = read.map((name): [string, string] => [
+      name,
+      digest(name, services.env[name], earlier?.variables[name]),
+    ]);
+    const endpoints = agents.flatMap(({ needs }): [string, string][] => {
+      const url = needs && gateway.credential(needs)?.baseUrl;
+      return url ? [[needs.api, digest("", url, earlier?.endpoints[needs.api])]] : [];
+    });
+    return {
+      images,
+      verifiers,
+      variables: Object.fromEntries(variables),
+      endpoints: Object.fromEntries(endpoints),
+    };
   }
-  const verifiers = verifierVersions(registry);
-  if (fleet) return { images, verifiers, variables: {}, endpoints: {} };
-  // Any value may hold a secret that its name does not tell of, so no digest is the same in two jobs.
-  const salted = (value: string | undefined): string => digestOf([runId, value ?? null]);
-  const digest = (name: string, value: string | undefined, stored: string | undefined): string => {
-    const masked = value ? maskSecrets(value, name) : isSecret(name) ? SECRET_MASK : value;
-    const isOlder = stored !== undefined && !stored.startsWith(MASKED);
-    const standsStill =
-      isOlder && (stored === "secret" || stored === salted(value) || masked === SECRET_MASK);
-    return standsStill ? stored : MASKED + salted(masked);
-  };
-  const variables = read.map((name): [string, string] => [
-    name,
-    digest(name, services.env[name], earlier?.variables[name]),
-  ]);
-  const endpoints = agents.flatMap(({ needs }): [string, string][] => {
-    const url = needs && gateway.credential(needs)?.baseUrl;
-    return url ? [[needs.api, digest("", url, earlier?.endpoints[needs.api])]] : [];
-  });
-  return {
-    images,
-    verifiers,
-    variables: Object.fromEntries(variables),
-    endpoints: Object.fromEntries(endpoints),
-  };
 }
 
 export function outsideChanges(before: Outside, now: Outside, scored: readonly Trial[]): string[] {

@@ -57,8 +57,7 @@ export class JobTags {
   }
 
   /** The executor, with a task's tags looked up once its images are made, and kept before its first score is. */
-  watching(): Executor {
-    const { executor } = this;
+  watching(executor: Executor): Executor {
     return {
       tags: (...args) => executor.tags(...args),
       images: async (spec, control) => {

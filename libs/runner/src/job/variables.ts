@@ -1,23 +1,29 @@
+import type { Services } from "@benchgate/registry";
 import type { JobRequest } from "@benchgate/store";
-import { headerTemplates, STAND_IN_PREFIX, templateNames, usageError, type Variables } from "@benchgate/task";
+import {
+  headerTemplates,
+  STAND_IN_PREFIX,
+  templateNames,
+  usageError,
+  type EventListener,
+  type Variables,
+} from "@benchgate/task";
 import { variablesOf } from "@benchgate/trial";
-import type { RunContext } from "../run/run.js";
-import { adjust } from "./adjust.js";
-import type { JobTask } from "./plan.js";
+import { adjust } from "../plan/adjust.js";
+import type { JobTask } from "../plan/plan.js";
 
 /** Names the host's variables that a job reads, tells the user of those that are set, and stops if one is missing. */
 export function requireVariables(
   tasks: readonly JobTask[],
   { agents, adjustments }: JobRequest,
   withheld: readonly string[],
-  { services, fleet, onEvent }: RunContext,
+  env: Services["env"],
+  onEvent: EventListener,
 ): string[] {
-  // Workers have their own.
-  if (fleet) return [];
   const read = new Set<string>();
   const need = (reader: string, names: ReturnType<typeof templateNames>): void => {
     for (const { name, hasDefault } of names) {
-      if (services.env[name] === undefined && !hasDefault)
+      if (env[name] === undefined && !hasDefault)
         throw usageError("variable-missing", `${reader} reads \${${name}}, which is not set. Export it.`);
       read.add(name);
     }
@@ -30,9 +36,7 @@ export function requireVariables(
     need(`${path}/task.toml`, foreign ? uses.filter(({ name }) => !withheld.includes(name)) : uses);
   }
   // A stand-in for a secret that the job spells out is no variable of the user's.
-  const set = [...read].filter(
-    (name) => services.env[name] !== undefined && !name.startsWith(STAND_IN_PREFIX),
-  );
+  const set = [...read].filter((name) => env[name] !== undefined && !name.startsWith(STAND_IN_PREFIX));
   if (set.length > 0)
     onEvent({ type: "notice", message: `Tasks read these variables of yours: ${set.join(", ")}.` });
   return [...read];

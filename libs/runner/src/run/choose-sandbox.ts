@@ -1,7 +1,10 @@
 import type { Config } from "@benchgate/config";
 import type { Registry, Services } from "@benchgate/registry";
 import { infrastructureError, messageOf, type EventListener } from "@benchgate/task";
-import { providerOf } from "@benchgate/trial";
+import { providerOf, verifierOf } from "@benchgate/trial";
+import type { CallControl } from "../control.js";
+import type { Fleet } from "../schedule/fleet.js";
+import type { Lease } from "./lease.js";
 
 /** Why `auto` does not choose `local` for foreign tasks. */
 export const NO_LOCAL_FOR_FOREIGN =
@@ -10,6 +13,24 @@ export const NO_LOCAL_FOR_FOREIGN =
 /** Whether the user has said which container engine to use. `auto` then means `docker`. */
 export function namesEngine(env: Services["env"]): boolean {
   return Boolean(env.DOCKER_HOST) || Boolean(env.DOCKER_CONTEXT);
+}
+
+/** Settles where a run's trials go: to a fleet's provider, or to one of this machine. */
+export class SandboxChooser {
+  constructor(
+    private readonly registry: Registry,
+    private readonly services: Services,
+    private readonly fleet: Fleet | null,
+  ) {}
+
+  async prepare(config: Config, foreign: boolean, lease: Lease, control: CallControl): Promise<string> {
+    const { registry, services, fleet } = this;
+    await verifierOf(config.verifier, config, registry);
+    if (fleet) return fleet.prepare(config, control, foreign);
+    const name = await chooseSandbox(config, foreign, { registry, services, onEvent: control.onEvent });
+    await lease.recordProvider({ name, options: config.options.sandboxes[name] });
+    return name;
+  }
 }
 
 /**

@@ -1,66 +1,30 @@
-import { randomUUID } from "node:crypto";
 import type { Config } from "@benchgate/config";
-import type { Gateway, Registry, Services } from "@benchgate/registry";
-import { messageOf, type EventListener } from "@benchgate/task";
-import { verifierOf, type Executor } from "@benchgate/trial";
-import type { ResultCache } from "../cache/result-cache.js";
-import type { VariableOptions } from "../job/foreign.js";
-import { chooseSandbox } from "./choose-sandbox.js";
-import type { Fleet } from "./fleet.js";
-import { Leases } from "./leases.js";
+import type { CallControl } from "../control.js";
+import type { SandboxChooser } from "./choose-sandbox.js";
+import type { Lease } from "./lease.js";
+import type { TrialQueue } from "./trials.js";
 
-/** What one call of the library works with. */
-export interface RunContext {
-  registry: Registry;
-  services: Services;
-  executor: Executor;
-  cache: ResultCache;
-  /** Set if trials run on other machines. */
-  fleet?: Fleet;
-  gateway: Gateway;
-  variableOptions?: VariableOptions;
-  signal: AbortSignal;
-  onEvent: EventListener;
-}
-
-/** One job or gate, from its start to its clean-up. */
-export interface Run {
-  id: string;
+/** One job, gate or audit, from its start to its clean-up. */
+export class Run {
+  readonly id: string;
   /** A folder that is removed with the run. */
-  scratchDir: string;
+  readonly scratchDir: string;
+
+  constructor(
+    private readonly lease: Lease,
+    readonly trials: TrialQueue,
+    private readonly chooser: SandboxChooser,
+    private readonly control: CallControl,
+  ) {
+    this.id = lease.runId;
+    this.scratchDir = lease.scratchDir;
+  }
+
   /**
    * Makes sure that the verifier and a sandbox provider are usable, and gives the provider's name. With `foreign`,
    * some task is other people's, and `auto` never means `local`.
    */
-  prepare(config: Config, foreign?: boolean): Promise<string>;
-}
-
-/** Holds a lease while `work` runs, and removes what this run and dead ones left. */
-export async function withRun<T>(
-  context: RunContext,
-  work: (run: Run) => Promise<T>,
-  id: string = randomUUID(),
-): Promise<T> {
-  const { registry, onEvent } = context;
-  const leases = new Leases(context.services, registry);
-  const lease = await leases.take(id, context.signal);
-  const swept = leases
-    .sweep()
-    .catch((error: unknown) => [`Earlier runs could not be cleaned up: ${messageOf(error)}`]);
-
-  async function prepare(config: Config, foreign = false): Promise<string> {
-    await verifierOf(config.verifier, config, registry);
-    if (context.fleet) return context.fleet.prepare(config, context, foreign);
-    const name = await chooseSandbox(config, foreign, context);
-    await leases.recordProvider(id, { name, options: config.options.sandboxes[name] });
-    return name;
-  }
-
-  try {
-    return await work({ id, scratchDir: leases.scratchDir(id), prepare });
-  } finally {
-    for (const message of [...(await swept), await leases.end(id, lease)]) {
-      if (message !== null) onEvent({ type: "notice", message });
-    }
+  prepare(config: Config, foreign = false): Promise<string> {
+    return this.chooser.prepare(config, foreign, this.lease, this.control);
   }
 }

@@ -1,6 +1,5 @@
-import type { ModelNeeds } from "@benchgate/registry";
+import type { Gateway, ModelNeeds, Registry } from "@benchgate/registry";
 import { modelNeedsOf, type TrialSpec } from "@benchgate/trial";
-import type { RunContext } from "../run/run.js";
 import type { Group } from "./admission.js";
 import type { Dispatch } from "./dispatch.js";
 
@@ -17,7 +16,7 @@ export function groupsOf({ agent, settings }: TrialSpec, needs: ModelNeeds | und
 /** What the scheduler has to know of trials before they run. */
 export async function demandsOf(
   specs: readonly TrialSpec[],
-  { registry, gateway }: Pick<RunContext, "registry" | "gateway">,
+  { registry, gateway }: { registry: Registry; gateway: Gateway },
 ): Promise<Pick<Dispatch, "groupsOf" | "needsImage">> {
   const keyOf = ({ identity }: TrialSpec): string => `${identity.agent}:${identity.model ?? ""}`;
   const models = new Map<string, ModelNeeds | undefined>();

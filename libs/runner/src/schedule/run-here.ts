@@ -1,22 +1,24 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "@benchgate/config";
-import type { Machine } from "@benchgate/registry";
+import type { Gateway, Machine, Registry, Services } from "@benchgate/registry";
 import { messageOf, toFailure, type Failure, type Trial } from "@benchgate/task";
-import { withRetries, providerOf, TrialRecord, type TrialSpec } from "@benchgate/trial";
-import type { FleetControl } from "../run/fleet.js";
-import type { RunContext } from "../run/run.js";
+import { withRetries, providerOf, TrialRecord, type Executor, type TrialSpec } from "@benchgate/trial";
 import { Admission, type Ticket } from "./admission.js";
 import { Builds } from "./builds.js";
 import { declaredResources, type Resources } from "./capacity.js";
 import { demandsOf } from "./demands.js";
 import { dispatch } from "./dispatch.js";
+import type { FleetControl } from "./fleet.js";
 import { Health } from "./health.js";
 
 const SHORT_JOB_MS = 15_000;
 
-export interface Here
-  extends FleetControl, Pick<RunContext, "executor" | "registry" | "services" | "gateway"> {
+export interface Here extends FleetControl {
+  executor: Executor;
+  registry: Registry;
+  services: Services;
+  gateway: Gateway;
   config: Config;
   sandbox: string;
   /** The job's folder. */

@@ -27,8 +27,8 @@ export interface PluginCase<Subject = PluginSubject> {
 
 /** Loads the plugin and creates its part, as benchgate would. */
 export async function createPart<K extends Kind>(kind: K, subject: PluginSubject): Promise<Kinds[K]> {
-  const { startPlatform } = await import("@benchgate/platform");
-  const { registry } = await startPlatform(instanceOptions(subject));
+  const { loadRegistry } = await import("@benchgate/platform");
+  const registry = await loadRegistry(instanceOptions(subject));
   return registry.get(kind, subject.name, subject.options);
 }
 

@@ -2,8 +2,8 @@ import type { Config } from "@benchgate/config";
 import type { ModelNeeds } from "@benchgate/registry";
 import type { Audit, Finding, Trial, EventListener } from "@benchgate/task";
 import type { RunSettings, RetryPolicy, TrialSpec } from "@benchgate/trial";
-import type { JobTask } from "../job/plan.js";
 import type { JobTags } from "../job/tags.js";
+import type { JobTask } from "../plan/plan.js";
 
 export interface FleetControl {
   retry: RetryPolicy;

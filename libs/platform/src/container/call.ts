@@ -1,6 +1,13 @@
 import { setMaxListeners } from "node:events";
 import type { FleetOptions } from "@benchgate/fleet";
-import { requireHome, type Fleet, type RunContext, type VariableOptions } from "@benchgate/runner";
+import { tokens } from "@benchgate/registry";
+import {
+  requireHome,
+  runnerTokens,
+  variableOptionsToken,
+  type CallControl,
+  type VariableOptions,
+} from "@benchgate/runner";
 import {
   interruptedError,
   isBenchgateError,
@@ -8,7 +15,9 @@ import {
   usageError,
   type BenchgateEvent,
 } from "@benchgate/task";
-import type { Platform } from "../compose.js";
+import type { Container } from "inversify";
+import { childOf } from "./compose.js";
+import { contextOf } from "./context.js";
 
 /** What every call takes. */
 export interface CallOptions {
@@ -30,15 +39,16 @@ export interface FleetCallOptions {
   fleet?: FleetOptions;
 }
 
-/** Runs a call with a signal whose reason is always one of our errors. */
-export async function withContext<T>(
-  platform: Platform,
+/** Runs a call in a child container, which holds its fleet and closes it. */
+export async function withCall<T>(
+  parent: Container,
   options: CallOptions & FleetCallOptions & VariableOptions & { ssh?: unknown },
-  work: (context: RunContext) => Promise<T>,
+  work: (call: Container, control: CallControl) => Promise<T>,
 ): Promise<T> {
   const { signal: callers, onEvent = () => undefined, allowVariables, yes, confirmVariables } = options;
-  const variableOptions = { allowVariables, yes, confirmVariables };
-  const fleet = await fleetOf(platform, options);
+  const call = childOf(parent);
+  call.bind(variableOptionsToken).toConstantValue({ allowVariables, yes, confirmVariables });
+  if (namesFleet(options)) await bindFleet(call, parent, options);
   const controller = new AbortController();
   // Every running trial listens to it. On Node 20, undici refuses a signal with no limit at all.
   setMaxListeners(100_000, controller.signal);
@@ -49,35 +59,37 @@ export async function withContext<T>(
   if (callers?.aborted) interrupt();
   callers?.addEventListener("abort", interrupt);
   try {
-    return await work({ ...platform, fleet, variableOptions, signal: controller.signal, onEvent });
+    return await work(call, { signal: controller.signal, onEvent });
   } catch (error) {
     // Only now, since some calls need no home.
-    const { home } = platform.services;
+    const { home } = call.get(tokens.services);
     if (messageOf(error).includes(home)) await requireHome(home);
     throw error;
   } finally {
     callers?.removeEventListener("abort", interrupt);
-    await fleet?.close();
+    await call.unbindAllAsync();
   }
 }
 
-async function fleetOf(
-  platform: Platform,
+function namesFleet({ temporal, store, fleet }: FleetCallOptions): boolean {
+  return [temporal, store, fleet?.namespace, fleet?.taskQueue].some((given) => given !== undefined);
+}
+
+async function bindFleet(
+  call: Container,
+  parent: Container,
   options: FleetCallOptions & { ssh?: unknown },
-): Promise<(Fleet & { close(): Promise<void> }) | undefined> {
-  const { temporal, store, fleet = {}, ssh } = options;
-  if (
-    temporal === undefined &&
-    store === undefined &&
-    fleet.namespace === undefined &&
-    fleet.taskQueue === undefined
-  )
-    return undefined;
-  if (ssh) {
+): Promise<void> {
+  if (options.ssh) {
     const message =
       "--temporal and --ssh do not go together. Start a worker on that server, and leave out --ssh.";
     throw usageError("bad-argument", message);
   }
   const { addressOf, openFleet } = await import("@benchgate/fleet");
-  return openFleet(addressOf(options, platform.cwd), platform, fleet.leave);
+  const host = contextOf(parent, { signal: new AbortController().signal, onEvent: () => undefined });
+  const fleet = await openFleet(addressOf(options, call.get(tokens.cwd)), host, options.fleet?.leave);
+  call
+    .bind(runnerTokens.fleet)
+    .toConstantValue(fleet)
+    .onDeactivation(() => fleet.close());
 }

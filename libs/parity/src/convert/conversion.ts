@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Benchmark, Lock } from "@benchgate/registry";
-import type { RunContext } from "@benchgate/runner";
+import type { Benchmark, Lock, Services } from "@benchgate/registry";
+import type { CallControl } from "@benchgate/runner";
 import {
   codeOf,
   isBenchgateError,
@@ -30,7 +30,8 @@ export class Conversion {
   constructor(
     readonly adapter: string,
     readonly benchmark: Benchmark,
-    private readonly context: RunContext,
+    private readonly services: Services,
+    private readonly control: CallControl,
   ) {
     const seen = new Set<string>();
     const repeated = benchmark.instances.filter((id) => seen.has(id) || !seen.add(id));
@@ -80,7 +81,8 @@ export class Conversion {
   }
 
   async #lock(dir: string): Promise<Lock> {
-    const { services, signal, onEvent } = this.context;
+    const { services } = this;
+    const { signal, onEvent } = this.control;
     await mkdir(dir, { recursive: true }).catch((error: unknown) => {
       throw usageError(
         "bad-path",
@@ -104,7 +106,7 @@ export class Conversion {
     const name = this.nameOf(instance);
     const task = { instance, name, path: join(dir, name) };
     try {
-      this.context.signal.throwIfAborted();
+      this.control.signal.throwIfAborted();
       const files = await this.benchmark.convert(instance).catch((error: unknown) => {
         if (isBenchgateError(error) || codeOf(error) === "ENOSPC") throw error;
         throw taskError("bad-instance", `${instance} cannot be converted: ${messageOf(error)}`, error);
