@@ -71,6 +71,7 @@ await build({
     remote: "apps/cli/src/remote.ts",
     index: "libs/platform/src/library.ts",
     workflows: "libs/fleet/src/workflows/index.ts",
+    kit: "libs/kit/src/index.ts",
     testing: "libs/testing/src/index.ts",
   },
   outdir,
