@@ -1,6 +1,4 @@
-export { JobFolder, LEDGER_FILE } from "./harbor/job-folder.js";
-export { JobStats } from "./harbor/stats.js";
-export { holdingJob, makeJobDir, namedJobDir, requireUnused } from "./job-dir.js";
+export { holdingJob, LEDGER_FILE, makeJobDir, namedJobDir, requireUnused } from "./job/job-dir.js";
 export {
   MANIFEST_FILE,
   readManifest,
@@ -8,11 +6,13 @@ export {
   type Manifest,
   type Outside,
   type Tags,
-} from "./manifest.js";
-export { pause } from "./read/files.js";
-export { readFolder, readGate, type Folder } from "./read/read-results.js";
-export { readTrialFiles } from "./read/trial-files.js";
-export type { Adjustments, AgentChoice, JobRequest, PlannedSpec } from "./request.js";
-export type { Store } from "./store.js";
-export { variantsOf } from "./variants.js";
+} from "./job/manifest.js";
+export type { Adjustments, AgentChoice, JobRequest, PlannedSpec } from "./job/request.js";
+export { variantsOf } from "./job/variants.js";
 export { jobStoreToken, storeModule, type OpenStore } from "./module.js";
+export { pause } from "./read/files.js";
+export { readFolder, readGate, type Folder } from "./read/read-folder.js";
+export { readTrialFiles } from "./read/trial-logs.js";
+export { JobFolder } from "./write/job-folder.js";
+export { JobStats } from "./write/job-stats.js";
+export type { Store } from "./write/store.js";

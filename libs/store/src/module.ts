@@ -1,8 +1,8 @@
 import { token } from "@benchgate/registry";
 import { ContainerModule } from "inversify";
-import type { JobFacts } from "./harbor/job-files.js";
-import { JobFolder } from "./harbor/job-folder.js";
-import type { Store } from "./store.js";
+import type { JobFacts } from "./write/job-files.js";
+import { JobFolder } from "./write/job-folder.js";
+import type { Store } from "./write/store.js";
 
 /** Gives the store of one job's results. */
 export type OpenStore = (job: JobFacts) => Store;

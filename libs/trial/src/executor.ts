@@ -4,23 +4,23 @@ import type { Gateway, Image, Networks, Registry, SandboxProvider, Services } fr
 import {
   describeFinding,
   taskError,
-  taskOfStep,
   toFailure,
   turnsOf,
   type Task,
+  type TaskReading,
   type Trial,
 } from "@benchgate/task";
+import { Images } from "./build/images.js";
+import { imagesOfTask, tagsOfTask } from "./build/task-images.js";
 import { DiskWatch } from "./disk/watch.js";
-import { Images, type ImageControl } from "./images.js";
-import { agentOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
-import { hasOuterState, withSeparateVerifier } from "./place.js";
-import { TrialRecord } from "./record.js";
+import { redactorOf } from "./redact/trial-secrets.js";
 import { runTrial } from "./run-trial.js";
-import { TrialScope, type TrialParts } from "./scope.js";
-import { redactorOf } from "./secrets.js";
-import type { Executor, RunSettings, TrialControl, TrialSpec } from "./spec.js";
-import { imagesOfTask, tagsOfTask } from "./task-images.js";
-import { visibleVariables } from "./variables.js";
+import { hasOuterState, withSeparateVerifiers } from "./spec/environment-source.js";
+import { agentOf, needsOf, providerOf, verifierNameOf, verifierOf } from "./spec/plugins.js";
+import type { ImageControl, Executor, RunSettings, TrialControl, TrialSpec } from "./spec/spec.js";
+import { visibleVariables } from "./spec/variables.js";
+import { TrialContext, type TrialDependencies } from "./state/context.js";
+import { TrialRecord } from "./state/record.js";
 
 const NOT_SEPARATED = {
   kind: "verifier-not-separate",
@@ -30,7 +30,7 @@ const NOT_SEPARATED = {
 
 /** Runs trials in this process. */
 export class InProcessExecutor implements Executor {
-  /** Keyed by the settings, which all specs of a run share, so that it goes when the run does. */
+  /** Keyed by the settings, which all specs of a run share, so that the images are forgotten when the run ends. */
   readonly #images = new WeakMap<RunSettings, Images>();
   readonly #disks = new DiskWatch();
 
@@ -61,31 +61,35 @@ export class InProcessExecutor implements Executor {
   }
 
   async run(spec: TrialSpec, control: TrialControl): Promise<Trial> {
-    const record = new TrialRecord(spec.identity, control.onEvent);
-    const diskFilled = this.#disks.begin([this.services.home, dirname(control.dir)]);
+    const { identity, reading } = spec;
+    const record = new TrialRecord(identity, control.onEvent);
+    for (const finding of reading.findings) {
+      if (finding.severity === "warning")
+        record.warn({ kind: finding.rule, message: `${identity.taskPath}/${describeFinding(finding)}` });
+    }
+    if (identity.agent === "oracle" && reading.task?.declaresNoOracle && !reading.task.hasSolution)
+      return record.skipped({ kind: "no-oracle", message: "The task declares that it has no oracle." });
+
+    const endDiskWatch = this.#disks.begin([this.services.home, dirname(control.dir)]);
     let provider: SandboxProvider | undefined;
-    const credentials: string[] = [];
+    let credentials: readonly string[] = [];
     let trial: Trial;
     try {
-      const task = loadedTask(spec, record);
-      if (spec.identity.agent === "oracle" && task.declaresNoOracle && !task.hasSolution) {
-        await diskFilled(undefined);
-        return record.skipped({ kind: "no-oracle", message: "The task declares that it has no oracle." });
-      }
-      const parts = await this.#partsFor(spec, task, control);
-      ({ provider } = parts);
-      const { model } = spec.identity;
-      if (model !== null) credentials.push(...(parts.agent.needs?.(model).credentials ?? []));
+      const task = loadedTask(reading);
+      const [agent, dependencies] = await Promise.all([
+        control.script?.agent ?? agentOf(spec, this.registry),
+        this.#dependenciesOf(spec),
+      ]);
+      provider = dependencies.provider;
+      credentials = needsOf(agent, identity.model)?.credentials ?? [];
       // A verifier that reads submissions itself has an isolation of its own.
-      const wanted = spec.settings.config.separateVerifier && !parts.verifier.readsSubmission;
-      const separated = wanted && !hasOuterState(task);
-      if (wanted && !separated && turnsOf(task).some(({ verifier }) => !verifier.separate))
-        record.warn(NOT_SEPARATED);
-      const scope = new TrialScope(spec, parts, control, record);
-      trial = record.scored(await runTrial(separated ? withSeparateVerifiers(task) : task, scope));
+      const separates = spec.settings.config.separateVerifier && !dependencies.verifier.readsSubmission;
+      const context = new TrialContext(spec, agent, dependencies, control, record);
+      trial = record.scored(await runTrial(separates ? separatedIfPossible(task, record) : task, context));
     } catch (error) {
       trial = record.failed(toFailure(control.signal.aborted ? control.signal.reason : error));
     }
+
     const redactor = redactorOf(spec, this.services.env, credentials);
     try {
       await redactor.folder(control.dir);
@@ -95,9 +99,9 @@ export class InProcessExecutor implements Executor {
       await mkdir(control.dir).catch(() => undefined);
       trial = record.failed(toFailure(error));
     }
-    const full = await diskFilled(provider);
-    if (full && !control.signal.aborted) trial = record.failed(toFailure(full));
-    return { ...redactor.data(trial), ...spec.identity };
+    const diskFull = await endDiskWatch(provider);
+    if (diskFull && !control.signal.aborted) trial = record.failed(toFailure(diskFull));
+    return { ...redactor.data(trial), ...identity };
   }
 
   #providerOf({ identity: { sandbox }, settings }: TrialSpec): Promise<SandboxProvider> {
@@ -112,42 +116,33 @@ export class InProcessExecutor implements Executor {
     return images;
   }
 
-  async #partsFor(spec: TrialSpec, task: Task, { script }: TrialControl): Promise<TrialParts> {
-    const { settings } = spec;
-    const [agent, provider, verifier] = await Promise.all([
-      script?.agent ?? agentOf(spec, this.registry),
+  async #dependenciesOf(spec: TrialSpec): Promise<TrialDependencies> {
+    const { reading, settings } = spec;
+    const [provider, verifier] = await Promise.all([
       this.#providerOf(spec),
-      verifierOf(verifierNameOf(task, settings.config), settings.config, this.registry),
+      verifierOf(verifierNameOf(reading.task, settings.config), settings.config, this.registry),
     ]);
-    const images = this.#imagesOf(settings, provider);
-    const hostVariables = visibleVariables(this.services.env, settings.variables);
     return {
-      agent,
-      oracle: () => this.registry.get("agents", "oracle", undefined),
       provider,
       verifier,
-      images,
-      hostVariables,
-      gateway: this.gateway,
+      oracle: () => this.registry.get("agents", "oracle", undefined),
+      images: this.#imagesOf(settings, provider),
       networks: this.networks,
+      gateway: this.gateway,
+      hostVariables: visibleVariables(this.services.env, settings.variables),
     };
   }
 }
 
-function withSeparateVerifiers(task: Task): Task {
-  const steps = task.steps.map((step) => ({
-    ...step,
-    verifier: withSeparateVerifier(taskOfStep(task, step)).verifier,
-  }));
-  return { ...withSeparateVerifier(task), steps };
-}
-
-function loadedTask({ identity, reading: { task, findings } }: TrialSpec, record: TrialRecord): Task {
-  for (const finding of findings) {
-    if (finding.severity === "warning")
-      record.warn({ kind: finding.rule, message: `${identity.taskPath}/${describeFinding(finding)}` });
-  }
+function loadedTask({ task, findings }: TaskReading): Task {
   if (task) return task;
   const errors = findings.filter((finding) => finding.severity === "error");
   throw taskError("task-invalid", errors.map(describeFinding).join("\n"));
+}
+
+/** Applies the setting `separateVerifier`, or warns that the task's side services and volumes prevent it. */
+function separatedIfPossible(task: Task, record: TrialRecord): Task {
+  if (!hasOuterState(task)) return withSeparateVerifiers(task);
+  if (turnsOf(task).some(({ verifier }) => !verifier.separate)) record.warn(NOT_SEPARATED);
+  return task;
 }

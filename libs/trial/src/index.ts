@@ -1,16 +1,23 @@
-export { SET_UP_SEC } from "./agent-phase.js";
+export { missingCredential } from "./agent/model-route.js";
+export { SET_UP_SEC } from "./agent/phases.js";
 export { diskShortage, FULL_DISK_MB } from "./disk/space.js";
 export { InProcessExecutor } from "./executor.js";
-export type { ImageControl } from "./images.js";
-export { missingCredential } from "./model-access.js";
-export { guardOf } from "./network.js";
-export { agentOf, modelNeedsOf, providerOf, verifierNameOf, verifierOf } from "./parts.js";
-export { hasOuterState, withSeparateVerifier } from "./place.js";
-export { TrialRecord } from "./record.js";
+export { executorToken, trialModule } from "./module.js";
 export { causeOf, exceptionTypesOf, readException } from "./retry/harbor-exceptions.js";
 export { defaultRetry, waitBeforeRetry, type RetryPolicy } from "./retry/policy.js";
-export { withRetries } from "./retry/tries.js";
-export type { AgentSettings, Executor, RunSettings, TrialControl, TrialScript, TrialSpec } from "./spec.js";
-export { defaultLimitText, isUnlimited, withTimeLimit } from "./time-limit.js";
-export { variablesOf, visibleVariables } from "./variables.js";
-export { executorToken, trialModule } from "./module.js";
+export { retryNotice, withRetries } from "./retry/tries.js";
+export { hasOuterState, withSeparateVerifier } from "./spec/environment-source.js";
+export { guardOf } from "./spec/network.js";
+export { agentOf, modelNeedsOf, needsOf, providerOf, verifierNameOf, verifierOf } from "./spec/plugins.js";
+export type {
+  AgentSettings,
+  Executor,
+  ImageControl,
+  RunSettings,
+  TrialControl,
+  TrialScript,
+  TrialSpec,
+} from "./spec/spec.js";
+export { defaultLimitText, isUnlimited, withTimeLimit } from "./spec/time-limit.js";
+export { variablesOf, visibleVariables } from "./spec/variables.js";
+export { TrialRecord } from "./state/record.js";

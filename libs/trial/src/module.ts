@@ -1,7 +1,7 @@
 import { construct, token, tokens } from "@benchgate/registry";
 import { ContainerModule } from "inversify";
 import { InProcessExecutor } from "./executor.js";
-import type { Executor } from "./spec.js";
+import type { Executor } from "./spec/spec.js";
 
 /** Runs trials in this process, with no cache. */
 export const executorToken = token<Executor>("executor");

@@ -1,52 +1,58 @@
 import { join } from "node:path";
 import type { Score } from "@benchgate/registry";
-import { taskOfStep, toFailure, turnsOf, type Task } from "@benchgate/task";
-import { AgentSite } from "./agent-site.js";
-import { BROKE_TESTS, zeroScore } from "./blame/blame.js";
-import { runControl, type Control } from "./blame/control.js";
-import type { TrialScope } from "./scope.js";
-import { SET_UP_FAILED } from "./step-set-up.js";
-import { combineScores, missedMinimum, type StepScore } from "./step-scores.js";
-import { placesOf } from "./task-images.js";
-import { Turn, type TurnPlan } from "./turn.js";
+import { BROKE_TESTS, taskOfStep, toFailure, turnsOf, type Task } from "@benchgate/task";
+import { AgentEnvironment } from "./agent/agent-environment.js";
+import { SET_UP_FAILED } from "./agent/step-set-up.js";
+import { zeroScore } from "./blame/blame.js";
+import { runControl } from "./blame/control.js";
+import { verifierSourcesOf } from "./spec/environment-source.js";
+import type { StepPlan } from "./spec/step-plan.js";
+import type { TrialContext } from "./state/context.js";
+import { StepRun } from "./step-run.js";
+import { combineScores, missedMinimum, type StepScore } from "./verify/step-scores.js";
 
 /** One trial, through its phases: build and start, then for each step setup, agent, collect and verify. */
-export async function runTrial(task: Task, scope: TrialScope): Promise<Score> {
-  scope.record.agentVersion = scope.parts.agent.version;
+export async function runTrial(task: Task, context: TrialContext): Promise<Score> {
+  context.record.agentVersion = context.agent.version;
   // A missing variable must show before anything is paid for.
   for (const { verifier } of turnsOf(task)) {
-    scope.resolve(verifier.env);
-    scope.resolve(verifier.separate?.environment.env ?? {});
+    context.resolve(verifier.env);
+    context.resolve(verifier.separate?.environment.env ?? {});
   }
-  // So must a fault in a verifier's Compose file.
-  for (const place of placesOf(task).slice(1)) await scope.parts.images.compositionOf(place);
-  const site = new AgentSite(task, scope);
+  // A fault in a verifier's Compose file must show as early.
+  for (const source of verifierSourcesOf(task)) await context.dependencies.images.compositionOf(source);
+  const environment = new AgentEnvironment(task, context);
   try {
-    if (task.steps.length > 0) return await runSteps(task, site, scope);
-    const plan = { task, step: null, dir: scope.control.dir, isFirst: true, isLast: true };
-    return await runTurn(task, plan, site, scope);
+    if (task.steps.length > 0) return await runSteps(task, environment, context);
+    const plan = { task, step: null, dir: context.control.dir, isLast: true };
+    return await runStep(task, plan, environment, context);
   } finally {
-    await scope.close();
+    await context.close();
   }
 }
 
-async function runTurn(task: Task, plan: TurnPlan, site: AgentSite, scope: TrialScope): Promise<Score> {
-  const control = (): Promise<Control> =>
-    runControl({ task, step: plan.step, dir: plan.dir }, scope, runTrial);
-  const score = await new Turn(plan, site, scope).score(control);
-  scope.record.mark(...(score.marks ?? []));
+async function runStep(
+  task: Task,
+  plan: StepPlan,
+  environment: AgentEnvironment,
+  context: TrialContext,
+): Promise<Score> {
+  const score = await new StepRun(plan, environment, context).score(() =>
+    runControl(task, plan, context, runTrial),
+  );
+  context.record.mark(...(score.marks ?? []));
   return score;
 }
 
 /** A step after one whose work wrecked the sandbox. Leaving it out would raise the mean over the steps. */
-function wreckedStep(earlier: Score, { record, spec }: TrialScope): Promise<Score> {
+function wreckedStep(earlier: Score, { record, spec }: TrialContext): Promise<Score> {
   const message = "An earlier step's work left no sandbox to go on in.";
   record.mark({ kind: BROKE_TESTS, message });
   return Promise.resolve(zeroScore(earlier.rewards, spec.settings.config.rewardKey, message));
 }
 
-async function runSteps(task: Task, site: AgentSite, scope: TrialScope): Promise<Score> {
-  const { record, control, spec } = scope;
+async function runSteps(task: Task, environment: AgentEnvironment, context: TrialContext): Promise<Score> {
+  const { record, control, spec } = context;
   const scores: StepScore[] = [];
   const combine = (stop: string | null): Score =>
     combineScores(task, scores, stop, spec.settings.config.rewardKey ?? null);
@@ -56,13 +62,14 @@ async function runSteps(task: Task, site: AgentSite, scope: TrialScope): Promise
       task: taskOfStep(task, step),
       step,
       dir: join(control.dir, "steps", name),
-      isFirst: step === task.steps[0],
       isLast: step === task.steps.at(-1),
     };
     try {
       const earlier = scores.at(-1);
       const score = await record.step(name, () =>
-        earlier && site.isClosed ? wreckedStep(earlier, scope) : runTurn(task, plan, site, scope),
+        earlier && environment.isClosed
+          ? wreckedStep(earlier, context)
+          : runStep(task, plan, environment, context),
       );
       scores.push({ name, ...score });
       const miss = missedMinimum(step, score);

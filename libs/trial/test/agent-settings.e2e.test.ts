@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createBenchgate } from "@benchgate/platform";
-import { InProcessExecutor } from "@benchgate/trial";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { rewardIf } from "#test/audit-tasks";
 import { taskFiles } from "#test/files";
 import { describeWith, engine } from "#test/needs";
 import { withRelay } from "#test/relay-agent";
+import { InProcessExecutor } from "../src/executor.js";
 
 /** Gives every trial these settings of its agent, as a job file would. */
 function setForAgents(agent) {

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { spendingOf, type Failure, type Phase, type StepResult, type Trial } from "@benchgate/task";
 import { readException } from "@benchgate/trial";
 import { z } from "zod";
-import { variantsOf } from "../variants.js";
+import { variantsOf, type AgentEntry } from "../job/variants.js";
 
 /** Older versions wrote local times, without a zone. */
 const time = z
@@ -13,7 +13,7 @@ const time = z
 const span = z.object({ started_at: time, finished_at: time }).nullish();
 const amount = z.number().nullish();
 
-const partSchema = z.object({
+const trialOrStepSchema = z.object({
   agent_result: z
     .object({ n_input_tokens: amount, n_cache_tokens: amount, n_output_tokens: amount, cost_usd: amount })
     .nullish(),
@@ -29,11 +29,10 @@ const partSchema = z.object({
   agent_execution: span,
   verifier: span,
 });
-/** A trial, or one of its steps. */
-type Part = z.infer<typeof partSchema>;
+type TrialOrStep = z.infer<typeof trialOrStepSchema>;
 
 /** What we read of the `result.json` of a trial that Harbor ran. */
-export const harborResultSchema = partSchema.extend({
+export const harborResultSchema = trialOrStepSchema.extend({
   id: z.string(),
   task_name: z.string(),
   task_id: z.object({ path: z.string().optional(), git_url: z.string().optional() }),
@@ -48,13 +47,13 @@ export const harborResultSchema = partSchema.extend({
   finished_at: time,
   environment_setup: span,
   agent_setup: span,
-  step_results: z.array(partSchema.extend({ step_name: z.string() })).nullish(),
+  step_results: z.array(trialOrStepSchema.extend({ step_name: z.string() })).nullish(),
 });
 export type HarborResult = z.infer<typeof harborResultSchema>;
 
 /** Harbor's results, by their folders' names, as our trials. Attempts are numbered in the order of their start. */
 export function fromHarbor(results: ReadonlyMap<string, HarborResult>): Trial[] {
-  const entryOf = ({ agent_info: info, config }: HarborResult): Parameters<typeof variantsOf>[0][number] => ({
+  const entryOf = ({ agent_info: info, config }: HarborResult): AgentEntry => ({
     agent: info.name,
     model: config.agent?.model_name ?? null,
     keys: config.agent ?? {},
@@ -119,7 +118,11 @@ function toTrial(name: string, result: HarborResult, variant: string | undefined
 }
 
 /** Harbor keeps a reward beside an exception that voids it. Such a reward is no score here. */
-function outcomeOf(part: Part, blamed: readonly Part[], valid?: boolean): Omit<StepResult, "name"> {
+function outcomeOf(
+  part: TrialOrStep,
+  blamed: readonly TrialOrStep[],
+  valid?: boolean,
+): Omit<StepResult, "name"> {
   const exceptions = blamed.flatMap(({ exception_info: info }) => {
     if (!info) return [];
     const { kind, blame } = readException(info.exception_type);
@@ -162,7 +165,7 @@ function scoreOf(
   return { reward: chosen[1], rewards: Object.fromEntries(entries) };
 }
 
-function spending(used: Part["agent_result"]): Pick<Trial, "usage" | "costUsd"> {
+function spending(used: TrialOrStep["agent_result"]): Pick<Trial, "usage" | "costUsd"> {
   const {
     n_input_tokens: input,
     n_cache_tokens: cached,

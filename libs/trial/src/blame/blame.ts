@@ -1,48 +1,56 @@
 import type { Score } from "@benchgate/registry";
-import { BenchgateError, taskError, toFailure, type Note, type Trial } from "@benchgate/task";
-import { repeatOf } from "../sandbox-calls.js";
-import type { TrialScope } from "../scope.js";
-import { isAlwaysOurs, isReachedByNop, isTaskError, needsRepeating } from "./breaks.js";
-import type { Control } from "./control.js";
+import {
+  BenchgateError,
+  BROKE_TESTS,
+  GRADER_CRASHED,
+  taskError,
+  toFailure,
+  type Note,
+  type Trial,
+} from "@benchgate/task";
+import { repeatOf } from "../calls/repeatable.js";
+import type { TrialRecord } from "../state/record.js";
+import {
+  isAlwaysOurs,
+  isReachedByNop,
+  isTaskError,
+  needsRepeating,
+  isBroken,
+  type Break,
+  type Outcome,
+} from "./breaks.js";
+import type { ControlResult } from "./control.js";
 import { linesRun } from "./test-lines.js";
 
-export const BROKE_TESTS = "broke-tests";
 const STOPPED_MIDWAY = new Set(["out-of-memory", "reward-missing", "tests-never-ran", "verifier-timeout"]);
 const NAMES = { oracle: "the oracle", nop: "nop" };
 
-/** A turn that did not end in a plain score. */
-export interface Break {
-  error: unknown;
-  /** What the tests gave nonetheless, as after a crash of their grader or of a side service. */
-  score?: Score;
-}
-
-export type Outcome = Break | { score: Score };
-
-export const isBroken = (outcome: Outcome): outcome is Break => "error" in outcome;
+/** Verifies the same work again in a new sandbox. With `notesLines`, the tests note which of their lines run. */
+export type Replay = (notesLines: boolean) => Promise<Outcome>;
 
 /** The experiments that tell whose fault a break is. */
-export interface Experiments {
-  control(): Promise<Control>;
-  /** Verifies the same work again in a new sandbox. Null if the work cannot be put there. */
-  replay: (() => Promise<Outcome>) | null;
-  /** The turn's folder, which a replay writes its logs to. */
+interface Experiments {
+  control: ControlResult;
+  /** Undefined if the work cannot be put into a new sandbox. */
+  replay: Replay | undefined;
+  /** The step's folder, which a replay writes its logs to. */
   dir: string;
+  signal: AbortSignal;
 }
 
 /**
  * The score that a break stands for, or else it rejects with the task's error or ours. The work is to blame only
  * if a fresh control verifies, and the work breaks the tests again after that wherever it can be tried again.
  */
-export async function blame(first: Break, experiments: Experiments, scope: TrialScope): Promise<Score> {
-  const { record, spec } = scope;
-  const control = await experiments.control();
+export async function blame(
+  first: Break,
+  experiments: Experiments,
+  record: TrialRecord,
+  rewardKey: string | undefined,
+): Promise<Score> {
+  const { control } = experiments;
   requireCleared(first, control);
-
-  scope.notesTestLines = control.lines.length > 0;
-  const again = await tryAgain(first, experiments, scope.control.signal).finally(
-    () => (scope.notesTestLines = false),
-  );
+  const again = await tryAgain(first, experiments);
   if (!isBroken(again)) {
     const message = `The agent's work was verified again, since the first try failed and a control did not: ${toFailure(first.error).message}`;
     record.warn({ kind: "verified-again", message });
@@ -50,9 +58,7 @@ export async function blame(first: Break, experiments: Experiments, scope: Trial
   }
   requireReached(again, (await linesRun(experiments.dir)).at(-1), control);
   record.mark(markOf(again, control));
-  return (
-    again.score ?? zeroScore(control.rewards, spec.settings.config.rewardKey, toFailure(again.error).message)
-  );
+  return again.score ?? zeroScore(control.rewards, rewardKey, toFailure(again.error).message);
 }
 
 /** A 0 under the key that holds the reward in `like`, so that it is averaged with the task's other rewards. */
@@ -63,7 +69,7 @@ export function zeroScore(like: Trial["rewards"], rewardKey: string | undefined,
 }
 
 /** Rejects unless the control shows that the task and our side are sound. */
-function requireCleared({ error }: Break, { agent, failure, reward }: Control): void {
+function requireCleared({ error }: Break, { agent, failure, reward }: ControlResult): void {
   const { kind, message } = toFailure(error);
   if (failure && failure.owner !== "task") {
     const why = `The control that was to tell whose fault ${kind} is could not run. ${failure.message}`;
@@ -74,7 +80,7 @@ function requireCleared({ error }: Break, { agent, failure, reward }: Control): 
     throw taskError(kind, `${message}\n${told}`, error);
   }
   if (failure || (agent === "nop" && !isReachedByNop(error))) throw error;
-  if (kind === "grader-crashed" && agent === "oracle" && reward === 0) {
+  if (kind === GRADER_CRASHED && agent === "oracle" && reward === 0) {
     const told =
       "A control with the oracle scored 0 too, so the fault is the task's. Its logs are in control/.";
     throw taskError(kind, `${message}\n${told}`, error);
@@ -82,17 +88,17 @@ function requireCleared({ error }: Break, { agent, failure, reward }: Control): 
 }
 
 /** nop clears the tests only as far as it ran them. `line` is where they stopped on the agent's work. */
-function requireReached({ error }: Break, line: string | undefined, { lines }: Control): void {
+function requireReached({ error }: Break, line: string | undefined, { lines }: ControlResult): void {
   const { kind, message } = toFailure(error);
   if (!STOPPED_MIDWAY.has(kind) || line === undefined || lines.length === 0 || lines.includes(line)) return;
   const told = `A control with nop never got to line ${line} of tests/test.sh, so it cannot tell whose fault this is. Give the task an oracle.`;
   throw taskError(kind, `${message}\n${told}`, error);
 }
 
-async function tryAgain(first: Break, { replay }: Experiments, signal: AbortSignal): Promise<Outcome> {
+async function tryAgain(first: Break, { control, replay, signal }: Experiments): Promise<Outcome> {
   const doubtful = needsRepeating(first.error);
   if (replay) {
-    return replay().catch((error: unknown) => {
+    return replay(control.lines.length > 0).catch((error: unknown) => {
       // A wrecked file system may give no sandbox at all. Then one break and the control decide.
       if (isAlwaysOurs(error) || doubtful) throw error;
       return first;
@@ -106,7 +112,7 @@ async function tryAgain(first: Break, { replay }: Experiments, signal: AbortSign
   return first;
 }
 
-function markOf({ error, score }: Break, { agent }: Control): Note {
+function markOf({ error, score }: Break, { agent }: ControlResult): Note {
   const { kind, message } = toFailure(error);
   const control = `a control with ${NAMES[agent]}`;
   if (score)

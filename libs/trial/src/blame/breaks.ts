@@ -1,5 +1,17 @@
-import { toFailure } from "@benchgate/task";
-import { repeatOf } from "../sandbox-calls.js";
+import type { Score } from "@benchgate/registry";
+import { GRADER_CRASHED, toFailure } from "@benchgate/task";
+import { repeatOf } from "../calls/repeatable.js";
+
+/** A step that did not end in a plain score. */
+export interface Break {
+  error: unknown;
+  /** What the tests gave nonetheless, as after a crash of their grader or of a side service. */
+  score?: Score;
+}
+
+export type Outcome = Break | { score: Score };
+
+export const isBroken = (outcome: Outcome): outcome is Break => "error" in outcome;
 
 /** Failures that stay ours whatever the work did: nothing in a sandbox causes them, or the host's disk is full. */
 const ALWAYS_OURS = new Set([
@@ -21,7 +33,7 @@ const ALWAYS_OURS = new Set([
 /** What work can cause at a point that nop reaches too. Of any other task error, only an oracle can clear the task. */
 const REACHED_BY_NOP = new Set([
   "agent-setup-failed",
-  "grader-crashed",
+  GRADER_CRASHED,
   "healthcheck-failed",
   "interpreter-missing",
   "network-failed",
@@ -63,7 +75,13 @@ export function isBreak(error: unknown): boolean {
   return isTaskError(error) || isRefusedCall(error);
 }
 
-/** Of a later step's set-up. The first step's went well, so the agent's own program can start on this image. */
+/** Turns an error into a break, or throws it if the agent's work cannot have caused it. */
+export function asBreak(error: unknown): Break {
+  if (isBreak(error)) return { error };
+  throw error;
+}
+
+/** For a later step's set-up. The first step's went well, so the agent's own program can start on this image. */
 export function isBreakOfSetUp(error: unknown): boolean {
   return isBreak(error) || toFailure(error).kind === "agent-setup-failed";
 }

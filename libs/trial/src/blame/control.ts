@@ -1,17 +1,19 @@
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent, Score } from "@benchgate/registry";
-import { toFailure, type Failure, type Step, type Task, type Trial } from "@benchgate/task";
-import { TrialRecord } from "../record.js";
+import { toFailure, type Failure, type Task, type Trial } from "@benchgate/task";
 import { defaultRetry } from "../retry/policy.js";
 import { withRetries } from "../retry/tries.js";
-import { TrialScope } from "../scope.js";
+import type { StepPlan } from "../spec/step-plan.js";
+import { limitTime } from "../spec/time-limit.js";
+import { TrialContext } from "../state/context.js";
+import { TrialRecord } from "../state/record.js";
 import { linesRun } from "./test-lines.js";
 
 /** The folder for a control's logs, beside the `verifier` folder of the trial or step that it was run for. */
 const FOLDER = "control";
 
-/** It starts one command, so that it meets whatever keeps every agent from starting one. */
+/** A control's nop starts one command, so that it meets whatever keeps every agent from starting one. */
 const NOP: Agent = {
   version: "1.0.0",
   async run({ sandbox }) {
@@ -21,7 +23,7 @@ const NOP: Agent = {
 };
 
 /** How the task's own reference fared, in a fresh sandbox, at the point where an agent's work broke the tests. */
-export interface Control {
+export interface ControlResult {
   agent: "oracle" | "nop";
   /** Null if the tests gave it a reward. */
   failure: Failure | null;
@@ -31,43 +33,34 @@ export interface Control {
   lines: readonly string[];
 }
 
-export type TrialRunner = (task: Task, scope: TrialScope) => Promise<Score>;
-
 /** Runs the task up to `step` with the oracle, or with nop where no oracle can run. It calls no model. */
 export async function runControl(
-  { task, step, dir }: { task: Task; step: Step | null; dir: string },
-  scope: TrialScope,
-  runTrial: TrialRunner,
-): Promise<Control> {
-  const name = canRunOracle(task, scope) ? "oracle" : "nop";
-  const agent = name === "oracle" ? await scope.parts.oracle() : NOP;
-  const { identity, reading, taskDigest, settings } = scope.spec;
+  task: Task,
+  { step, dir }: StepPlan,
+  context: TrialContext,
+  runTrial: (task: Task, context: TrialContext) => Promise<Score>,
+): Promise<ControlResult> {
+  const name = canRunOracle(task, context) ? "oracle" : "nop";
+  const agent = name === "oracle" ? await context.dependencies.oracle() : NOP;
+  const { identity, reading, taskDigest, settings } = context.spec;
   const spec = { identity: { ...identity, agent: name, model: null }, reading, taskDigest, settings };
-  const { signal, onEvent } = scope.control;
+  const { signal, onEvent } = context.control;
   const folder = join(dir, FOLDER);
   // An oracle that never ends must not hold the job up.
-  const limited = <Turn extends Pick<Task, "agent">>(turn: Turn): Turn => ({
-    ...turn,
-    agent: { ...turn.agent, timeoutSec: turn.agent.timeoutSec ?? settings.config.gate.agentTimeoutSec },
-  });
+  const limited = limitTime(task, settings.config);
+  const hasSolution = name === "oracle";
   // A control has to reach the step, whatever it scores before it.
-  const steps = task.steps
+  const steps = limited.steps
     .slice(0, step ? task.steps.indexOf(step) + 1 : 0)
-    .map((each) => ({ ...limited(each), minReward: {}, hasSolution: name === "oracle" }));
+    .map((each) => ({ ...each, minReward: {}, hasSolution }));
 
   const tryOnce = async (): Promise<Trial> => {
     await rm(folder, { recursive: true, force: true });
     await mkdir(folder, { recursive: true });
     const record = new TrialRecord(spec.identity);
-    const own = new TrialScope(
-      spec,
-      { ...scope.parts, agent },
-      { dir: folder, signal, onEvent },
-      record,
-      "control",
-    );
-    own.notesTestLines = name === "nop";
-    return runTrial({ ...limited(task), steps, hasSolution: name === "oracle" }, own).then(
+    const control = { dir: folder, signal, onEvent };
+    const own = new TrialContext(spec, agent, context.dependencies, control, record, "control");
+    return runTrial({ ...limited, steps, hasSolution }, own).then(
       (score) => record.scored(score),
       (error: unknown) => record.failed(toFailure(error)),
     );
@@ -75,8 +68,8 @@ export async function runControl(
   const trial = await withRetries(tryOnce, { retry: defaultRetry(settings.config), signal, onEvent });
   signal.throwIfAborted();
   // The oracle's outputs are the task's answers, and a job's folder is often shared.
-  for (const turn of ["", ...steps.map((each) => join("steps", each.name))])
-    await rm(join(folder, turn, "artifacts"), { recursive: true, force: true });
+  for (const stepDir of ["", ...steps.map((each) => join("steps", each.name))])
+    await rm(join(folder, stepDir, "artifacts"), { recursive: true, force: true });
   const last = trial.steps?.at(-1) ?? trial;
   const lines = await linesRun(step ? join(folder, "steps", step.name) : folder);
   return {
@@ -89,10 +82,10 @@ export async function runControl(
 }
 
 /** A job of model agents may lack the variables that only the oracle reads. */
-function canRunOracle(task: Task, scope: TrialScope): boolean {
+function canRunOracle(task: Task, context: TrialContext): boolean {
   if (!task.hasSolution) return false;
   try {
-    scope.resolve(task.solution.env);
+    context.resolve(task.solution.env);
     return true;
   } catch {
     return false;

@@ -22,7 +22,7 @@ export async function notingLines(sandbox: Sandbox, env: Variables, signal: Abor
   return { ...env, BASH_ENV: START_UP };
 }
 
-/** In order, for the turn with that folder. Empty if none were noted. */
+/** The lines that ran, in order, in the step with that folder. Empty if none were noted. */
 export async function linesRun(dir: string): Promise<string[]> {
   return (await ifExists(readFile(join(dir, "verifier", FILE), "utf8")))?.match(/\d+/g) ?? [];
 }

@@ -23,7 +23,7 @@ const EXCLUDED_BY_HARBOR = new Set([
   "verifier-timeout",
 ]);
 
-/** Plain data. */
+/** When a trial is run again. It is plain data, since jobs store it. */
 export interface RetryPolicy {
   retries: number;
   minWaitSec: number;
@@ -31,7 +31,7 @@ export interface RetryPolicy {
   waitMultiplier: number;
   /** Only these are retried, whoever owns them: by Harbor's names for exceptions, or by our kinds. */
   include?: readonly string[];
-  /** These never are. */
+  /** These are never retried. */
   exclude?: readonly string[];
 }
 

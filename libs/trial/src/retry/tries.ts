@@ -13,10 +13,14 @@ export async function withRetries(
     const wait = signal.aborted ? null : waitBeforeRetry(latest, tries.length, retry);
     tries.push(latest);
     if (wait !== null) {
-      const why = latest.error?.message ?? latest.marks.map(({ message }) => message).join(" ");
-      onEvent({ type: "notice", message: `Running ${latest.agent} on ${latest.task} again: ${why}` });
+      onEvent({ type: "notice", message: retryNotice(latest) });
       if (await sleep(wait, true, { signal }).catch(() => false)) continue;
     }
     return tries.length === 1 ? latest : { ...latest, ...spendingOf(tries) };
   }
+}
+
+/** Says why a trial is run again. */
+export function retryNotice({ agent, task, error, marks }: Trial): string {
+  return `Running ${agent} on ${task} again: ${error?.message ?? marks.map(({ message }) => message).join(" ")}`;
 }
