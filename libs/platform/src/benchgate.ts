@@ -2,8 +2,8 @@ import { atBoundary } from "./boundary.js";
 import type { CallOptions } from "./container/call.js";
 import { hostOf } from "./container/host.js";
 import type { Benchgate, BenchgateOptions } from "./methods.js";
-import { requireOptions } from "./options/rules.js";
-import { CALL_OPTIONS, INSTANCE_OPTIONS } from "./options/tables.js";
+import { CALL_OPTIONS, INSTANCE_OPTIONS } from "./option-schemas.js";
+import { optionsOf, requireOptions } from "./require-options.js";
 
 export type { Benchgate, BenchgateOptions };
 
@@ -12,7 +12,7 @@ export type { Benchgate, BenchgateOptions };
  * option, here or of a call, is a usage error.
  */
 export function createBenchgate(options: BenchgateOptions = {}): Benchgate {
-  requireOptions(INSTANCE_OPTIONS, options, "createBenchgate");
+  requireOptions(optionsOf(INSTANCE_OPTIONS), options, "createBenchgate");
   const settled = { ...options, ...hostOf(options) };
   // Loaded by the first call, so that importing the library does nothing.
   let instance: Promise<Benchgate> | undefined;
@@ -20,7 +20,7 @@ export function createBenchgate(options: BenchgateOptions = {}): Benchgate {
   const method =
     (name: keyof Benchgate) =>
     async (request: unknown = {}): Promise<unknown> => {
-      requireOptions(CALL_OPTIONS[name], request, name);
+      requireOptions(optionsOf(CALL_OPTIONS[name]), request, name);
       return atBoundary(request as CallOptions, async (guarded) => {
         // A gate makes a result of that too.
         if (name !== "gate") guarded.signal?.throwIfAborted();

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
-import { createBenchgate } from "../library.js";
+import { createBenchgate } from "./library.js";
 
 describe("the library's options", () => {
   it.each([
