@@ -26,7 +26,7 @@ export function withBenchmarkFlags(command: Command): Command {
 
 export async function adapterOptions(
   { option = [] }: BenchmarkFlags,
-  { platform }: Invocation,
+  { libraries }: Invocation,
 ): Promise<Record<string, unknown>> {
-  return option.length > 0 ? platform.parseSettings(option) : {};
+  return option.length > 0 ? libraries.parseSettings(option) : {};
 }

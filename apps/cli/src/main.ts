@@ -1,65 +1,12 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import { examples, repeated } from "./arguments.js";
-import { addAudit } from "./commands/audit.js";
-import { addCheck } from "./commands/check.js";
-import { addCompletion } from "./commands/completion.js";
-import { addConvert } from "./commands/convert.js";
-import { addDoctor } from "./commands/doctor.js";
-import { addGate } from "./commands/gate.js";
-import { addInit } from "./commands/init.js";
-import { addParity } from "./commands/parity.js";
-import { addPlugins } from "./commands/plugins.js";
-import { addPrune } from "./commands/prune.js";
-import { addResume } from "./commands/resume.js";
-import { addRun } from "./commands/run.js";
-import { addScore } from "./commands/score.js";
-import { addTrust } from "./commands/trust.js";
-import { addView } from "./commands/view.js";
-import { addWorker } from "./commands/worker.js";
-import { withFleetFlags } from "./fleet-flags.js";
+import { CommanderError } from "commander";
 import { perform } from "./perform.js";
-import { withVariableFlags } from "./variable-flags.js";
+import { createProgram } from "./program.js";
 
 /** Set by the build. */
 declare const BENCHGATE_VERSION: string;
 
-const program = new Command("benchgate")
-  .description(
-    "CI for AI-agent benchmarks: checks that a pull request's tasks are well-formed, solvable, hard and safe from cheating.",
-  )
-  .version(BENCHGATE_VERSION)
-  .showHelpAfterError("Add --help to see the options.")
-  .addHelpText("after", examples("benchgate check tasks", "benchgate gate --pr 30", "benchgate run --help"))
-  .exitOverride();
-
-for (const add of [
-  addGate,
-  addCheck,
-  addRun,
-  addResume,
-  addAudit,
-  addView,
-  addConvert,
-  addScore,
-  addParity,
-  addWorker,
-  addInit,
-  addDoctor,
-  addPrune,
-  addPlugins,
-  addTrust,
-]) {
-  const command = add(program);
-  if (["run", "resume", "gate", "parity"].includes(command.name())) withFleetFlags(command);
-  if (["run", "resume", "audit", "score"].includes(command.name())) withVariableFlags(command);
-  if (command.options.some(({ long }) => long === "--config"))
-    command.option("--trust", "take this checkout's plugins, settings and tasks as your own, for this call");
-  command
-    .option("--plugin <path-or-package>", "load a plugin; may be repeated", repeated)
-    .option("--json", "print one JSON document; progress goes to standard error");
-}
-addCompletion(program);
+const program = createProgram(BENCHGATE_VERSION);
 
 // A reader such as `head` may leave early. The run still has to clean up and store its result.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
@@ -76,8 +23,8 @@ try {
   process.exitCode = error.exitCode === 0 ? 0 : (await import("./libraries.js")).exitCodes.usage;
   if (error.exitCode !== 0 && process.argv.includes("--json")) {
     const message = error.message.replace(/^error: /, "");
-    await perform({ json: true, alreadyTold: true }, ({ platform }) =>
-      Promise.reject(platform.usageError("bad-argument", message)),
+    await perform({ json: true, alreadyTold: true }, ({ libraries }) =>
+      Promise.reject(libraries.usageError("bad-argument", message)),
     );
   }
 }

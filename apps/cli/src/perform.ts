@@ -11,7 +11,7 @@ export interface CommonFlags {
 }
 
 export interface Invocation {
-  platform: typeof import("./libraries.js");
+  libraries: typeof import("./libraries.js");
   benchgate: Benchgate;
   /** To spread into a call's options. */
   control: { signal: AbortSignal; onEvent: (event: BenchgateEvent) => void; trust?: boolean };
@@ -26,33 +26,33 @@ export interface Ending {
   failure?: Failure | null;
 }
 
-/** Runs one command: loads the platform, shows progress, prints the result and sets the exit code. */
+/** Runs one command: loads the libraries, shows progress, prints the result and sets the exit code. */
 export async function perform(
   flags: CommonFlags & { alreadyTold?: boolean; config?: string },
   command: (invocation: Invocation) => Promise<Ending>,
 ): Promise<void> {
   // Loaded here, so that --help stays quick.
-  const platform = await import("./libraries.js");
+  const libraries = await import("./libraries.js");
   const { env, stdout, stderr } = process;
   const debug = (error: unknown): void => {
     if (env.BENCHGATE_DEBUG) console.error(error);
   };
   const interrupts = new Interrupts({
-    signal: (name) => platform.infrastructureError("interrupted", `Interrupted by ${name}.`),
+    signal: (name) => libraries.infrastructureError("interrupted", `Interrupted by ${name}.`),
     crash: (error) => {
       debug(error);
-      return platform.infrastructureError(
+      return libraries.infrastructureError(
         "internal",
-        `benchgate crashed: ${platform.messageOf(error)}. Set BENCHGATE_DEBUG=1 for the stack trace.`,
+        `benchgate crashed: ${libraries.messageOf(error)}. Set BENCHGATE_DEBUG=1 for the stack trace.`,
       );
     },
   });
   const capable = env.TERM !== "dumb";
-  const progress = new platform.Progress(stderr, stderr.isTTY && capable);
+  const progress = new libraries.Progress(stderr, stderr.isTTY && capable);
 
-  const benchgate = platform.createInstance({ plugins: flags.plugin });
+  const benchgate = libraries.createInstance({ plugins: flags.plugin });
   const ending = await command({
-    platform,
+    libraries,
     benchgate: {
       ...benchgate,
       plugins: () => benchgate.plugins({ config: flags.config, trust: flags.trust }),
@@ -64,11 +64,11 @@ export async function perform(
     },
   }).catch((error: unknown): Ending => {
     debug(error);
-    const failure = platform.toFailure(error);
+    const failure = libraries.toFailure(error);
     return {
-      document: { schemaVersion: platform.SCHEMA_VERSION, error: failure },
+      document: { schemaVersion: libraries.SCHEMA_VERSION, error: failure },
       text: "",
-      exitCode: platform.exitCodeOf([failure]),
+      exitCode: libraries.exitCodeOf([failure]),
       failure,
     };
   });
@@ -77,9 +77,9 @@ export async function perform(
   if (flags.json) await printJson(ending.document, stdout);
   else stdout.write(ending.text);
   const failure =
-    ending.failure ?? (interrupts.signal.aborted ? platform.toFailure(interrupts.signal.reason) : null);
-  if (failure && !flags.alreadyTold) stderr.write(`error: ${platform.printable(failure.message)}\n`);
-  process.exitCode = interrupts.exitCode ?? Math.max(ending.exitCode, platform.exitCodeOf([failure]));
+    ending.failure ?? (interrupts.signal.aborted ? libraries.toFailure(interrupts.signal.reason) : null);
+  if (failure && !flags.alreadyTold) stderr.write(`error: ${libraries.printable(failure.message)}\n`);
+  process.exitCode = interrupts.exitCode ?? Math.max(ending.exitCode, libraries.exitCodeOf([failure]));
   // Nothing that a plugin left open may keep us alive. Empty writes complete once the output has gone.
   stdout.write("", () => stderr.write("", () => process.exit()));
 }

@@ -31,9 +31,9 @@ export function variableOptions(
   };
 }
 
-async function ask(names: readonly string[], { platform, control }: Invocation): Promise<boolean> {
+async function ask(names: readonly string[], { libraries, control }: Invocation): Promise<boolean> {
   const { createInterface } = await import("node:readline");
-  const list = names.map((name) => `  ${platform.printable(name)}\n`).join("");
+  const list = names.map((name) => `  ${libraries.printable(name)}\n`).join("");
   process.stderr.write(`Other people's tasks ask for these variables of yours:\n${list}Give them? [y/N] `);
   for await (const answer of createInterface({ input: process.stdin, signal: control.signal }))
     return /^\s*y(es)?\s*$/i.test(answer);

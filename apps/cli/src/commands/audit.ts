@@ -23,7 +23,7 @@ export function addAudit(program: Command): Command {
     )
     .action((path: string, flags: AuditFlags) =>
       perform(flags, async (invocation) => {
-        const { platform, benchgate, control, terminal } = invocation;
+        const { libraries, benchgate, control, terminal } = invocation;
         const { env: sandbox, nConcurrent: concurrency, config } = flags;
         const document = await benchgate.audit({
           path,
@@ -33,9 +33,9 @@ export function addAudit(program: Command): Command {
           ...variableOptions(flags, invocation),
           ...control,
         });
-        const failed = document.tasks.every((task) => task.ok) ? 0 : platform.exitCodes.task;
-        const exitCode = Math.max(failed, platform.exitCodeOf(document.tasks.map((task) => task.error)));
-        return { document, text: platform.auditToText(document, terminal), exitCode };
+        const failed = document.tasks.every((task) => task.ok) ? 0 : libraries.exitCodes.task;
+        const exitCode = Math.max(failed, libraries.exitCodeOf(document.tasks.map((task) => task.error)));
+        return { document, text: libraries.auditToText(document, terminal), exitCode };
       }),
     );
 }

@@ -12,13 +12,13 @@ export function addCheck(program: Command): Command {
     .option("--sarif <file>", "also write the findings as SARIF, for code scanning")
     .addHelpText("after", examples("benchgate check tasks", "benchgate check tasks/word-count --json"))
     .action((paths: string[], flags: CommonFlags & { config?: string; sarif?: string }) =>
-      perform(flags, async ({ platform, benchgate, control, terminal }) => {
+      perform(flags, async ({ libraries, benchgate, control, terminal }) => {
         const document = await benchgate.check({ paths, config: flags.config, ...control });
-        const exitCode = document.tasks.every((task) => task.ok) ? 0 : platform.exitCodes.task;
+        const exitCode = document.tasks.every((task) => task.ok) ? 0 : libraries.exitCodes.task;
         const rules = (await benchgate.plugins()).entries.filter(({ kind }) => kind === "checks");
-        const sarif = (): string => JSON.stringify(platform.checkToSarif(document, rules), null, 2);
+        const sarif = (): string => JSON.stringify(libraries.checkToSarif(document, rules), null, 2);
         const failure = flags.sarif === undefined ? null : await writeOutput("--sarif", flags.sarif, sarif());
-        return { document, text: platform.checkToText(document, terminal), exitCode, failure };
+        return { document, text: libraries.checkToText(document, terminal), exitCode, failure };
       }),
     );
 }

@@ -32,7 +32,7 @@ export function addDoctor(program: Command): Command {
       ),
     )
     .action((flags: DoctorFlags) =>
-      perform(flags, async ({ platform, benchgate, control, terminal }) => {
+      perform(flags, async ({ libraries, benchgate, control, terminal }) => {
         const call = flags.call === true ? CHEAPEST_CALL : flags.call;
         const server = await (await import("@benchgate/remote")).sshFromFlags(flags, process.env);
         const document = await benchgate.doctor({
@@ -46,8 +46,8 @@ export function addDoctor(program: Command): Command {
         const owner = errors.every(({ subject }) => subject === "configuration") ? "usage" : "infrastructure";
         return {
           document,
-          text: platform.doctorToText(document, terminal),
-          exitCode: document.ok ? 0 : platform.exitCodes[owner],
+          text: libraries.doctorToText(document, terminal),
+          exitCode: document.ok ? 0 : libraries.exitCodes[owner],
         };
       }),
     );

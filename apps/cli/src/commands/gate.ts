@@ -73,7 +73,7 @@ export function addSshOptions(command: Command, purpose: string): Command {
 
 async function gate(
   flags: GateFlags,
-  { platform, benchgate, control, terminal }: Invocation,
+  { libraries, benchgate, control, terminal }: Invocation,
 ): Promise<Ending> {
   const {
     env: sandbox,
@@ -83,7 +83,7 @@ async function gate(
     markdown,
   } = flags;
   if (markdown === true && flags.json) {
-    throw platform.usageError("bad-argument", "--json takes standard output. Give --markdown a file.");
+    throw libraries.usageError("bad-argument", "--json takes standard output. Give --markdown a file.");
   }
   const document = await benchgate.gate({
     ...flags,
@@ -96,11 +96,11 @@ async function gate(
     ...control,
   });
   const text =
-    markdown === true ? platform.gateToMarkdown(document) : platform.gateToText(document, terminal);
+    markdown === true ? libraries.gateToMarkdown(document) : libraries.gateToText(document, terminal);
   const unwritten =
     typeof markdown === "string"
-      ? await writeOutput("--markdown", markdown, platform.gateToMarkdown(document))
+      ? await writeOutput("--markdown", markdown, libraries.gateToMarkdown(document))
       : null;
   const failure = document.error ?? unwritten;
-  return { document, text, exitCode: platform.exitCodeOfGate(document), failure };
+  return { document, text, exitCode: libraries.exitCodeOfGate(document), failure };
 }

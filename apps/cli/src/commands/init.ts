@@ -24,7 +24,7 @@ export function addInit(program: Command): Command {
     )
     .action((flags: InitFlags) =>
       perform(flags, async (invocation) =>
-        ending(await invocation.platform.initRepository({ ...flags, cwd: process.cwd() }), invocation),
+        ending(await invocation.libraries.initRepository({ ...flags, cwd: process.cwd() }), invocation),
       ),
     );
   init
@@ -35,20 +35,20 @@ export function addInit(program: Command): Command {
     .action((name: string) => {
       const flags = init.opts<InitFlags>();
       return perform(flags, async (invocation) =>
-        ending(await invocation.platform.initTask({ ...flags, name, cwd: process.cwd() }), invocation),
+        ending(await invocation.libraries.initTask({ ...flags, name, cwd: process.cwd() }), invocation),
       );
     });
   init
     .command("plugin")
     .description("write a plugin in TypeScript, with a test that passes")
-    .argument("<kind>", "agent, adapter, sandbox, verifier or check")
+    .argument("<kind>", "agent, adapter, sandbox, verifier, check or stage")
     .argument("<name>", "its name, and its folder under plugins")
     .configureHelp({ showGlobalOptions: true })
     .action((kind: string, name: string) => {
       const flags = init.opts<InitFlags>();
       return perform(flags, async (invocation) =>
         ending(
-          await invocation.platform.initPlugin({ ...flags, kind, name, cwd: process.cwd() }),
+          await invocation.libraries.initPlugin({ ...flags, kind, name, cwd: process.cwd() }),
           invocation,
         ),
       );
@@ -56,18 +56,18 @@ export function addInit(program: Command): Command {
   return init;
 }
 
-function ending(document: InitOutput, { platform, terminal }: Invocation): Ending {
+function ending(document: InitOutput, { libraries, terminal }: Invocation): Ending {
   const { files, secrets, notices } = document;
   const secretRows = secrets.map(({ name, purpose }) => [`  ${name}`, purpose]);
   const blocks = [
-    platform.table(
+    libraries.table(
       files.map(({ status, path }) => [status, path]),
       terminal,
     ),
     secrets.length > 0
       ? [
           "Set the repository's secrets, for a deploy server or for the runner:",
-          ...platform.table(secretRows, terminal),
+          ...libraries.table(secretRows, terminal),
         ]
       : [],
     notices,

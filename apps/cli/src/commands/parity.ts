@@ -40,7 +40,7 @@ export function addParity(program: Command): Command {
     )
     .action((adapter: string, flags: ParityFlags) =>
       perform(flags, async (invocation) => {
-        const { platform, benchgate, control, terminal } = invocation;
+        const { libraries, benchgate, control, terminal } = invocation;
         const { env: sandbox, nConcurrent: concurrency } = flags;
         const options = await adapterOptions(flags, invocation);
         const document = await benchgate.parity({
@@ -54,10 +54,10 @@ export function addParity(program: Command): Command {
         const exitCode = document.ok
           ? 0
           : Math.max(
-              platform.exitCodes.task,
-              platform.exitCodeOf(document.comparisons.map(({ error }) => error)),
+              libraries.exitCodes.task,
+              libraries.exitCodeOf(document.comparisons.map(({ error }) => error)),
             );
-        return { document, text: platform.parityToText(document, terminal), exitCode };
+        return { document, text: libraries.parityToText(document, terminal), exitCode };
       }),
     );
 }

@@ -9,12 +9,12 @@ export function addPlugins(program: Command): Command {
     .option("--config <file>", "use this benchgate.yaml in place of the repository's")
     .addHelpText("after", examples("benchgate plugins --plugin ./my-agent.ts"))
     .action((flags: CommonFlags) =>
-      perform(flags, async ({ platform, benchgate, terminal }) => {
+      perform(flags, async ({ libraries, benchgate, terminal }) => {
         const document = await benchgate.plugins();
         const rows = document.entries.map(({ kind, name, aliases, plugin, description }) => {
           return [kind, [name, ...aliases].join(", "), plugin, description];
         });
-        const lines = platform.table([["kind", "name", "plugin", "description"], ...rows], terminal);
+        const lines = libraries.table([["kind", "name", "plugin", "description"], ...rows], terminal);
         return { document, text: `${lines.join("\n")}\n`, exitCode: 0 };
       }),
     );

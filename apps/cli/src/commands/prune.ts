@@ -15,10 +15,10 @@ export function addPrune(program: Command): Command {
     .option("--dry-run", "only list what would go")
     .addHelpText("after", examples("benchgate prune", "benchgate prune --max-size 20G --dry-run"))
     .action((flags: CommonFlags & PruneOptions) =>
-      perform(flags, async ({ platform, benchgate, control }) => {
+      perform(flags, async ({ libraries, benchgate, control }) => {
         const { olderThan, maxSize, dryRun } = flags;
         const document = await benchgate.prune({ olderThan, maxSize, dryRun, ...control });
-        return { document, text: platform.printable(textOf(document)), exitCode: 0 };
+        return { document, text: libraries.printable(textOf(document)), exitCode: 0 };
       }),
     );
 }

@@ -74,7 +74,7 @@ export function addRun(program: Command): Command {
     });
 }
 
-export function jobEnding(document: RunOutput, { platform, terminal }: Invocation): Ending {
-  const exitCode = platform.exitCodeOf(document.trials.map((trial) => trial.error));
-  return { document, text: platform.runToText(document, terminal), exitCode };
+export function jobEnding(document: RunOutput, { libraries, terminal }: Invocation): Ending {
+  const exitCode = libraries.exitCodeOf(document.trials.map((trial) => trial.error));
+  return { document, text: libraries.runToText(document, terminal), exitCode };
 }

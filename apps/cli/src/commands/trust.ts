@@ -9,7 +9,7 @@ export function addTrust(program: Command): Command {
     .argument("[path]", "a folder, a configuration or a job file (default: the current folder)")
     .addHelpText("after", examples("benchgate trust", "benchgate trust job.yaml"))
     .action((path: string | undefined, flags: CommonFlags) =>
-      perform(flags, async ({ platform, benchgate, control }) => {
+      perform(flags, async ({ libraries, benchgate, control }) => {
         const document = await benchgate.trust({ path, ...control });
         const { file, trusted } = document;
         const lines =
@@ -19,7 +19,7 @@ export function addTrust(program: Command): Command {
                 `Trusted in ${file}, until they change:`,
                 ...trusted.flatMap(({ name, files }) => [`  ${name}`, ...files.map((each) => `    ${each}`)]),
               ];
-        return { document, text: `${platform.printable(lines.join("\n"))}\n`, exitCode: 0 };
+        return { document, text: `${libraries.printable(lines.join("\n"))}\n`, exitCode: 0 };
       }),
     );
 }

@@ -26,13 +26,13 @@ export function addView(program: Command): Command {
       examples("benchgate view jobs/nightly", "benchgate view jobs/new --compare jobs/old --csv trials.csv"),
     )
     .action((path: string, flags: ViewFlags) =>
-      perform(flags, async ({ platform, benchgate, control }) => {
+      perform(flags, async ({ libraries, benchgate, control }) => {
         const document = await benchgate.view({ ...flags, path, ...control });
         const { report, junit, csv, notices } = document;
         const written = [report, junit, csv].flatMap((file) => (file === null ? [] : `Wrote ${file}`));
         return {
           document,
-          text: platform.printable(`${[...notices, ...written].join("\n")}\n`),
+          text: libraries.printable(`${[...notices, ...written].join("\n")}\n`),
           exitCode: 0,
         };
       }),

@@ -36,10 +36,10 @@ export function addWorker(program: Command): Command {
 
 /** Unlike other commands, it takes SIGTERM as its regular end. */
 async function work(flags: WorkerFlags): Promise<void> {
-  const platform = await import("../libraries.js");
+  const libraries = await import("../libraries.js");
   const { stdout, stderr } = process;
   const log = (line: string): void =>
-    void stderr.write(`${new Date().toISOString()} ${platform.printable(line)}\n`);
+    void stderr.write(`${new Date().toISOString()} ${libraries.printable(line)}\n`);
   const onEvent = (event: BenchgateEvent): void => {
     if (event.type === "notice") log(event.message);
     if (event.type !== "trial-finished") return;
@@ -67,20 +67,20 @@ async function work(flags: WorkerFlags): Promise<void> {
   }
   process.on("uncaughtException", (error) =>
     stopWith(
-      platform.exitCodeOf([platform.toFailure(error)]),
+      libraries.exitCodeOf([libraries.toFailure(error)]),
       `benchgate crashed: ${error.stack ?? error.message}`,
     ),
   );
 
   const { plugin: plugins, nConcurrent: concurrency, allowVariable: variables } = flags;
-  const document = await platform
+  const document = await libraries
     .worker({ ...flags, plugins, concurrency, variables, drain: drain.signal, stop: stop.signal, onEvent })
     .catch((cause: unknown) => {
       if (process.env.BENCHGATE_DEBUG) console.error(cause);
-      const error = platform.toFailure(cause);
-      stderr.write(`error: ${platform.printable(error.message)}\n`);
-      exitCode = platform.exitCodeOf([error]);
-      return { schemaVersion: platform.SCHEMA_VERSION, error };
+      const error = libraries.toFailure(cause);
+      stderr.write(`error: ${libraries.printable(error.message)}\n`);
+      exitCode = libraries.exitCodeOf([error]);
+      return { schemaVersion: libraries.SCHEMA_VERSION, error };
     });
   stdout.write(flags.json ? `${JSON.stringify(document, null, 2)}\n` : "", () =>
     stderr.write("", () => process.exit(exitCode)),
