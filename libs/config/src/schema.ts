@@ -6,7 +6,12 @@ const optionsByName = z.record(z.string(), z.record(z.string(), z.unknown())).de
 
 /** Dollars limit hosted models, and tokens the models that have no known price. Null lifts a limit. */
 const limit = z.number().positive().nullable().optional();
-const budgetSchema = z.strictObject({ trialUsd: limit, runUsd: limit, trialTokens: limit, runTokens: limit });
+const budgetSchema = z.strictObject({
+  trialUsd: limit.describe("Dollars for a trial, estimates included"),
+  runUsd: limit.describe("Dollars for the whole job or gate"),
+  trialTokens: limit.describe("Input and output tokens for a trial, on models with no known price"),
+  runTokens: limit.describe("Such tokens for the whole job or gate"),
+});
 
 const privateHostSchema = z.string().superRefine((entry, context) => {
   const message = privateHostProblem(entry);
@@ -26,7 +31,7 @@ const gateSchema = z.strictObject({
   agents: z
     .array(z.string().min(1))
     .optional()
-    .describe("Agents to run after the free stages: name or name:model"),
+    .describe("The paid agents, each name or name:model. An empty list means none"),
   attempts: z.int().positive().default(1).describe("Attempts of each paid agent at each task"),
   maxAttempts: z
     .int()
@@ -66,9 +71,11 @@ const auditSchema = z.strictObject({
 
 const capacitySchema = z.strictObject({
   cpus: limit.describe(
-    "What running trials may declare together. The default is the machine's; null lifts it",
+    "The CPUs that running trials may declare together. The default is the machine's; null lifts it",
   ),
-  memoryMb: limit.describe("The same for memory"),
+  memoryMb: limit.describe(
+    "The memory that running trials may declare together. The default is the machine's; null lifts it",
+  ),
   minFreeDiskMb: z.number().min(0).default(200).describe("No trial starts with less free disk than this"),
   providers: z
     .partialRecord(z.enum(["anthropic", "gemini", "openai"]), z.int().positive())
@@ -87,7 +94,11 @@ export const configSchema = z.strictObject({
     .array(z.string().min(1))
     .default([])
     .describe("Files and folders, from this file's folder, and packages. They run on the host"),
-  sandbox: z.string().min(1).default("auto").describe("A sandbox provider, or auto"),
+  sandbox: z
+    .string()
+    .min(1)
+    .default("auto")
+    .describe("A sandbox provider, or auto: docker if an engine answers, else local for your own tasks"),
   concurrency: z.int().positive().default(4).describe("Trials at a time"),
   capacity: capacitySchema.prefault({}),
   retries: z.int().min(0).default(1).describe("How often a trial that failed on our side is run again"),
@@ -116,7 +127,7 @@ export const configSchema = z.strictObject({
     .default(false)
     .describe("Puts the real key in the sandbox, unmetered. Gates refuse it"),
   images: z.record(z.string(), baseImageSchema).default({}).describe("What stands behind an image's name"),
-  verifier: z.string().min(1).default("test-script"),
+  verifier: z.string().min(1).default("test-script").describe("The verifier of tasks that name none"),
   separateVerifier: z
     .boolean()
     .default(false)

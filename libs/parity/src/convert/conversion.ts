@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Benchmark, Lock, Services } from "@benchgate/registry";
@@ -8,6 +7,7 @@ import {
   isBenchgateError,
   messageOf,
   SCHEMA_VERSION,
+  sha256,
   someOf,
   taskError,
   toFailure,
@@ -90,11 +90,7 @@ export class Conversion {
       );
     });
     return services.locks.acquire({
-      path: join(
-        services.home,
-        "locks",
-        `convert-${createHash("sha256").update(dir).digest("hex").slice(0, 16)}.lock`,
-      ),
+      path: join(services.home, "locks", `convert-${sha256(dir).slice(0, 16)}.lock`),
       purpose: `conversion of ${this.adapter}`,
       timeoutSec: LOCK_TIMEOUT_SEC,
       signal,

@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import { usageError } from "@benchgate/task";
+import { sha256, usageError } from "@benchgate/task";
 import picomatch from "picomatch";
 
 const LONGEST_NAME = 100;
@@ -14,8 +13,7 @@ export function taskNames(instances: readonly string[]): Map<string, string> {
       .replace(/[^\w.-]+/g, "-")
       .replace(/^[.-]+|\.+$/g, "")
       .slice(0, LONGEST_NAME) || "task";
-  const hashed = (id: string): string =>
-    `${plain(id)}-${createHash("sha256").update(id).digest("hex").slice(0, 12)}`;
+  const hashed = (id: string): string => `${plain(id)}-${sha256(id).slice(0, 12)}`;
   const ids = [...new Set(instances)];
   const uses = new Map<string, number>();
   for (const name of ids.flatMap((id) => [plain(id), hashed(id)]))

@@ -1,10 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, readdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { TaskFiles } from "@benchgate/registry";
-import { digestFile, ifExists, SCHEMA_VERSION, someOf, taskError, usageError } from "@benchgate/task";
+import { digestFile, ifExists, SCHEMA_VERSION, sha256, someOf, taskError, usageError } from "@benchgate/task";
 
 /** Says where a task came from, and what was written, so that a user's edits are never lost. */
 export const SOURCE_FILE = "source.json";
@@ -75,7 +74,7 @@ function isCopy(content: TaskFiles[string]): content is { copy: string } {
 }
 
 export async function hashOf(content: TaskFiles[string]): Promise<string> {
-  return isCopy(content) ? digestFile(content.copy) : createHash("sha256").update(content).digest("hex");
+  return isCopy(content) ? digestFile(content.copy) : sha256(content);
 }
 
 async function hashFiles(files: TaskFiles): Promise<Hashes> {
