@@ -4,6 +4,7 @@ import type { Agent } from "./interfaces/agent.js";
 import type { Check } from "./interfaces/check.js";
 import type { Locks } from "./interfaces/locks.js";
 import type { SandboxProvider } from "./interfaces/sandbox.js";
+import type { Stage } from "./interfaces/stage.js";
 import type { Verifier } from "./interfaces/verifier.js";
 
 export const PLUGIN_API_VERSION = 1;
@@ -24,6 +25,7 @@ export interface Kinds {
   sandboxes: SandboxProvider;
   verifiers: Verifier;
   checks: Check;
+  stages: Stage;
 }
 export type Kind = keyof Kinds;
 
@@ -31,6 +33,8 @@ export interface Definition<Made, Options = unknown> {
   name: string;
   aliases?: readonly string[];
   description: string;
+  /** For a stage: the rules of its findings that `rules` in `benchgate.yaml` may set, and that a task may waive. */
+  rules?: readonly string[];
   /** Any Standard Schema, such as zod's. Without one, the definition takes no options. */
   options?: StandardSchemaV1<unknown, Options>;
   /** Called on first use, once for each set of options. Import heavy modules here. */
@@ -56,3 +60,4 @@ export const defineAdapter: Define<Adapter> = (definition) => definition;
 export const defineSandbox: Define<SandboxProvider> = (definition) => definition;
 export const defineVerifier: Define<Verifier> = (definition) => definition;
 export const defineCheck: Define<Check> = (definition) => definition;
+export const defineStage: Define<Stage> = (definition) => definition;

@@ -22,6 +22,7 @@ export const nouns: Record<Kind, string> = {
   sandboxes: "sandbox provider",
   verifiers: "verifier",
   checks: "check",
+  stages: "stage",
 };
 export const kinds = Object.keys(nouns) as readonly Kind[];
 
@@ -103,6 +104,11 @@ export class Registry {
   /** The version of the plugin that adds it. Built-ins have none. */
   versionOf(kind: Kind, name: string): string | null {
     return this.#find(kind, name).version;
+  }
+
+  /** The rules that a stage lets a repository set. */
+  rulesOf(stage: string): readonly string[] {
+    return this.#find("stages", stage).definition.rules ?? [];
   }
 
   /** Rejects as `get` would for these options, but creates nothing. */
