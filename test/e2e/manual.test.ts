@@ -1,7 +1,7 @@
 // Every block of the manual has a kind, and every kind a test: here, in manual-commands.test.ts or in package.test.ts.
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { initRepository } from "../../apps/cli/src/init/index.js";
 import { createBenchgate } from "@benchgate/platform";
 import { createPart } from "@benchgate/testing";
@@ -23,15 +23,47 @@ const read = (path) => readFileSync(join(projectRoot, path), "utf8");
 const exists = (path) => existsSync(join(projectRoot, path));
 const spans = pages.flatMap((page) => tokensOf(page, "codespan").map(({ text }) => ({ page, text })));
 
+function isBroken(path, anchor) {
+  return !exists(path) || (anchor !== undefined && !anchorsOf(path).includes(anchor));
+}
+
+const projectFiles = ["apps", "libs", "scripts", "schemas", "examples", "bench", "tools", ".ci"]
+  .filter(exists)
+  .flatMap((top) =>
+    readdirSync(join(projectRoot, top), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => relative(projectRoot, join(entry.parentPath, entry.name))),
+  )
+  .filter((file) => !file.includes("node_modules"))
+  .concat("CHANGELOG.md", "action.yml", "eslint.config.mjs");
+
+describe("the rest of the project", () => {
+  it("names only pages and headings of the manual that exist", () => {
+    const named = projectFiles
+      .filter((file) => !file.endsWith(".test.ts"))
+      .flatMap((file) =>
+        [...read(file).matchAll(/\b(docs\/[\w/-]+\.md)(?:#([\w-]+))?/g)].map(([, page, anchor]) => ({
+          file,
+          page,
+          anchor,
+        })),
+      );
+    expect(named.length).toBeGreaterThan(3);
+    expect(named.filter(({ page, anchor }) => isBroken(page, anchor))).toEqual([]);
+  });
+});
+
 describe("the manual's prose", () => {
   it.for(pages)("%s links only to files and headings that exist", (page) => {
     const broken = tokensOf(page, "link", "image").filter(({ href }) => {
-      if (/^https?:/.test(href)) return false;
       const [path, anchor] = href.split("#");
-      const target = path ? join(dirname(page), path) : page;
-      return !exists(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+      return !/^https?:/.test(href) && isBroken(path ? join(dirname(page), path) : page, anchor);
     });
     expect(broken.map(({ href }) => href)).toEqual([]);
+  });
+
+  it.for(pages.filter((page) => /guides|tutorial/.test(page)))("%s can be read in five minutes", (page) => {
+    expect(read(page).match(/\S*\w\S*/g)!.length).toBeLessThanOrEqual(1000);
   });
 
   it("leads from the README to every page", () => {
@@ -54,17 +86,19 @@ describe("the manual's prose", () => {
   it("names only flags that the CLI has, on the pages that speak of no other program's", () => {
     const unknown = spans
       .filter(({ page }) =>
-        /(adapters|deploy-server|gate|github|harbor|jobs|report|resume|scaling)\.md/.test(page),
+        /(action|adapters|agents|deploy-server|fleet|gate|github|harbor|job-files|jobs|report|resume|scaling|security|settings|troubleshooting|trust|tutorial)\.md/.test(
+          page,
+        ),
       )
       .flatMap(({ page, text }) => (/^-[\w-]+/.exec(text) ?? []).map((flag) => ({ page, flag })))
-      .filter(({ flag }) => !flags.includes(flag.replace(/-$/, "-timeout-multiplier")));
+      .filter(({ flag }) => !flags.includes(flag));
     expect(unknown).toEqual([]);
   });
 
   it("lists the Action's inputs and outputs", () => {
     const { inputs, outputs } = parseYaml(read("action.yml"));
     const listed = (title) =>
-      tokensOf("docs/github.md", "table")
+      tokensOf("docs/reference/action.md", "table")
         .find(({ header }) => header[0].text === title)
         .rows.flatMap(([{ text }]) => text.match(/[\w-]+/g))
         .sort();

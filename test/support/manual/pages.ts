@@ -6,18 +6,22 @@ import { projectRoot } from "../cli.js";
 
 export const pages = [
   "README.md",
-  ...readdirSync(join(projectRoot, "docs"))
+  ...readdirSync(join(projectRoot, "docs"), { recursive: true, encoding: "utf8" })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ];
 
+const lexed = new Map();
+
 /** A page's tokens of these types, those inside lists, tables and quotes included. */
 export function tokensOf(page: string, ...types: string[]) {
-  const found = [];
-  marked.walkTokens(marked.lexer(readFileSync(join(projectRoot, page), "utf8")), (token) => {
-    if (types.includes(token.type)) found.push(token);
-  });
-  return found;
+  if (!lexed.has(page)) {
+    const all = [];
+    const tokens = marked.lexer(readFileSync(join(projectRoot, page), "utf8"));
+    marked.walkTokens(tokens, (token) => void all.push(token));
+    lexed.set(page, all);
+  }
+  return lexed.get(page).filter(({ type }) => types.includes(type));
 }
 
 /** As GitHub makes them of the headings. */
@@ -46,6 +50,7 @@ export interface Block {
 const KINDS: [kind: string, page: RegExp, language: RegExp, text: RegExp][] = [
   ["packaged", /\/plugins\.md/, /^sh$/, /^/],
   ["packaged", /\/(library|plugins)\.md/, /^(ts|js|yaml)$/, /^(\/\/|#) \S+\n/],
+  ["tutorial", /\/tutorial\.md/, /^sh$/, /^/],
   ["test script", /^/, /^(ba)?sh$/, /^#!.*\/logs\/verifier/s],
   ["variables", /^/, /^(ba)?sh$/, /^(\w+=\S*\n?)+$/],
   ["commands", /^/, /^(ba)?sh$/, /^/],

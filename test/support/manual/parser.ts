@@ -7,7 +7,7 @@ import { commandsIn } from "./pages.js";
 vi.stubGlobal("BENCHGATE_VERSION", "0.0.0");
 const held = vi.spyOn(Command.prototype, "parseAsync").mockImplementation(async () => new Command());
 await import("../../../apps/cli/src/main.js");
-const program: Command = held.mock.contexts[0];
+export const program: Command = held.mock.contexts[0];
 held.mockRestore();
 
 const withChildren = (command: Command): Command[] => [command, ...command.commands.flatMap(withChildren)];
