@@ -178,7 +178,7 @@ for (const { sandbox, needs } of providers) {
       const solution = `#!/bin/bash\n${daemon.command} &\necho 42 > /app/answer.txt\n`;
       writeFiles(me.cwd, taskFiles({ "solution/solve.sh": solution }, "tasks/a"));
       const jobDir = join(me.cwd, "jobs/j");
-      const attempts = kills * (sandbox === "local" ? 12 : 5);
+      const attempts = kills * (sandbox === "local" ? 8 : 4);
       const args = () =>
         existsSync(join(jobDir, "benchgate.json"))
           ? ["resume", jobDir]

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+import { afterAll, vi } from "vitest";
 
 const kept = /^(PATH|CI|TMPDIR|DOCKER_HOST|NODE_ENV|VITEST.*|BENCHGATE_TEST_.*)$/;
 for (const name of Object.keys(process.env)) {
@@ -12,4 +12,8 @@ for (const name of Object.keys(process.env)) {
 const home = mkdtempSync(join(tmpdir(), "benchgate-test-home-"));
 process.env.HOME = home;
 process.env.LANG = "C.UTF-8";
-afterAll(() => rmSync(home, { recursive: true, force: true }));
+afterAll(() => {
+  rmSync(home, { recursive: true, force: true });
+  // The next quick test file may run in this process.
+  vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals();
+});

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
 export default function build(project) {
-  const root = join(import.meta.dirname, "../..");
+  const root = join(import.meta.dirname, "../../..");
   mkdirSync(join(root, "tmp"), { recursive: true });
   const dist = mkdtempSync(join(root, "tmp/dist-"));
   const run = () => void execFileSync(process.execPath, [join(root, "scripts/build.mjs"), dist]);
