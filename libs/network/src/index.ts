@@ -1,1 +1,1 @@
-export { createNetworks, networkModule } from "./module.js";
+export { networkModule } from "./module.js";

@@ -6,6 +6,10 @@ import {
   type Note,
   type Variables,
 } from "@benchgate/task";
+import { Channel } from "./channel/channel.js";
+import { startHub } from "./channel/hub.js";
+import { SocketMount } from "./channel/socket-mount.js";
+import { EgressProxy } from "./proxy/proxy.js";
 
 /** Fixed, as variables are set before the sandbox starts. It has a loopback of its own, so the port is free. */
 const PROXY_PORT = 23128;
@@ -17,28 +21,28 @@ const LOST: Note = {
     "benchgate-link, which connects the sandbox to models and the proxy, was killed in the sandbox. That cut its connections until it could be started again.",
 };
 
-export async function openNetwork(services: Services, request: NetworkRequest): Promise<TrialNetwork> {
-  const proxied = needsProxy(request);
-  const network: NetworkPolicy = proxied ? { mode: "no-network" } : request.policies.baseline;
-  if (!proxied && !request.needsService) return withoutChannel(network);
-
-  const proxy = proxied ? new (await import("./proxy/proxy.js")).EgressProxy(request) : null;
-  const channel = await (await import("./channel/channel.js")).Channel.open(services, request, proxied);
+/** The network of a trial that needs the channel: for the proxy, for a service of the host, or for both. */
+export async function openTrialNetwork(
+  services: Services,
+  request: NetworkRequest,
+  proxied: boolean,
+): Promise<TrialNetwork> {
   const { neighbours = [] } = request;
+  const network: NetworkPolicy = proxied ? { mode: "no-network" } : request.policies.baseline;
+  const proxy = proxied ? new EgressProxy(request) : null;
+  const channel = await Channel.open(services, request, proxied);
+  const { restarts, sockets } = channel;
   const hub =
     proxy && neighbours.length > 0
-      ? await (
-          await import("./proxy/hub.js")
-        ).ProxyHub.open(services, request).catch(async (error: unknown) => {
+      ? await SocketMount.open(services, request, "/benchgate/hub").catch(async (error: unknown) => {
           await channel.close();
           throw error;
         })
       : null;
-  const { restarts } = channel;
   return {
     spec: {
       network,
-      mounts: channel.mounts,
+      mounts: sockets.mounts,
       env: proxied ? proxyVariables("127.0.0.1", neighbours) : {},
       ...(proxied && { intercept: true }),
     },
@@ -47,7 +51,7 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
         name: HUB,
         env: proxyVariables(HUB, neighbours),
         mounts: hub.mounts,
-        attach: (sandbox) => hub.attach(sandbox, PROXY_PORT, proxy.accept),
+        attach: (sandbox) => startHub(hub, sandbox, PROXY_PORT, proxy.accept),
       },
     async attach(sandbox, service) {
       const [port] = await channel.attach(sandbox, [
@@ -61,7 +65,7 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
       return channel.enter(phase);
     },
     async ensureWorking() {
-      const failure = channel.failure ?? proxy?.failure;
+      const failure = sockets.folder.failure ?? proxy?.failure;
       if (failure) {
         const message = `benchgate could not serve a connection of the sandbox: ${messageOf(failure)}. Raise this machine's limit, or run fewer trials at once.`;
         throw infrastructureError("network-broken", message, failure);
@@ -71,27 +75,9 @@ export async function openNetwork(services: Services, request: NetworkRequest): 
     unreachable: (phase) =>
       proxy ? [...proxy.unreachable(phase), ...(restarts.lostIn.has(phase) ? [HUB] : [])] : [],
     async close() {
-      await Promise.all([channel.close(), hub?.close()]);
+      await Promise.all([channel.close(), hub?.folder.close()]);
       return [...(restarts.lostIn.size > 0 ? [LOST] : []), ...((await proxy?.close()) ?? [])];
     },
-  };
-}
-
-function needsProxy({ policies, forceProxy }: NetworkRequest): boolean {
-  const modes = new Set(Object.values(policies).map(({ mode }) => mode));
-  return modes.size > 1 || modes.has("allowlist") || (forceProxy && modes.has("public"));
-}
-
-function withoutChannel(network: NetworkPolicy): TrialNetwork {
-  return {
-    spec: { network, mounts: [], env: {} },
-    hub: null,
-    attach: (_sandbox, service) =>
-      service ? Promise.reject(new Error("A service needs `needsService`.")) : Promise.resolve(null),
-    enter: () => Promise.resolve(),
-    ensureWorking: () => Promise.resolve(),
-    unreachable: () => [],
-    close: () => Promise.resolve([]),
   };
 }
 

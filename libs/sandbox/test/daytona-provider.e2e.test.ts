@@ -15,15 +15,15 @@ import { describeWith, long } from "#test/needs";
 import { linesOf, shell } from "../../testing/src/sandbox/assertions.js";
 import { Fixture } from "../../testing/src/sandbox/case.js";
 import { flatten } from "../src/daytona/images/flatten.js";
-import { Spooled } from "../src/daytona/sandbox/spooled.js";
+import { SpoolReader } from "../src/daytona/sandbox/spool-reader.js";
 import { daytonaAt } from "./daytona-subject.js";
 
 const ours = (kind, words) => ({ owner: "infrastructure", kind, message: expect.stringMatching(words) });
 const limits = (changes) => ({ limits: { cpus: null, memoryMb: null, storageMb: null, ...changes } });
 
-async function setUp({ settings = {}, patience = {}, env = {}, fallbacks = {} } = {}) {
+async function setUp({ settings = {}, timeouts = {}, env = {}, fallbacks = {} } = {}) {
   const daytona = await startDaytona({ registry: { "base:1": rootFolder("debian") }, ...settings });
-  const providerFor = () => daytonaAt(tempFolder(), { ...daytona.env, ...env }, patience, fallbacks);
+  const providerFor = () => daytonaAt(tempFolder(), { ...daytona.env, ...env }, timeouts, fallbacks);
   const provider = providerFor();
   const fixture = new Fixture({ provider, base: { kind: "named", name: "base:1" }, otherUser: "agent" });
   onTestFinished(() => daytona.close());
@@ -52,17 +52,17 @@ describeWith(daytonaNeeds, "when Daytona refuses or fails", () => {
 
   it("gives up on an API that is closed, and on one that is silent", async () => {
     const DAYTONA_API_URL = "http://127.0.0.1:1/api";
-    const patience = { failureMs: 50, requestMs: 200 };
-    const far = await setUp({ env: { DAYTONA_API_URL }, patience });
+    const timeouts = { failureMs: 50, requestMs: 200 };
+    const far = await setUp({ env: { DAYTONA_API_URL }, timeouts });
     await expect(far.provider.probe()).rejects.toMatchObject(ours("daytona-unreachable", DAYTONA_API_URL));
-    const { provider, daytona } = await setUp({ patience });
+    const { provider, daytona } = await setUp({ timeouts });
     daytona.fault = () => "hang";
     await expect(provider.probe()).rejects.toMatchObject(ours("daytona-unreachable", /timed out/));
   });
 
   it("waits out a rate limit, but not one that lasts or that asks for too long", async () => {
-    const patience = { limitMs: 50_000 };
-    const { providerFor, daytona } = await setUp({ patience });
+    const timeouts = { limitMs: 50_000 };
+    const { providerFor, daytona } = await setUp({ timeouts });
     const limit = (times, seconds) => {
       daytona.routes.length = 0;
       daytona.fault = () => {
@@ -75,14 +75,14 @@ describeWith(daytonaNeeds, "when Daytona refuses or fails", () => {
     expect(daytona.routes).toHaveLength(3);
     await expect(limit(1, "60")).rejects.toMatchObject(ours("daytona-rate-limited", /fewer trials/));
     expect(daytona.routes).toHaveLength(1);
-    patience.limitMs = 100;
+    timeouts.limitMs = 100;
     await expect(limit(Infinity, "0")).rejects.toMatchObject(ours("daytona-rate-limited", /Too Many/));
     expect(daytona.routes.length).toBeLessThan(5);
   });
 
   it("waits for room in the quota, and names a quota that stays full or is too small", async () => {
-    const patience = { limitMs: 60_000 };
-    const { fixture, count, providerFor } = await setUp({ settings: { totalCpus: 1 }, patience });
+    const timeouts = { limitMs: 60_000 };
+    const { fixture, count, providerFor } = await setUp({ settings: { totalCpus: 1 }, timeouts });
     const first = await fixture.start();
     const before = count("POST /sandbox");
     await expect(fixture.start(limits({ cpus: 20 }))).rejects.toMatchObject(
@@ -90,7 +90,7 @@ describeWith(daytonaNeeds, "when Daytona refuses or fails", () => {
     );
     expect(count("POST /sandbox")).toBe(before + 1);
 
-    patience.limitMs = 100;
+    timeouts.limitMs = 100;
     await expect(new Fixture({ ...fixture.subject, provider: providerFor() }).start()).rejects.toMatchObject(
       ours("daytona-quota", /stayed full.*Total CPU limit/),
     );
@@ -132,10 +132,10 @@ describeWith(daytonaNeeds, "when Daytona refuses or fails", () => {
 
 describeWith(daytonaNeeds, "what costs money on Daytona", () => {
   it("keeps an idle sandbox alive while its run lives, and lets that of a dead run expire", async () => {
-    const patience = { heartbeatMs: 100 };
-    const { fixture, service, providerFor } = await setUp({ patience });
+    const timeouts = { heartbeatMs: 100 };
+    const { fixture, service, providerFor } = await setUp({ timeouts });
     const kept = await fixture.start();
-    patience.heartbeatMs = 3_600_000;
+    timeouts.heartbeatMs = 3_600_000;
     const left = await new Fixture({ ...fixture.subject, provider: providerFor() }).start();
     const age = (minutes) => service.boxes.forEach((box) => (box.activeAt -= minutes * 60_000));
     age(6);
@@ -333,7 +333,7 @@ ADD c/files/a.tgz https://example.invalid/b /to/
 it("finds the end of a command's output, however it is split", () => {
   const text = fc.string({ unit: fc.constantFrom("\u0001", "a", "b") });
   const property = fc.property(text, text, fc.integer({ min: 1, max: 6 }), (output, later, size) => {
-    const stream = new Spooled(Buffer.from("\u0001abc"));
+    const stream = new SpoolReader(Buffer.from("\u0001abc"));
     const file = Buffer.from(`${output}\u0001abc${later}`);
     let taken = "";
     while (!stream.ended) taken += stream.take(file.subarray(stream.offset, stream.offset + size));

@@ -1,15 +1,15 @@
 import { createLocks } from "@benchgate/git-runner";
-import { PATIENCE, type Patience } from "../src/daytona/api/api.js";
+import { TIMEOUTS, type Timeouts } from "../src/daytona/api/api.js";
 import { DaytonaProvider, type Fallbacks } from "../src/daytona/provider.js";
 
 /** `env` must name the stand-in, or the provider would call the hosted service. */
 export function daytonaAt(
   home: string,
   env: { DAYTONA_API_URL: string },
-  patience: Partial<Patience> = {},
+  timeouts: Partial<Timeouts> = {},
   fallbacks: Fallbacks = {},
 ) {
   if (!env.DAYTONA_API_URL.startsWith("http://127.0.0.1:")) throw new Error("Not the stand-in");
-  const quick = { ...PATIENCE, backoffMs: 20, ...patience };
+  const quick = { ...TIMEOUTS, backoffMs: 20, ...timeouts };
   return new DaytonaProvider({ home, env, locks: createLocks() }, fallbacks, quick);
 }

@@ -12,7 +12,7 @@ import { tempFolder, writeFiles } from "#test/files";
 import { describeWith, program } from "#test/needs";
 import { connect } from "../src/docker/engine/connect.js";
 import { candidatesFor, usualSockets } from "../src/docker/engine/endpoints.js";
-import { PATIENCE } from "../src/docker/engine/engine.js";
+import { TIMEOUTS } from "../src/docker/engine/engine.js";
 import { credentialsFor } from "../src/docker/images/credentials.js";
 
 const pong: RequestListener = (_, response) => response.setHeader("Api-Version", "1.47").end("OK");
@@ -27,8 +27,8 @@ async function socketWith(listener: RequestListener) {
 
 const absent = () => join(tempFolder(), "absent.sock");
 
-async function find(env: Record<string, string>, sockets: string[] = [], patience = PATIENCE) {
-  return (await connect(await candidatesFor(env, sockets), patience)).endpoint.address;
+async function find(env: Record<string, string>, sockets: string[] = [], timeouts = TIMEOUTS) {
+  return (await connect(await candidatesFor(env, sockets), timeouts)).endpoint.address;
 }
 
 const idOf = (name: string) => createHash("sha256").update(name).digest("hex");
@@ -42,7 +42,7 @@ function configWith(name: string, Host: string, config = {}) {
 }
 
 it("keeps open connections out of the options that docker-modem formats for each request", async () => {
-  const { docker } = await connect(await candidatesFor({}, [await socketWith(pong)]), PATIENCE);
+  const { docker } = await connect(await candidatesFor({}, [await socketWith(pong)]), TIMEOUTS);
   const formatted = inspect(docker.modem, { showHidden: true, depth: null });
   expect(formatted).toContain("agent: Agent");
   expect(formatted).not.toContain("freeSockets");
@@ -97,7 +97,7 @@ describe("finding the engine", () => {
       await socketWith((_, response) => response.end("hello")),
       await socketWith(() => undefined),
     ];
-    const error = await find({}, sockets, { ...PATIENCE, silenceMs: 2000 }).catch((caught) => caught);
+    const error = await find({}, sockets, { ...TIMEOUTS, silenceMs: 2000 }).catch((caught) => caught);
     expect(error).toMatchObject({ kind: "engine-unreachable", owner: "infrastructure" });
     expect(error.message.split("\n").slice(1)).toEqual([
       `  ${sockets[0]}: there is no such socket`,

@@ -1,7 +1,7 @@
 import type { Sandbox } from "@benchgate/registry";
 import { expect, it } from "vitest";
 import { describeWith, engine } from "#test/needs";
-import { PATIENCE } from "../src/docker/engine/engine.js";
+import { TIMEOUTS } from "../src/docker/engine/engine.js";
 import { type Exchange, frame, startProxy } from "./docker-proxy.js";
 import { BUSYBOX, downloadOf, newProvider, sh, unique, using } from "./docker-subject.js";
 
@@ -13,11 +13,11 @@ const EXEC_INSPECT = /GET \/exec\//;
 async function disturbed(pattern: RegExp, meddle: (exchange: Exchange) => void) {
   let armed = false;
   const proxy = await startProxy((each) => armed && pattern.test(each.line) && meddle(each));
-  const patience = { ...PATIENCE };
-  const helpers = using(newProvider(proxy.host, patience));
+  const timeouts = { ...TIMEOUTS };
+  const helpers = using(newProvider(proxy.host, timeouts));
   const sandbox = await helpers.start();
   armed = true;
-  return { ...helpers, proxy, patience, sandbox };
+  return { ...helpers, proxy, timeouts, sandbox };
 }
 
 type Call = (subject: Awaited<ReturnType<typeof disturbed>>) => Promise<unknown>;
@@ -41,15 +41,15 @@ const calls: [string, RegExp, Call][] = [
 
 for (const fault of ["silence", "die"] as const) {
   describeWith([engine], `an engine that ${fault === "die" ? "dies" : "falls silent"}`, () => {
-    /** Patience runs short only once the fault is there, so a slow machine cannot pass for it. */
-    function strike({ proxy, patience }: Awaited<ReturnType<typeof disturbed>>) {
-      patience.silenceMs = 100;
+    /** The time-outs are short only once the fault is there, so a slow machine cannot pass for it. */
+    function strike({ proxy, timeouts }: Awaited<ReturnType<typeof disturbed>>) {
+      timeouts.silenceMs = 100;
       proxy[fault]();
     }
 
     it.each(calls)("at %s is our failure", async (_, pattern, call) => {
       const subject = await disturbed(pattern, () => strike(subject));
-      subject.patience.pulseMs = 100;
+      subject.timeouts.pingMs = 100;
       await expect(call(subject)).rejects.toMatchObject(LOST);
     });
 
@@ -68,7 +68,7 @@ for (const fault of ["silence", "die"] as const) {
       const subject = await disturbed(/GET .*archive/, (each) => {
         each.onChunk = (chunk) => each.client.write(chunk, () => strike(subject));
       });
-      subject.patience.pulseMs = 100;
+      subject.timeouts.pingMs = 100;
       await expect(subject.sandbox.download(downloadOf("/bin"))).rejects.toMatchObject({
         owner: "infrastructure",
       });
@@ -82,8 +82,8 @@ describeWith([engine], "an engine that misbehaves", () => {
   const WHOLE = { exitCode: 3, stdout: "out\n", stderr: "err\n", timedOut: false };
 
   it("cannot hold one request for ever while it answers pings", async () => {
-    const { sandbox, patience } = await disturbed(/^PUT/, (each) => each.swallow());
-    Object.assign(patience, { pulseMs: 50, stallMs: 300 });
+    const { sandbox, timeouts } = await disturbed(/^PUT/, (each) => each.swallow());
+    Object.assign(timeouts, { pingMs: 50, stallMs: 300 });
     await expect(sandbox.upload([])).rejects.toMatchObject({
       ...LOST,
       message: expect.stringContaining("no progress"),
@@ -92,13 +92,13 @@ describeWith([engine], "an engine that misbehaves", () => {
 
   it("cannot turn its silence into a build's time-out", async () => {
     const limit = new AbortController();
-    const { build, proxy, patience } = await disturbed(/POST \/build|_ping/, ({ line }) => {
+    const { build, proxy, timeouts } = await disturbed(/POST \/build|_ping/, ({ line }) => {
       if (line.includes("build")) {
-        patience.silenceMs = 1000;
+        timeouts.silenceMs = 1000;
         proxy.silence();
-      } else if (patience.silenceMs === 1000) limit.abort(new Error("Out of time"));
+      } else if (timeouts.silenceMs === 1000) limit.abort(new Error("Out of time"));
     });
-    patience.pulseMs = 300;
+    timeouts.pingMs = 300;
     await expect(
       build(`FROM ${BUSYBOX}\nENV RUN=${unique()}\n`, {}, { signal: limit.signal }),
     ).rejects.toMatchObject(LOST);
@@ -113,7 +113,7 @@ describeWith([engine], "an engine that misbehaves", () => {
     const held: Buffer[] = [];
     let stream: Exchange;
     let ended = false;
-    const { sandbox, patience } = await disturbed(/\/exec\//, (each) => {
+    const { sandbox, timeouts } = await disturbed(/\/exec\//, (each) => {
       if (EXEC_START.test(each.line)) {
         stream = each;
         each.onEnd = () => (ended = true);
@@ -125,7 +125,7 @@ describeWith([engine], "an engine that misbehaves", () => {
       } else {
         each.onChunk = async (chunk) => {
           const done = chunk.includes('"Running":false');
-          if (done) patience.pulseMs = 30_000;
+          if (done) timeouts.pingMs = 30_000;
           each.client.write(chunk);
           if (!done) return;
           await expect.poll(() => ended, { timeout: 30_000 }).toBe(true);
@@ -136,7 +136,7 @@ describeWith([engine], "an engine that misbehaves", () => {
         };
       }
     });
-    patience.pulseMs = 100;
+    timeouts.pingMs = 100;
     expect(await run(sandbox)).toMatchObject(WHOLE);
   });
 
@@ -153,8 +153,8 @@ describeWith([engine], "an engine that misbehaves", () => {
   });
 
   it("never gets an exit code of 0 by giving none", async () => {
-    const { sandbox, patience } = await disturbed(EXEC_INSPECT, (each) => {
-      patience.silenceMs = 100;
+    const { sandbox, timeouts } = await disturbed(EXEC_INSPECT, (each) => {
+      timeouts.silenceMs = 100;
       each.reply(200, { Running: false, ExitCode: null });
     });
     await expect(run(sandbox)).rejects.toMatchObject(LOST);

@@ -14,8 +14,9 @@ import { tempFolder } from "#test/files";
 import { describeWith, engine } from "#test/needs";
 import { connect } from "../src/docker/engine/connect.js";
 import { candidatesFor } from "../src/docker/engine/endpoints.js";
-import { PATIENCE } from "../src/docker/engine/engine.js";
-import { ImageStore } from "../src/docker/images/store.js";
+import { TIMEOUTS } from "../src/docker/engine/engine.js";
+import { Guard } from "../src/docker/guard/guard.js";
+import { ImageCache } from "../src/docker/images/cache.js";
 import { bodyOf, poseAsDocker, startProxy } from "./docker-proxy.js";
 import { DEBIAN, newProvider, sh, using } from "./docker-subject.js";
 import { createLocks } from "@benchgate/git-runner";
@@ -243,8 +244,11 @@ describeWith([engine, ...fakeInternet], "the network guard on docker", () => {
   it("holds for raw sockets behind the router that Docker's classic builder gets", async () => {
     const { runId } = subject();
     const env = { DOCKER_HOST: internet.dockerHost };
-    const podman = await connect(await candidatesFor(env, []), PATIENCE);
-    const guards = await new ImageStore(podman, { home: tempFolder(), env, locks: createLocks() }).guard();
+    const podman = await connect(await candidatesFor(env, []), TIMEOUTS);
+    const guards = new Guard(
+      podman,
+      new ImageCache(podman, { home: tempFolder(), env, locks: createLocks() }),
+    );
     const holder = await guards.holdBehindRouter({ runId, guard, signal: new AbortController().signal });
 
     async function arrivalsFrom(NetworkMode: string) {

@@ -5,7 +5,7 @@ import type { ImageRequest, ImageSource, SandboxProvider, SandboxSpec } from "@b
 import Docker from "dockerode";
 import { onTestFinished } from "vitest";
 import { type Files, tempFolder } from "#test/files";
-import type { Patience } from "../src/docker/engine/engine.js";
+import type { Timeouts } from "../src/docker/engine/engine.js";
 import { DockerProvider } from "../src/docker/provider.js";
 
 export const DEBIAN = process.env.BENCHGATE_TEST_IMAGE!;
@@ -16,9 +16,9 @@ export const unique = () => `test-${randomBytes(6).toString("hex")}`;
 export const rawEngine = () => new Docker({ socketPath: ENGINE_SOCKET });
 
 /** `DOCKER_HOST` is always set, so no test tries the machine's usual sockets. */
-export function newProvider(host = `unix://${ENGINE_SOCKET}`, patience?: Patience, env = {}) {
+export function newProvider(host = `unix://${ENGINE_SOCKET}`, timeouts?: Timeouts, env = {}) {
   const services = { home: process.env.HOME!, env: { ...env, DOCKER_HOST: host }, locks: createLocks() };
-  return new DockerProvider(services, patience);
+  return new DockerProvider(services, timeouts);
 }
 
 /** Removes the built images that tests got, so that a long-lived engine does not fill up with them. */

@@ -30,12 +30,12 @@ process.on("message", async (name) => {
   const { appliesTo, run } = [...sandboxConformance, ...localCases, ...buildCases, ...networkCases].find(
     (each) => each.name === name,
   )!;
-  if (!appliesTo(subject)) return process.send!("skipped");
-  process.send!(
-    await run(subject).then(
-      () => "passed",
-      (error) => String(error.stack),
-    ),
-  );
+  const outcome = appliesTo(subject)
+    ? await run(subject).then(
+        () => "passed",
+        (error) => String(error.stack),
+      )
+    : "skipped";
+  process.send!({ answers: name, outcome });
 });
 process.send!("ready");

@@ -1,13 +1,12 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ImageSource } from "@benchgate/registry";
-import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
+import { type SandboxCase, type SandboxSubject, sandboxConformance } from "@benchgate/testing";
 import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { describeConformance } from "#test/conformance";
 import { tempFolder } from "#test/files";
 import { describeWith, namespaces, root, service } from "#test/needs";
 import { Fixture } from "../../testing/src/sandbox/case.js";
@@ -43,16 +42,21 @@ function forkChild(settings: object, extraFds: number[] = []) {
   return fork(outfile, [JSON.stringify(settings)], { execArgv: [], stdio, env: {} });
 }
 
+/** Most of a case's time is spent waiting, so they run side by side. The network's cases watch which link is reused. */
+function itRunsEach(
+  cases: readonly SandboxCase[],
+  run: (each: SandboxCase, skip: () => void) => Promise<void>,
+) {
+  for (const each of [...sandboxConformance, ...cases])
+    it(each.name, { concurrent: !networkCases.includes(each) }, ({ skip }) => run(each, skip));
+}
+
 function describeHere(base: ImageSource, cases = localCases) {
-  const folder = newFolder();
   let subject: SandboxSubject;
-  describeConformance(() => localSubject(folder, base));
   beforeAll(async () => {
-    subject = await localSubject(folder, base);
+    subject = await localSubject(newFolder(), base);
   });
-  for (const { name, appliesTo, run } of cases) {
-    it(name, ({ skip }) => (appliesTo(subject) ? run(subject) : skip()));
-  }
+  itRunsEach(cases, async ({ appliesTo, run }, skip) => (appliesTo(subject) ? run(subject) : skip()));
 }
 
 function describeAsNobody(base: ImageSource, cases = localCases) {
@@ -64,14 +68,14 @@ function describeAsNobody(base: ImageSource, cases = localCases) {
     await once(child, "message");
   });
   afterAll(() => void child.kill());
-  for (const { name } of [...sandboxConformance, ...cases]) {
-    it(name, async ({ skip }) => {
-      child.send(name);
-      const [outcome] = await once(child, "message");
+  itRunsEach(cases, async ({ name }, skip) => {
+    child.send(name);
+    for await (const [{ answers, outcome }] of on(child, "message")) {
+      if (answers !== name) continue;
       if (outcome === "skipped") skip();
-      expect(outcome).toBe("passed");
-    });
-  }
+      return expect(outcome).toBe("passed");
+    }
+  });
 }
 
 const all = [...localCases, ...buildCases];

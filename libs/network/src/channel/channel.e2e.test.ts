@@ -7,7 +7,7 @@ import { shareDownloads } from "#test/downloads";
 import { describeWith, engine } from "#test/needs";
 import { startSandbox, testServices } from "../../../downloads/test/sandboxes.js";
 import { hello } from "../../test/web.js";
-import { createNetworks } from "../index.js";
+import { createNetworks } from "../networks.js";
 
 async function open(mode: "public" | "no-network", changes: Partial<NetworkRequest> = {}) {
   const services = testServices();

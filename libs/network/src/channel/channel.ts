@@ -1,22 +1,16 @@
 import type { Socket } from "node:net";
-import { nodeMount, withNode } from "@benchgate/downloads";
-import type { Mount, NetworkPhase, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
+import type { NetworkPhase, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError } from "@benchgate/task";
-import type { Inside, Interceptor } from "../proxy/inside.js";
+import type { Locator, Interceptor } from "../proxy/forwarder-contract.js";
 import { ForwarderControl } from "./control.js";
-import type { Route } from "./forwarder-script.js";
-import { startForwarder } from "./forwarder.js";
+import { type Plan, FORWARDER_SCRIPT } from "./forwarder-script.js";
 import { Restarts } from "./restarts.js";
-import { SocketFolder } from "./sockets.js";
-
-const TARGET = "/benchgate/network";
-/** Not the usual place, where the agent may mount Node too. */
-const NODE_TARGET = "/benchgate/network-node";
+import { SocketMount } from "./socket-mount.js";
 
 /** Something of the host's to offer on a loopback port of the sandbox, or with 0 on any that is free. */
-export interface Offer {
+interface ForwardedPort {
   port: number;
-  accept: (connection: Socket, from: Inside) => void;
+  accept: (connection: Socket, from: Locator) => void;
   /** Set for the proxy, which also gets the connections that the sandbox intercepts. */
   interceptor?: Interceptor;
 }
@@ -27,66 +21,43 @@ export class Channel {
   private readonly controls: ForwarderControl[] = [];
 
   private constructor(
-    private readonly services: Services,
-    private readonly request: NetworkRequest,
+    private readonly neighbours: readonly string[],
     private readonly proxied: boolean,
-    private readonly sockets: SocketFolder,
-    readonly mounts: readonly Mount[],
+    readonly sockets: SocketMount,
   ) {}
 
   static async open(services: Services, request: NetworkRequest, proxied: boolean): Promise<Channel> {
     if (process.platform !== "linux") throw unreachable(`the host runs ${process.platform}`, proxied);
-    const node = await nodeMount(services, NODE_TARGET);
-    const sockets = await SocketFolder.create(request.scratchDir);
-    const mounts = [node, { source: sockets.path, target: TARGET, readOnly: true }];
-    return new Channel(services, request, proxied, sockets, mounts);
+    const sockets = await SocketMount.open(services, request, "/benchgate/network");
+    return new Channel(request.neighbours ?? [], proxied, sockets);
   }
 
-  /** Why a connection of the sandbox's was not accepted, if one was not. */
-  get failure(): unknown {
-    return this.sockets.failure;
-  }
-
-  /** Gives the port of each offer. */
-  async attach(sandbox: Sandbox, offers: readonly Offer[]): Promise<number[]> {
-    if (offers.length === 0) return [];
-    const listen = async (accept: (connection: Socket) => void): Promise<string> =>
-      `${TARGET}/${await this.sockets.listen(accept)}`;
-    const inside = new ForwarderControl(offers.find(({ interceptor }) => interceptor)?.interceptor);
-    this.controls.push(inside);
-    const control = await listen(inside.accept);
-    const routes: Route[] = [];
-    let proxyPath: string | undefined;
-    for (const { port, accept, interceptor } of offers) {
-      const path = await listen((connection) => accept(connection, inside));
-      routes.push({ port, path });
-      if (interceptor) proxyPath = path;
+  /** Gives the number of each port. */
+  async attach(sandbox: Sandbox, forwarded: readonly ForwardedPort[]): Promise<number[]> {
+    if (forwarded.length === 0) return [];
+    const { sockets, neighbours } = this;
+    const control = new ForwarderControl(forwarded.find(({ interceptor }) => interceptor)?.interceptor);
+    this.controls.push(control);
+    const plan: Plan = { control: await sockets.listen(control.accept), routes: [], neighbours };
+    for (const { port, accept, interceptor } of forwarded) {
+      const path = await sockets.listen((connection) => accept(connection, control));
+      plan.routes.push({ port, path });
+      if (interceptor) plan.proxyPath = path;
     }
-    const { signal, neighbours = [] } = this.request;
-    let node = "";
-    const start = (): ReturnType<typeof startForwarder> =>
-      startForwarder(sandbox, node, { control, routes, neighbours, proxyPath }, signal);
-    const ports = await withNode(this.services, {
-      sandbox,
-      signal,
-      target: NODE_TARGET,
-      run: (program) => {
-        node = program;
-        return start();
-      },
-      ran: Array.isArray,
-    }).catch((error: unknown) => {
+    const started = await sockets.start(sandbox, FORWARDER_SCRIPT, plan).catch((error: unknown) => {
       if (!isBenchgateError(error) || error.kind !== "node-unavailable") throw error;
       throw infrastructureError(error.kind, `${error.message} ${otherWay(this.proxied)}`, error);
     });
-    if ("problem" in ports) throw unreachable(ports.problem, this.proxied);
-    for (const [index, route] of routes.entries()) route.port = ports[index] ?? route.port;
-    const restart = (): Promise<boolean> => start().then(Array.isArray);
-    inside.onEnded = () => this.restarts.add(restart);
+    if ("problem" in started) throw unreachable(started.problem, this.proxied);
+    const { ports, again } = started;
+    // A forwarder that is started again keeps its ports.
+    for (const [index, route] of plan.routes.entries()) route.port = ports[index] ?? route.port;
+    const restart = async (): Promise<boolean> => "ports" in (await again());
+    control.onEnded = () => this.restarts.add(restart);
     return ports;
   }
 
-  /** Once the proxy is in that phase. */
+  /** Call it once the proxy is in that phase. */
   enter(phase: NetworkPhase): Promise<void> {
     this.restarts.enter(phase);
     for (const control of this.controls) control.announcePhase();
@@ -105,7 +76,7 @@ export class Channel {
 
   close(): Promise<void> {
     this.restarts.stop();
-    return this.sockets.close();
+    return this.sockets.folder.close();
   }
 }
 

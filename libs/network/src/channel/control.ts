@@ -1,27 +1,28 @@
 import { isIP, type Socket } from "node:net";
 import { z } from "zod";
-import type { Inside, Interceptor, Whereabouts } from "../proxy/inside.js";
+import type { Locator, Interceptor, TargetLocation } from "../proxy/forwarder-contract.js";
 import type { Target } from "../proxy/policy.js";
 
 const MAX_LINE_BYTES = 4096;
 /** A stopped forwarder never answers. */
 const ANSWER_MS = 5000;
-const UNKNOWN: Whereabouts = { is: "outside", addresses: [] };
+const UNKNOWN: TargetLocation = { is: "outside", addresses: [] };
 
 /** Any process of the sandbox may send these. */
 const messageSchema = z.discriminatedUnion("is", [
-  z.object({ is: z.literal("lifeline") }),
+  z.object({ is: z.literal("main") }),
   z.object({ is: z.literal("lookup"), name: z.string() }),
   z.object({ is: z.enum(["connected", "closed"]), id: z.number() }),
   z.object({ is: z.literal("outside"), id: z.number(), addresses: z.array(z.string().refine(isIP)) }),
 ]);
 
-/** Our end of what one sandbox's forwarder says, also after it was started again. */
-export class ForwarderControl implements Inside {
+/** The host's end of the control socket of one sandbox's forwarder. It outlasts the forwarder's restarts. */
+export class ForwarderControl implements Locator {
   /** Called whenever the forwarder ends. */
   onEnded: (() => void) | undefined;
-  private lifeline: Socket | null = null;
-  private readonly questions = new Map<number, (answer: Whereabouts) => void>();
+  /** The forwarder's first connection, which lasts as long as it does. */
+  private main: Socket | null = null;
+  private readonly questions = new Map<number, (answer: TargetLocation) => void>();
   private asked = 0;
 
   constructor(private readonly interceptor?: Interceptor) {}
@@ -40,7 +41,7 @@ export class ForwarderControl implements Inside {
     connection.on("data", onData).on("end", onEnd);
   };
 
-  locate(target: Target, ended: AbortSignal): Promise<Whereabouts> {
+  locate(target: Target, ended: AbortSignal): Promise<TargetLocation> {
     return this.ask({ host: target.host, port: target.port }, ended);
   }
 
@@ -52,23 +53,23 @@ export class ForwarderControl implements Inside {
   /** Tells the forwarder what the present phase changes for it. */
   announcePhase(): void {
     if (!this.interceptor) return;
-    this.lifeline?.write(`${JSON.stringify({ takesAddresses: this.interceptor.takesAddresses })}\n`);
+    this.main?.write(`${JSON.stringify({ takesAddresses: this.interceptor.takesAddresses })}\n`);
   }
 
-  private ask(question: Partial<Target>, ended: AbortSignal): Promise<Whereabouts> {
-    const { lifeline } = this;
-    if (!lifeline || lifeline.writableNeedDrain) return Promise.resolve(UNKNOWN);
+  private ask(question: Partial<Target>, ended: AbortSignal): Promise<TargetLocation> {
+    const { main } = this;
+    if (!main || main.writableNeedDrain) return Promise.resolve(UNKNOWN);
     const id = ++this.asked;
-    lifeline.write(`${JSON.stringify({ id, ...question })}\n`);
+    main.write(`${JSON.stringify({ id, ...question })}\n`);
     ended.addEventListener("abort", () => this.settle(id, { is: "closed" }));
     return new Promise((resolve) => this.questions.set(id, resolve));
   }
 
-  /** Whether the connection has a further use. */
+  /** Acts on a connection's first line. False if the connection can be closed. */
   private take(line: string, connection: Socket): boolean {
     const message = parseMessage(line);
     if (!message) return false;
-    if (message.is === "lifeline") return this.hold(connection);
+    if (message.is === "main") return this.hold(connection);
     if (message.is === "lookup") {
       void this.interceptor
         ?.lookUp(message.name)
@@ -81,10 +82,10 @@ export class ForwarderControl implements Inside {
   }
 
   private hold(connection: Socket): boolean {
-    if (this.lifeline) return false;
-    this.lifeline = connection.resume().on("end", () => connection.destroy());
+    if (this.main) return false;
+    this.main = connection.resume().on("end", () => connection.destroy());
     connection.on("close", () => {
-      this.lifeline = null;
+      this.main = null;
       for (const id of this.questions.keys()) this.settle(id, { is: "closed" });
       this.onEnded?.();
     });
@@ -92,7 +93,7 @@ export class ForwarderControl implements Inside {
     return true;
   }
 
-  private settle(id: number, answer: Whereabouts): boolean {
+  private settle(id: number, answer: TargetLocation): boolean {
     this.questions.get(id)?.(answer);
     return this.questions.delete(id);
   }

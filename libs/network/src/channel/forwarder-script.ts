@@ -2,7 +2,7 @@ import { FORWARDER_TITLE } from "@benchgate/registry";
 import { INTERCEPTION_SCRIPT } from "./interception-script.js";
 
 /** A loopback port of the sandbox, or 0 for any that is free, and the socket there that it leads to. */
-export interface Route {
+interface Route {
   port: number;
   path: string;
 }
@@ -10,7 +10,7 @@ export interface Route {
 export interface Plan {
   /** The socket on which the forwarder talks to us. Each connection to it begins with a line of JSON. */
   control: string;
-  routes: readonly Route[];
+  routes: Route[];
   /** Names of side services. */
   neighbours: readonly string[];
   /** The proxy's socket, for what the sandbox intercepts. */
@@ -85,10 +85,10 @@ async function answer({ id, host, port }) {
 ${INTERCEPTION_SCRIPT}
 
 async function start() {
-  const lifeline = say({ is: "lifeline" }).on("end", () => process.exit());
-  await once(lifeline, "connect");
+  const main = say({ is: "main" }).on("end", () => process.exit());
+  await once(main, "connect");
   let unread = "";
-  lifeline.on("data", (chunk) => {
+  main.on("data", (chunk) => {
     const lines = (unread + chunk).split("\n");
     unread = lines.pop();
     for (const message of lines.map((line) => JSON.parse(line)))

@@ -2,8 +2,8 @@ import type { NetworkPhase } from "@benchgate/registry";
 
 /** Lets a command that kills every process finish first. */
 const DELAY_MS = 100;
-/** In one phase. */
-const MAX_UNASKED = 20;
+/** How many restarts the timer may make in one phase. */
+const MAX_AUTOMATIC = 20;
 
 /** Starts a forwarder again on its ports. Resolves to whether it runs, and rejects if its sandbox is gone. */
 export type Restart = () => Promise<boolean>;
@@ -15,13 +15,13 @@ export class Restarts {
   private readonly due = new Map<Restart, NetworkPhase>();
   private phase: NetworkPhase = "baseline";
   /** 0 outside the agent's and the verifier's time, when forwarders end with their sandboxes. */
-  private unaskedLeft = 0;
+  private automaticLeft = 0;
   private timer: NodeJS.Timeout | undefined;
   private working = Promise.resolve();
 
   enter(phase: NetworkPhase): void {
     this.phase = phase;
-    this.unaskedLeft = phase === "baseline" ? 0 : MAX_UNASKED;
+    this.automaticLeft = phase === "baseline" ? 0 : MAX_AUTOMATIC;
     this.schedule();
   }
 
@@ -37,14 +37,14 @@ export class Restarts {
   }
 
   stop(): void {
-    this.unaskedLeft = 0;
+    this.automaticLeft = 0;
     clearTimeout(this.timer);
   }
 
   private schedule(): void {
     clearTimeout(this.timer);
-    if (this.due.size === 0 || this.unaskedLeft === 0) return;
-    this.unaskedLeft -= 1;
+    if (this.due.size === 0 || this.automaticLeft === 0) return;
+    this.automaticLeft -= 1;
     this.timer = setTimeout(() => void this.restartDue(), DELAY_MS);
   }
 

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { type NetworkPolicy, rangeHolds } from "@benchgate/task";
+import { type NetworkPolicy, rangeHolds, isRange } from "@benchgate/task";
 
 export interface Target {
   /** In lower case, with no brackets and no final dot. An address has its usual spelling. */
@@ -24,10 +24,6 @@ export function allows(policy: NetworkPolicy, host: string): boolean {
 
 export function allowsAnAddress(policy: NetworkPolicy): boolean {
   return policy.mode === "allowlist" ? policy.allowedHosts.some(isRange) : policy.mode === "public";
-}
-
-function isRange(entry: string): boolean {
-  return isIP(entry.replace(/\/.*/, "")) !== 0;
 }
 
 function names(entry: string, name: string): boolean {

@@ -12,7 +12,7 @@ import {
   ownAddresses,
   resolvePrivateHosts,
 } from "@benchgate/task";
-import type { Inside, Interceptor, Lookup } from "./inside.js";
+import type { Locator, Interceptor, Lookup } from "./forwarder-contract.js";
 import { ProxyLog } from "./log.js";
 import { type Outside, internet } from "./outside.js";
 import { type Target, allows, allowsAnAddress, parseTarget } from "./policy.js";
@@ -30,7 +30,7 @@ const refusalBy = ({ mode }: NetworkPolicy): string =>
 const notPublic = (kind: string): string => `its address is not public (${kind})`;
 
 /** A request, from its arrival until its last byte. */
-interface Link {
+interface OpenRequest {
   target: Target;
   /** The names or addresses that a policy must allow for it to last. None if it stays inside the sandbox. */
   judged: readonly string[];
@@ -43,9 +43,9 @@ interface Link {
 export class EgressProxy implements Interceptor {
   /** Why a request failed through no fault of its target's, if one did. */
   failure: unknown;
-  private readonly origins = new WeakMap<Duplex, Inside>();
+  private readonly origins = new WeakMap<Duplex, Locator>();
   private readonly server = createServer({ keepAliveTimeout: 0 });
-  private readonly links = new Set<Link>();
+  private readonly openRequests = new Set<OpenRequest>();
   private readonly standIns = new StandIns();
   private readonly log: ProxyLog;
   private phase: NetworkPhase = "baseline";
@@ -61,7 +61,7 @@ export class EgressProxy implements Interceptor {
     this.server.on("request", (incoming, reply) => this.servePlain(incoming, reply));
   }
 
-  readonly accept = (connection: Duplex, from?: Inside): void => {
+  readonly accept = (connection: Duplex, from?: Locator): void => {
     if (from) this.origins.set(connection, from);
     // Each pipelined request listens for the connection's end, and apt sends ten at once.
     this.server.emit("connection", connection.setMaxListeners(0));
@@ -69,7 +69,7 @@ export class EgressProxy implements Interceptor {
 
   enter(phase: NetworkPhase): void {
     this.phase = phase;
-    for (const { judged, client } of this.links) {
+    for (const { judged, client } of this.openRequests) {
       if (!judged.every((host) => allows(this.request.policies[phase], host))) client.destroy();
     }
   }
@@ -108,7 +108,7 @@ export class EgressProxy implements Interceptor {
   }
 
   close(): Promise<Note[]> {
-    for (const { client } of this.links) client.destroy();
+    for (const { client } of this.openRequests) client.destroy();
     return this.log.close();
   }
 
@@ -134,7 +134,7 @@ export class EgressProxy implements Interceptor {
     }
     const ending = new AbortController();
     const host = this.standIns.nameOf(target.host) ?? target.host;
-    const link = { target: { host, port: target.port }, judged: [], client, ended: ending.signal };
+    const open = { target: { host, port: target.port }, judged: [], client, ended: ending.signal };
     const end = (): void => {
       client.off("close", end);
       ending.abort();
@@ -142,8 +142,8 @@ export class EgressProxy implements Interceptor {
     client.on("close", end);
     reply?.on("close", end);
 
-    this.links.add(link);
-    void this.reach(link)
+    this.openRequests.add(open);
+    void this.reach(open)
       .then(async (reached) => {
         // An answer of the proxy's would pass for one of the sandbox's own server.
         if (!reached) return void client.destroy();
@@ -152,7 +152,7 @@ export class EgressProxy implements Interceptor {
           return;
         }
         relay(reached);
-        if (!link.ended.aborted) await once(link.ended, "abort");
+        if (!open.ended.aborted) await once(open.ended, "abort");
         // A tunnel that ended in both directions may still have bytes to send.
         const { socket } = reached;
         if (client.readableEnded && client.writableFinished)
@@ -160,21 +160,21 @@ export class EgressProxy implements Interceptor {
         else socket.destroy();
       })
       .catch(() => client.destroy())
-      .finally(() => this.links.delete(link));
+      .finally(() => this.openRequests.delete(open));
   }
 
   /** Null if the target is a closed port of the sandbox's own. */
-  private async reach(link: Link): Promise<Upstream | Answer | null> {
-    const inside = this.links.size > MAX_UPSTREAMS ? undefined : this.origins.get(link.client);
-    const found = await inside?.locate(link.target, link.ended);
+  private async reach(open: OpenRequest): Promise<Upstream | Answer | null> {
+    const inside = this.openRequests.size > MAX_UPSTREAMS ? undefined : this.origins.get(open.client);
+    const found = await inside?.locate(open.target, open.ended);
     if (found?.is === "connected") return { socket: found.socket, isInside: true };
-    return found?.is === "closed" ? null : this.reachOutside(link, found?.addresses ?? []);
+    return found?.is === "closed" ? null : this.reachOutside(open, found?.addresses ?? []);
   }
 
   /** Resolves once, judges every address, and connects only to those. `listed` are from the sandbox's hosts file. */
-  private async reachOutside(link: Link, listed: readonly string[]): Promise<Upstream | Answer> {
+  private async reachOutside(open: OpenRequest, listed: readonly string[]): Promise<Upstream | Answer> {
     const { phase } = this;
-    const { target, ended } = link;
+    const { target, ended } = open;
     const { host, port } = target;
     const refuse = (reason: string): Answer => {
       this.log.add(phase, "refused", target, reason);
@@ -183,9 +183,9 @@ export class EgressProxy implements Interceptor {
     const policy = this.request.policies[phase];
     // The sandbox must not lead an allowed name to an address of its choice.
     const usesListed = listed.length > 0 && listed.every((address) => allows(policy, address));
-    link.judged = usesListed ? listed : [host];
+    open.judged = usesListed ? listed : [host];
     if (!usesListed && !allows(policy, host)) return refuse(refusalBy(policy));
-    if (this.links.size > MAX_UPSTREAMS) return refuse(`${MAX_UPSTREAMS} requests are open`);
+    if (this.openRequests.size > MAX_UPSTREAMS) return refuse(`${MAX_UPSTREAMS} requests are open`);
     try {
       const addresses = usesListed ? listed : isIP(host) ? [host] : await this.outside.resolve(host);
       const kind = await this.forbiddenAmong(addresses);

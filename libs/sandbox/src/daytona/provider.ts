@@ -7,8 +7,10 @@ import type {
   SandboxSpec,
   Services,
 } from "@benchgate/registry";
-import { type Limits, taskError } from "@benchgate/task";
-import { Api, PATIENCE, type Patience } from "./api/api.js";
+import type { Limits } from "@benchgate/task";
+import { refuseAllowlist } from "../shared/errors.js";
+import { memoized, orUndo } from "../shared/promises.js";
+import { Api, TIMEOUTS, type Timeouts } from "./api/api.js";
 import { type Origin, createSandbox, removeSandboxesOf } from "./api/sandboxes.js";
 import { isSnapshot, removeAbandonedSnapshots, removeSnapshot, removeSnapshotsOf } from "./api/snapshots.js";
 import { ImageStore } from "./images/store.js";
@@ -19,21 +21,19 @@ import { Toolbox } from "./sandbox/toolbox.js";
 /** For a task that sets no such limit. */
 export type Fallbacks = { [Key in keyof Limits]?: number | undefined };
 
-interface Connected {
-  api: Api;
-  images: ImageStore;
-}
-
 export class DaytonaProvider implements SandboxProvider {
   readonly capabilities: SandboxCapabilities;
   private readonly live = new Set<DaytonaSandbox>();
-  private connection: Promise<Connected> | undefined;
+  private readonly connected = memoized(async () => {
+    const api = await Api.open(this.services, this.timeouts);
+    return { api, images: new ImageStore(api, this.services.home) };
+  });
   private sweep: Promise<void> | undefined;
 
   constructor(
     private readonly services: Services,
     private readonly fallbacks: Fallbacks = {},
-    private readonly patience: Patience = PATIENCE,
+    private readonly timeouts: Timeouts = TIMEOUTS,
   ) {
     const api = services.env.DAYTONA_API_URL;
     this.capabilities = {
@@ -59,16 +59,10 @@ export class DaytonaProvider implements SandboxProvider {
   async start(spec: SandboxSpec): Promise<Sandbox> {
     const { runId, network, signal } = spec;
     signal.throwIfAborted();
-    if (network.mode === "allowlist") {
-      const fix = 'Use "public" or "no-network".';
-      throw taskError(
-        "unsupported",
-        `The daytona provider cannot enforce the network mode "allowlist". ${fix}`,
-      );
-    }
+    refuseAllowlist("daytona", network);
     await checkMounts(spec.mounts);
     const { api, images } = await this.connected();
-    // It is no part of this run, so its failure is none either.
+    // The sweep removes other runs' snapshots, so its failure does not fail this run.
     this.sweep ??= removeAbandonedSnapshots(api).catch(() => undefined);
 
     const origin = await this.originOf(spec, images);
@@ -82,13 +76,8 @@ export class DaytonaProvider implements SandboxProvider {
       this.live.delete(sandbox);
     });
     this.live.add(sandbox);
-    try {
-      await sandbox.setUp();
-      return sandbox;
-    } catch (error) {
-      await sandbox.dispose().catch(() => undefined);
-      throw error;
-    }
+    await orUndo(sandbox.setUp(), () => sandbox.dispose());
+    return sandbox;
   }
 
   async removeSnapshot({ id }: Image): Promise<void> {
@@ -116,12 +105,5 @@ export class DaytonaProvider implements SandboxProvider {
       disk: whole("storageMb", 1024),
     };
     return { image: await images.sdkImage(image.id), resources };
-  }
-
-  private connected(): Promise<Connected> {
-    return (this.connection ??= Api.open(this.services, this.patience).then((api) => ({
-      api,
-      images: new ImageStore(api, this.services.home),
-    })));
   }
 }

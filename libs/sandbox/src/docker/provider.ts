@@ -11,22 +11,29 @@ import type {
   Services,
   Stored,
 } from "@benchgate/registry";
-import { untilAborted } from "../shared/index.js";
+import { untilAborted } from "@benchgate/task";
+import { memoized, orUndo } from "../shared/promises.js";
 import { connect } from "./engine/connect.js";
 import { candidatesFor, usualSockets } from "./engine/endpoints.js";
-import { type Engine, PATIENCE, type Patience } from "./engine/engine.js";
+import { type Engine, TIMEOUTS, type Timeouts } from "./engine/engine.js";
 import { machineOf } from "./engine/machine.js";
+import { removeImage, removeRun } from "./engine/remove.js";
 import { DockerGroup } from "./group/group.js";
-import { ImageStore } from "./images/store.js";
+import type { Guard } from "./guard/guard.js";
+import { ImageMaker } from "./image-maker.js";
+import { ImageCache } from "./images/cache.js";
 import { UsedImages } from "./images/used.js";
-import { removeImage, removeRun } from "./remove.js";
-import { Limiter } from "./sandbox/limiter.js";
-import { startSandbox } from "./sandbox/start.js";
+import { Container } from "./sandbox/container.js";
+import { LimitSupport } from "./sandbox/limits.js";
+import { startSandbox, type CreateContainer } from "./sandbox/start.js";
 
+/** The services of one engine. */
 interface Connected {
   engine: Engine;
-  images: ImageStore;
-  limiter: Limiter;
+  images: ImageCache;
+  maker: ImageMaker;
+  limits: LimitSupport;
+  guard: () => Promise<Guard>;
 }
 
 export class DockerProvider implements SandboxProvider {
@@ -37,43 +44,42 @@ export class DockerProvider implements SandboxProvider {
     ownPorts: true,
     guardsNetwork: true,
   };
-  private known: Machine | undefined;
   private connection: Promise<Connected> | undefined;
 
   constructor(
     private readonly services: Services,
-    private readonly patience: Patience = PATIENCE,
+    private readonly timeouts: Timeouts = TIMEOUTS,
   ) {}
 
   async probe(): Promise<void> {
-    await (this.connection ? (await this.connection).engine.checkPulse() : this.connected());
+    await (this.connection ? (await this.connection).engine.checkAlive() : this.connected());
   }
 
   async image(request: ImageRequest): Promise<Image> {
-    const { images } = await untilAborted(request.signal, () => this.connected());
-    return images.get(request);
+    const { maker } = await untilAborted(request.signal, () => this.connected());
+    return maker.get(request);
   }
 
   async start(spec: SandboxSpec): Promise<Sandbox> {
-    const { engine, images, limiter } = await untilAborted(spec.signal, () => this.connected());
-    const { runId, guard, signal } = spec;
+    const { runId, network, signal } = spec;
+    const { engine, images, limits, guard } = await untilAborted(signal, () => this.connected());
     const image = await images.facts(spec.image.id, signal);
-    if (spec.intercept && spec.network.mode === "no-network") {
-      const sandbox = await startSandbox(engine, limiter, spec, image);
-      await (await images.guard()).intercept(spec, sandbox).catch(async (error: unknown) => {
-        await sandbox.dispose().catch(() => undefined);
-        throw error;
-      });
-      return sandbox;
+    if (spec.guard && network.mode === "public") {
+      const holder = await (await guard()).hold({ runId, guard: spec.guard, signal });
+      const create: CreateContainer = (request) => Container.create(engine, request, holder.joining);
+      return orUndo(startSandbox(engine, limits, spec, image, { create, network: holder }), () =>
+        holder.remove(),
+      );
     }
-    if (!guard || spec.network.mode !== "public") return startSandbox(engine, limiter, spec, image);
-    const { startHeld } = await import("./guard/held-sandbox.js");
-    return startHeld(await (await images.guard()).hold({ runId, guard, signal }), limiter, spec, image);
+    const sandbox = await startSandbox(engine, limits, spec, image);
+    if (spec.intercept && network.mode === "no-network")
+      await orUndo((await guard()).intercept(spec, sandbox), () => sandbox.dispose());
+    return sandbox;
   }
 
   async openGroup(spec: GroupSpec): Promise<SandboxGroup> {
-    const { engine, images, limiter } = await untilAborted(spec.signal, () => this.connected());
-    return new DockerGroup(engine, images, limiter, spec).open();
+    const { engine, images, limits, guard } = await untilAborted(spec.signal, () => this.connected());
+    return new DockerGroup(engine, images, limits, guard, spec).open();
   }
 
   async removeSnapshot(snapshot: Image): Promise<void> {
@@ -84,9 +90,7 @@ export class DockerProvider implements SandboxProvider {
     await removeRun((await this.connected()).engine, runId);
   }
 
-  async machine(): Promise<Machine> {
-    return (this.known ??= await machineOf((await this.connected()).engine));
-  }
+  readonly machine = memoized(async (): Promise<Machine> => machineOf((await this.connected()).engine));
 
   async stored(): Promise<Stored[]> {
     const { home } = this.services;
@@ -95,16 +99,17 @@ export class DockerProvider implements SandboxProvider {
 
   /** Once found, the engine is kept: another one would not have this one's images and sandboxes. */
   private connected(): Promise<Connected> {
-    return (this.connection ??= this.find().catch((error: unknown) => {
-      this.connection = undefined;
-      throw error;
-    }));
+    return (this.connection ??= orUndo(this.find(), () => (this.connection = undefined)));
   }
 
   private async find(): Promise<Connected> {
     const { env } = this.services;
     const sockets = usualSockets(env, process.platform, process.getuid?.());
-    const engine = await connect(await candidatesFor(env, sockets), this.patience);
-    return { engine, images: new ImageStore(engine, this.services), limiter: new Limiter() };
+    const engine = await connect(await candidatesFor(env, sockets), this.timeouts);
+    const images = new ImageCache(engine, this.services);
+    // Loaded on first use, as the user's own tasks need no guard.
+    const guard = memoized(async () => new (await import("./guard/guard.js")).Guard(engine, images));
+    const maker = new ImageMaker(engine, images, guard, this.services);
+    return { engine, images, maker, limits: new LimitSupport(), guard };
   }
 }

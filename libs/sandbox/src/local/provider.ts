@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import {
-  machineResources,
   type Image,
   type ImageRequest,
   type Machine,
@@ -11,18 +10,20 @@ import {
   type Services,
   type Stored,
 } from "@benchgate/registry";
-import { ifExists, taskError } from "@benchgate/task";
-import { findHost } from "./host.js";
+import { machineResources } from "@benchgate/kit";
+import { ifExists } from "@benchgate/task";
+import { refuseAllowlist } from "../shared/errors.js";
+import { findHost } from "./host/host.js";
 import { hostImage, rootImage } from "./images/bases.js";
-import { isSnapshot, readRecipe } from "./images/recipe.js";
+import { isSnapshot } from "./images/recipe.js";
+import { runFolder, Store, storePath } from "./images/store.js";
 import { storedImages } from "./images/stored.js";
 import { NetworkSource } from "./network/networks.js";
-import { probe } from "./probe.js";
 import { killInit } from "./process/init.js";
 import { PipeSource } from "./process/pipes.js";
-import { LocalSandbox, type Runtime } from "./sandbox.js";
-import { Spares } from "./spare.js";
-import { runFolder, Store, storePath } from "./store.js";
+import { probe } from "./sandbox/probe.js";
+import { LocalSandbox, type Runtime } from "./sandbox/sandbox.js";
+import { Spares } from "./sandbox/spare.js";
 
 export class LocalProvider implements SandboxProvider {
   readonly capabilities = {
@@ -33,8 +34,8 @@ export class LocalProvider implements SandboxProvider {
     guardsNetwork: true,
   } as const;
   private readonly live = new Map<LocalSandbox, SandboxSpec>();
-  /** Snapshots that were removed while a sandbox still stood on them. */
-  private readonly doomed = new Set<string>();
+  /** Snapshots that were removed while a sandbox still used them. */
+  private readonly removedSnapshots = new Set<string>();
   private readonly spares = new Spares((spec) => this.startNew(spec));
   private made: Runtime | undefined;
 
@@ -69,22 +70,16 @@ export class LocalProvider implements SandboxProvider {
   }
 
   async start(spec: SandboxSpec): Promise<Sandbox> {
-    if (spec.network.mode === "allowlist") {
-      throw taskError(
-        "unsupported",
-        'The local provider cannot enforce the network mode "allowlist". Use "public" or "no-network".',
-      );
-    }
+    refuseAllowlist("local", spec.network);
     return this.spares.take(spec);
   }
 
   private async startNew(spec: SandboxSpec): Promise<LocalSandbox> {
-    const recipe = await readRecipe(this.runtime.store, spec.image);
     const onDisposed = (): Promise<void> => {
       this.live.delete(sandbox);
       return this.removeIfUnused(spec.image.id);
     };
-    const sandbox: LocalSandbox = await LocalSandbox.start(this.runtime, spec, recipe, { onDisposed });
+    const sandbox: LocalSandbox = await LocalSandbox.start(this.runtime, spec, { onDisposed });
     this.live.set(sandbox, spec);
     return sandbox;
   }
@@ -92,13 +87,13 @@ export class LocalProvider implements SandboxProvider {
   async removeSnapshot({ id }: Image): Promise<void> {
     if (!isSnapshot(id)) return;
     await rm(this.runtime.store.path(`${id}/recipe.json`), { force: true });
-    this.doomed.add(id);
+    this.removedSnapshots.add(id);
     await this.removeIfUnused(id);
   }
 
   private async removeIfUnused(id: string): Promise<void> {
     const isUsed = [...this.live.values()].some((spec) => spec.image.id === id);
-    if (!isUsed && this.doomed.delete(id)) await this.runtime.store.remove(id);
+    if (!isUsed && this.removedSnapshots.delete(id)) await this.runtime.store.remove(id);
   }
 
   machine(): Promise<Machine> {

@@ -1,10 +1,13 @@
 /** The encoding of netlink messages, for a little-endian kernel. */
+import ipaddr from "ipaddr.js";
 
 export const PROTOCOL = { route: 0, netfilter: 12 };
 export const FLAG = { acknowledge: 0x4, create: 0x400, append: 0x800 };
 
 const IS_REQUEST = 0x1;
 const IS_NESTED = 0x8000;
+/** The numbers are those of linux/rtnetlink.h. */
+const [NEW_ADDRESS, NEW_ROUTE, AF_INET] = [20, 24, 2];
 
 export function message(type: number, flags: number, ...body: Buffer[]): Buffer {
   const bytes = Buffer.concat([Buffer.alloc(16), ...body]);
@@ -35,4 +38,20 @@ export function littleEndian(...numbers: number[]): Buffer {
 
 export function bigEndian(number: number): Buffer {
   return littleEndian(number).reverse();
+}
+
+export function addressBytes(address: string): Buffer {
+  return Buffer.from(ipaddr.parse(address).toByteArray());
+}
+
+/** Gives the device with that index an IPv4 address. */
+export function addAddress(device: number, address: string, prefixLength: number, flags = 0): Buffer {
+  const header = [Buffer.of(AF_INET, prefixLength, 0, 0), littleEndian(device)];
+  return message(NEW_ADDRESS, FLAG.create | flags, ...header, attribute(2, addressBytes(address)));
+}
+
+/** Adds a static unicast route to everywhere to the main table, and asks for an acknowledgement. */
+export function addDefaultRoute(scope: "global" | "link", ...attributes: Buffer[]): Buffer {
+  const route = Buffer.of(AF_INET, 0, 0, 0, 254, 4, scope === "link" ? 253 : 0, 1, 0, 0, 0, 0);
+  return message(NEW_ROUTE, FLAG.create | FLAG.acknowledge, route, ...attributes);
 }

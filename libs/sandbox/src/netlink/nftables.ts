@@ -1,6 +1,5 @@
 /** The few statements of nftables that the guard and the interception use. The numbers are those of linux/netfilter/nf_tables.h. */
-import { prefixOf } from "@benchgate/task";
-import { FLAG, attribute, bigEndian, littleEndian, message, nested } from "./netlink.js";
+import { FLAG, attribute, bigEndian, littleEndian, message, nested, addressBytes } from "./netlink.js";
 
 /** Encoded expressions. A rule is a list of them, and goes on only while they match. */
 export type Statement = Buffer;
@@ -66,12 +65,12 @@ export const resetConnection: Statement = expression("reject", number(1, 1));
 export const answerProhibited: Statement = expression("reject", number(1, 2), attribute(2, Buffer.of(3)));
 export const masquerade: Statement = expression("masq");
 export const redirect = (address: string, port: number): Statement =>
-  Buffer.concat([load(REGISTER, prefixOf(address).bytes), redirectTo(port)]);
-/** To the address of a /16 whose last two bytes are the port that was asked for. */
-export const redirectByPort = (range: string, port: number): Statement =>
+  Buffer.concat([load(REGISTER, addressBytes(address)), redirectTo(port)]);
+/** To the address, in the /16 that starts at `network`, whose last two bytes are the port that was asked for. */
+export const redirectByPort = (network: string, port: number): Statement =>
   Buffer.concat([
     loadHeader(HEADER.transport, 0, 4),
-    masked(Buffer.of(0, 0, 0xff, 0xff), prefixOf(range).bytes),
+    masked(Buffer.of(0, 0, 0xff, 0xff), addressBytes(network)),
     redirectTo(port),
   ]);
 /** Makes a redirected connection come from the address that it was meant for. */
@@ -109,9 +108,10 @@ export const to = (range: string): Statement => addressIn(range, 1);
 
 /** `position` is 0 for the source, and 1 for the destination, which follows it. */
 function addressIn(range: string, position: number): Statement {
-  const { bytes: address, length } = prefixOf(range);
+  const [start = "", length = 128] = range.split("/");
+  const address = addressBytes(start);
   const [family, sourceAt] = address.length === 4 ? [FAMILY.ipv4, 12] : [FAMILY.ipv6, 8];
-  const mask = address.map((_, index) => 0xff00 >> Math.min(8, Math.max(0, length - 8 * index)));
+  const mask = address.map((_, index) => 0xff00 >> Math.min(8, Math.max(0, Number(length) - 8 * index)));
   return Buffer.concat([
     loadMeta(META.family),
     compare(Buffer.of(family)),

@@ -214,6 +214,16 @@ export class DownloadSink {
   }
 }
 
+/** The download of a source that is no file or folder, or with null of one that is missing. */
+export async function downloadOfOne(
+  entry: DownloadEntry | null,
+  request: DownloadRequest,
+): Promise<DownloadResult> {
+  const sink = new DownloadSink(request);
+  if (entry) await sink.add(entry);
+  return sink.finish();
+}
+
 function planFor(size: number, { maxFileBytes, oversize }: DownloadRequest): Plan | null {
   if (size <= maxFileBytes) return { head: size, notice: "", tail: 0 };
   const noticeOf = (bytes: number): string => `\n[benchgate cut ${bytes} bytes]\n`;

@@ -1,8 +1,8 @@
-import { appendFileSync, closeSync, createReadStream, createWriteStream, openSync, readSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { posix } from "node:path";
-import { pipeline } from "node:stream/promises";
 import type { CopiedEntry, ExactCopy } from "@benchgate/registry";
-import { SMALL_FILE_BYTES, quickly } from "@benchgate/task";
+import { quickly } from "@benchgate/task";
+import { readChunks, writeChunks } from "./file-bytes.js";
 
 export type CopiedFile = Extract<CopiedEntry, { type: "file" }>;
 
@@ -35,18 +35,11 @@ export class ExactCopyWriter {
 
   /** `content` has exactly `size` bytes. */
   async addFile(entry: Omit<CopiedFile, "offset">, content: AsyncIterable<Uint8Array>): Promise<CopiedFile> {
-    const { file } = this.copy;
-    const flags = this.bytes === 0 ? "w" : "a";
-    if (entry.size > SMALL_FILE_BYTES)
-      await pipeline(content, createWriteStream(file, { flags, mode: 0o600 }));
-    else {
-      const chunks: Uint8Array[] = [];
-      for await (const chunk of content) chunks.push(chunk);
-      if (entry.size > 0)
-        await quickly(() => appendFileSync(file, Buffer.concat(chunks), { flag: flags, mode: 0o600 }));
-    }
+    const { size } = entry;
+    const flag = this.bytes === 0 ? "w" : "a";
+    if (size > 0) await writeChunks(this.copy.file, content, { size, flag, mode: 0o600 });
     const added = { ...entry, offset: this.bytes };
-    this.bytes += entry.size;
+    this.bytes += size;
     this.add(added);
     return added;
   }
@@ -58,24 +51,15 @@ export async function* copiedBytes(
   { offset, size }: Pick<CopiedFile, "offset" | "size">,
 ): AsyncGenerator<Buffer> {
   if (size === 0) return;
-  const chunks =
-    size > SMALL_FILE_BYTES
-      ? (createReadStream(file, { start: offset, end: offset + size - 1 }) as AsyncIterable<Buffer>)
-      : [await quickly(() => readPart(file, offset, size))];
+  const fd = await quickly(() => openSync(file, "r"));
   let read = 0;
-  for await (const chunk of chunks) {
-    read += chunk.length;
-    yield chunk;
-  }
-  if (read < size) throw new Error(`${file} has been cut short`);
-}
-
-function readPart(file: string, position: number, size: number): Buffer {
-  const fd = openSync(file, "r");
   try {
-    const buffer = Buffer.allocUnsafe(size);
-    return buffer.subarray(0, readSync(fd, buffer, { position }));
+    for await (const chunk of readChunks(fd, size, offset)) {
+      read += chunk.length;
+      yield chunk;
+    }
   } finally {
     closeSync(fd);
   }
+  if (read < size) throw new Error(`${file} has been cut short`);
 }

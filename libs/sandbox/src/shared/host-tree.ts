@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { createWriteStream, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { SMALL_FILE_BYTES, codeOf, quickFs, quickly } from "@benchgate/task";
+import { codeOf, quickFs } from "@benchgate/task";
+import { writeChunks } from "./file-bytes.js";
 import { isTextPath } from "./names.js";
 
 /** It leaves room for the folders above it, wherever the tree is moved to. macOS takes 1,024 bytes in all. */
@@ -33,8 +32,7 @@ export class HostTree {
       await quickFs.makeFolders(dirname(file));
       const mode = (stats.mode & 0o755) | 0o600;
       try {
-        if (stats.size <= SMALL_FILE_BYTES) await writeSmall(draft, mode, bytes);
-        else await writeLarge(draft, mode, bytes, this.signal);
+        await writeChunks(draft, bytes, { size: stats.size, flag: "wx", mode, signal: this.signal });
         await quickFs.rename(draft, file);
       } catch (error) {
         await rm(draft, { force: true });
@@ -54,21 +52,4 @@ export class HostTree {
       throw error;
     }
   }
-}
-
-async function writeSmall(path: string, mode: number, bytes: AsyncIterable<Uint8Array>): Promise<void> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of bytes) chunks.push(chunk);
-  await quickly(() => writeFileSync(path, Buffer.concat(chunks), { flag: "wx", mode }));
-}
-
-async function writeLarge(
-  path: string,
-  mode: number,
-  bytes: AsyncIterable<Uint8Array>,
-  signal?: AbortSignal,
-): Promise<void> {
-  const output = createWriteStream(path, { flags: "wx", mode });
-  const closed = new Promise<void>((resolve) => output.once("close", resolve));
-  await pipeline(bytes, output, { signal }).finally(() => closed);
 }

@@ -43,16 +43,16 @@ export function signalAllCommand(token: string, signal: "STOP" | "CONT"): string
 
 // Builtins only, and no subshell: the image may have no other program, and the sandbox no PID to spare.
 const REQUIRE_SANDBOX = `
-slurp() {
+read_file() {
   text=
   { while IFS= read -r line || [ -n "$line" ]; do text=$text$line; line=; done <"$1"; } 2>/dev/null
 }
 
 refuse() { echo "Refusing to signal processes outside a sandbox." >&2; exit 2; }
 case $token in benchgate-sandbox-????????*) ;; *) refuse ;; esac
-slurp "$proof"
+read_file "$proof"
 case $text in *"$token"*) ;; *) refuse ;; esac
-slurp /proc/self/stat
+read_file /proc/self/stat
 [ "\${text%% *}" = $$ ] && [ $$ != 1 ] || refuse`;
 
 const KILL = `
@@ -63,21 +63,21 @@ trap 'kill -CONT -1 2>/dev/null' EXIT
 kill -STOP -1 2>/dev/null
 
 # Fails if the process is gone.
-look() {
-  slurp "/proc/$1/stat"
+read_stat() {
+  read_file "/proc/$1/stat"
   set -- "$1" \${text##*) }
   [ $# -gt 20 ] || return 1
   state=$2 parent=$3 session=$5 threads=\${19} ticks=\${21}
 }
 
 at=$$
-while [ "$at" -gt 1 ] && look "$at"; do spared="$spared$at " at=$parent; done
+while [ "$at" -gt 1 ] && read_stat "$at"; do spared="$spared$at " at=$parent; done
 
 # Each process that is younger than the command is listed under its parent, as PID:SESSION.
 command= old_sessions=" " children_1=
 for dir in /proc/[0-9]*; do
   pid=\${dir#/proc/}
-  look "$pid" || continue
+  read_stat "$pid" || continue
   if [ "$pid" = "$first" ] && [ "$ticks" = "$since" ]; then command=$pid:$session:0
   elif [ "$ticks" -lt "$since" ] || { [ "$ticks" = "$since" ] && [ "$pid" -lt "$first" ]; }; then
     [ "$session" = 0 ] || [ "$session" = "$first_session" ] || old_sessions="$old_sessions$session "
@@ -98,26 +98,26 @@ follow() {
   done
 }
 
-next=$command doomed=
+next=$command to_kill=
 [ "$sessions" != all ] || follow 1 0 0
 while [ -n "$next" ]; do
   generation=$next next=
   for each in $generation; do
-    rest=\${each#*:} doomed="\${each%%:*} $doomed"
+    rest=\${each#*:} to_kill="\${each%%:*} $to_kill"
     follow "\${each%%:*}" "\${rest%:*}" "\${rest#*:}"
   done
 done
 
 # Children first: the kernel wakes a stopped process group that loses its parent.
-for pid in $doomed; do
+for pid in $to_kill; do
   kill -s KILL "$pid" 2>/dev/null || [ ! -d "/proc/$pid" ] || { echo "Process $pid cannot be killed." >&2; exit 1; }
 done
 
 # One that the kernel holds for longer dies before it runs again.
-clock() { slurp /proc/uptime; now=\${text%%.*}; }
+clock() { read_file /proc/uptime; now=\${text%%.*}; }
 clock; deadline=$((now + 10))
-for pid in $doomed; do
-  while [ "$now" -le "$deadline" ] && look "$pid"; do
+for pid in $to_kill; do
+  while [ "$now" -le "$deadline" ] && read_stat "$pid"; do
     case $state$threads in [ZX][01]) break ;; esac
     clock
   done

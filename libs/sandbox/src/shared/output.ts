@@ -6,7 +6,11 @@ const DEFAULT_MAX_BYTES = 1024 * 1024;
 export class OutputCollector {
   private readonly tails: Record<"stdout" | "stderr", Tail>;
 
-  constructor(private readonly request: Pick<ExecRequest, "onOutput" | "maxOutputBytes">) {
+  /** An error that `onOutput` throws aborts `failure`, if there is one. */
+  constructor(
+    private readonly request: Pick<ExecRequest, "onOutput" | "maxOutputBytes">,
+    private readonly failure?: AbortController,
+  ) {
     const limit = request.maxOutputBytes ?? DEFAULT_MAX_BYTES;
     this.tails = { stdout: new Tail(limit), stderr: new Tail(limit) };
   }
@@ -14,7 +18,17 @@ export class OutputCollector {
   push(chunk: Buffer, stream: "stdout" | "stderr"): void {
     if (chunk.length === 0) return;
     this.tails[stream].push(chunk);
-    this.request.onOutput?.(chunk, stream);
+    try {
+      this.request.onOutput?.(chunk, stream);
+    } catch (error) {
+      if (!this.failure) throw error;
+      this.failure.abort(error);
+    }
+  }
+
+  /** The whole result of the command. With no exit code, it timed out. */
+  ended(exitCode: number | null, outOfMemory = false): ExecResult {
+    return { exitCode, ...this.result(), timedOut: exitCode === null, outOfMemory };
   }
 
   result(): Pick<ExecResult, "stdout" | "stderr" | "truncated"> {

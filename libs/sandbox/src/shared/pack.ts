@@ -2,21 +2,12 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { Upload } from "@benchgate/registry";
-import { infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
+import { type ContextEntry, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
 import { TAR_END, encodeHeader, paddingAfter } from "./tar.js";
 import { type UploadEntry, uploadEntries } from "./upload-entries.js";
 
 /** Small files are sent together. */
 const CHUNK_BYTES = 1 << 16;
-
-/** A path of a build context, relative to its folder. */
-export interface ContextEntry {
-  path: string;
-  type: "file" | "folder" | "link";
-  mode: number;
-  size: number;
-  linkTarget?: string;
-}
 
 /** A tar to extract at `/`. */
 export function packUploads(items: readonly Upload[]): Readable {
@@ -65,7 +56,7 @@ async function* chunksOf(entries: Entries): AsyncGenerator<Uint8Array> {
       }
     }
   } catch (error) {
-    throw explained(error);
+    throw uploadFailed(error);
   }
   yield Buffer.concat([...held, TAR_END]);
 }
@@ -101,7 +92,7 @@ async function* contentOf(source: string, size: number): AsyncGenerator<Buffer> 
   if (read !== size) throw new Error(`${source} changed while it was being read`);
 }
 
-function explained(error: unknown): Error {
+function uploadFailed(error: unknown): Error {
   if (isBenchgateError(error)) return error;
   return infrastructureError("upload-failed", `Cannot read files for a sandbox: ${messageOf(error)}.`, error);
 }

@@ -1,5 +1,6 @@
-// The tar format, for transfers to and from sandboxes. tar-stream would damage names that are not UTF-8,
-// large user ids and fractions of seconds.
+// The tar format, exactly: a copy of an agent's work must keep every name, owner and time. tar-stream cannot do this.
+// It writes names as UTF-8 only, and its `filenameEncoding` does not apply to the pax headers in which engines send
+// names that are long or not ASCII. It also caps a user id at 262,143, and drops fractions of seconds.
 import { pathFromBytes, pathToBytes } from "./names.js";
 
 export interface TarHeader {
@@ -134,13 +135,16 @@ export async function* readTar(
 }
 
 function decodeHeader(block: Buffer, flag: string, extended: ReadonlyMap<string, Buffer>): TarHeader {
-  const text = (name: Field): string => pathFromBytes(untilNull(extended.get(name) ?? fieldOf(block, name)));
-  const number = (name: Field): number =>
-    extended.has(name) ? Number(text(name)) : numberIn(fieldOf(block, name));
+  const text = (field: Field): string =>
+    pathFromBytes(untilNull(extended.get(field) ?? fieldOf(block, field)));
+  const number = (field: Field): number =>
+    extended.has(field) ? Number(text(field)) : numberIn(fieldOf(block, field));
   const prefix = !extended.has("path") && fieldOf(block, "magic").toString() === USTAR ? text("prefix") : "";
-  const type = TYPES[flag] ?? "other";
+  const name = prefix ? `${prefix}/${text("path")}` : text("path");
+  // In the oldest format, only a closing slash tells a folder from a file.
+  const type = TYPES[flag] === "file" && name.endsWith("/") ? "folder" : (TYPES[flag] ?? "other");
   return {
-    name: prefix ? `${prefix}/${text("path")}` : text("path"),
+    name,
     type,
     mode: number("mode") & 0o7777,
     uid: number("uid"),

@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
-import { codeOf, infrastructureError, isBenchgateError, messageOf, usageError } from "@benchgate/task";
+import {
+  codeOf,
+  infrastructureError,
+  isBenchgateError,
+  messageOf,
+  usageError,
+  untilAborted,
+} from "@benchgate/task";
 import type * as Sdk from "@daytona/sdk";
-import { untilAborted } from "../../shared/index.js";
-import { explain, retryAfterMs, statusOf, troubleOf } from "./errors.js";
+import { explain, retryAfterMs, statusOf, failureKindOf } from "./errors.js";
 
-export interface Patience {
+export interface Timeouts {
   /** How long one request may take. */
   requestMs: number;
   /** The first pause before a failed call is tried again. It doubles. */
@@ -19,7 +25,7 @@ export interface Patience {
   heartbeatMs: number;
 }
 
-export const PATIENCE: Patience = {
+export const TIMEOUTS: Timeouts = {
   requestMs: 60_000,
   backoffMs: 500,
   failureMs: 20_000,
@@ -48,10 +54,10 @@ export class Api {
     readonly sdk: typeof Sdk,
     readonly client: Sdk.Daytona,
     private readonly address: string,
-    readonly patience: Patience,
+    readonly timeouts: Timeouts,
   ) {}
 
-  static async open({ env }: Services, patience: Patience): Promise<Api> {
+  static async open({ env }: Services, timeouts: Timeouts): Promise<Api> {
     const sdk = await loadSdk();
     const apiKey = env.DAYTONA_API_KEY?.trim();
     if (!apiKey) {
@@ -66,12 +72,12 @@ export class Api {
       apiKey,
       apiUrl,
       target: env.DAYTONA_TARGET,
-      requestTimeoutMs: patience.requestMs,
+      requestTimeoutMs: timeouts.requestMs,
       // Otherwise the SDK holds a socket for the events of the whole organization.
       // eslint-disable-next-line @typescript-eslint/no-deprecated
       useDeprecatedPolling: true,
     });
-    return new Api(sdk, client, apiUrl, patience);
+    return new Api(sdk, client, apiUrl, timeouts);
   }
 
   /** `work` must be safe to repeat. */
@@ -79,9 +85,9 @@ export class Api {
     task: string,
     work: () => Promise<T>,
     signal?: AbortSignal,
-    failureMs = this.patience.failureMs,
+    failureMs = this.timeouts.failureMs,
   ): Promise<T> {
-    const { backoffMs, limitMs } = this.patience;
+    const { backoffMs, limitMs } = this.timeouts;
     const spent = { failure: 0, limit: 0 };
     for (let attempt = 0; ; attempt += 1) {
       const began = Date.now();
@@ -90,14 +96,14 @@ export class Api {
       } catch (error) {
         signal?.throwIfAborted();
         if (isBenchgateError(error)) throw error;
-        const trouble = troubleOf(error);
-        const limited = trouble === "rate" || trouble === "quota-in-use";
+        const kind = failureKindOf(error);
+        const limited = kind === "rate" || kind === "quota-in-use";
         const backoff = Math.min(LONGEST_BACKOFF_MS, backoffMs * 2 ** attempt) * (0.75 + Math.random() / 2);
         const wait = Math.max(backoff, retryAfterMs(error));
-        // The first try is free, so that one silent request is always followed by another.
+        // The first try's time is not counted, so that a request that timed out is always repeated once.
         spent[limited ? "limit" : "failure"] += wait + (attempt === 0 ? 0 : Date.now() - began);
-        const passes = limited || trouble === "unreachable" || trouble === "passing";
-        if (!passes || spent.failure > failureMs || spent.limit > limitMs) {
+        const mayRetry = limited || kind === "unreachable" || kind === "transient";
+        if (!mayRetry || spent.failure > failureMs || spent.limit > limitMs) {
           throw explain(error, task, this.address);
         }
         await pause(wait, signal);
@@ -107,7 +113,7 @@ export class Api {
 
   /** Asks until `look` gives something, less and less often. */
   async until<T>(task: string, look: () => Promise<T | undefined>, signal?: AbortSignal): Promise<T> {
-    const { backoffMs, changeMs } = this.patience;
+    const { backoffMs, changeMs } = this.timeouts;
     const deadline = Date.now() + changeMs;
     for (let round = 1; Date.now() < deadline; round += 1) {
       const found = await this.call(task, look, signal);

@@ -12,13 +12,13 @@ const shape = z.object({
 const QUOTA_IN_USE = /Total \w+ limit exceeded/i;
 const OVER_QUOTA = /quota exceeded|exceeds maximum allowed|suspended/i;
 
-export type Trouble = "key" | "rate" | "quota-in-use" | "quota" | "unreachable" | "passing" | "refused";
+export type FailureKind = "key" | "rate" | "quota-in-use" | "quota" | "unreachable" | "transient" | "refused";
 
 export function statusOf(error: unknown): number | undefined {
   return shape.safeParse(error).data?.statusCode;
 }
 
-export function troubleOf(error: unknown): Trouble {
+export function failureKindOf(error: unknown): FailureKind {
   const { name = "", statusCode = 0 } = shape.safeParse(error).data ?? {};
   const message = messageOf(error);
   if (statusCode === 429) return "rate";
@@ -27,7 +27,7 @@ export function troubleOf(error: unknown): Trouble {
   if (statusCode === 401 || statusCode === 403) return "key";
   if (name.startsWith("DaytonaConnection")) return "unreachable";
   // A 409 says that the sandbox is changing its state.
-  if (statusCode >= 500 || statusCode === 409 || /No available runners/i.test(message)) return "passing";
+  if (statusCode >= 500 || statusCode === 409 || /No available runners/i.test(message)) return "transient";
   return "refused";
 }
 
@@ -48,7 +48,7 @@ export function explain(error: unknown, task: string, address: string): Benchgat
     .slice(0, 500);
   const fail = (kind: string, why: string, fix: string): BenchgateError =>
     infrastructureError(kind, `Cannot ${task}: ${why} (${said}). ${fix}`, error);
-  switch (troubleOf(error)) {
+  switch (failureKindOf(error)) {
     case "key":
       return fail(
         "daytona-key-rejected",
@@ -74,8 +74,4 @@ export function explain(error: unknown, task: string, address: string): Benchgat
     default:
       return fail("daytona-failed", `Daytona at ${address} gave an error`, "Run again.");
   }
-}
-
-export function sandboxGone(why: string): BenchgateError {
-  return infrastructureError("sandbox-gone", `The Daytona sandbox is gone: ${why}. Run again.`);
 }

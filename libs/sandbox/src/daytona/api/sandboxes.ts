@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { infrastructureError } from "@benchgate/task";
 import type { CreateSandboxFromImageParams, CreateSandboxFromSnapshotParams, Sandbox } from "@daytona/sdk";
+import { orUndo } from "../../shared/promises.js";
+import { RUN_LABEL } from "../../shared/spec.js";
 import { type Api, unlessMissing } from "./api.js";
 import { statusOf } from "./errors.js";
 
@@ -8,7 +10,7 @@ export type Origin =
   | Pick<CreateSandboxFromImageParams, "image" | "resources">
   | Pick<CreateSandboxFromSnapshotParams, "snapshot">;
 
-export interface Order {
+export interface SandboxRequest {
   runId: string;
   origin: Origin;
   offline: boolean;
@@ -18,15 +20,15 @@ export interface Order {
   buildFailed?: (reason: string) => Error;
 }
 
-const RUN_LABEL = "benchgate.run";
 /** A sandbox of which Daytona hears nothing for this long is stopped and, being ephemeral, deleted. */
 const IDLE_MINUTES = 10;
+const SNAPSHOT_GONE = /Snapshot \S+ (not found|is (removing|inactive))/;
 const ENDED = ["destroyed", "destroying"];
 const FAILED = ["error", "build_failed", "stopped", "stopping", ...ENDED];
 
-/** Resolves once the sandbox runs. One that does not come to that is removed. */
-export async function createSandbox(api: Api, order: Order): Promise<Sandbox> {
-  const { signal } = order;
+/** Resolves once the sandbox runs. A sandbox that fails to start is removed. */
+export async function createSandbox(api: Api, wanted: SandboxRequest): Promise<Sandbox> {
+  const { signal } = wanted;
   // The name finds the sandbox if the answer is lost, so that no retry makes a second one.
   const name = `benchgate-${randomBytes(12).toString("hex")}`;
   const find = (): Promise<Sandbox | null> => unlessMissing(api.client.get(name));
@@ -34,43 +36,48 @@ export async function createSandbox(api: Api, order: Order): Promise<Sandbox> {
   async function ask(): Promise<Sandbox> {
     const earlier = asked ? await find() : null;
     asked = true;
-    const sandbox = earlier ?? (await request(api, order, name).catch(recover));
-    // Nobody waits for it any more, and Daytona could not delete it while it was on its way.
+    const sandbox = earlier ?? (await request(api, wanted, name).catch(recover));
+    // The caller has given up on this sandbox, and could not delete it before it existed.
     if (signal.aborted) await sandbox.delete();
     return sandbox;
   }
   async function recover(error: unknown): Promise<Sandbox> {
     const made = await find().catch(() => null);
     if (made) return made;
-    if (!(
-      "snapshot" in order.origin && /Snapshot \S+ (not found|is (removing|inactive))/.test(String(error))
-    ))
-      throw error;
-    const message = `The snapshot ${order.origin.snapshot ?? ""} was removed from Daytona. Run again.`;
+    const snapshot = "snapshot" in wanted.origin ? wanted.origin.snapshot : undefined;
+    if (snapshot === undefined || !SNAPSHOT_GONE.test(String(error))) throw error;
+    const message = `The snapshot ${snapshot} was removed from Daytona. Run again.`;
     throw infrastructureError("image-gone", message, error);
   }
 
   const sandbox = await api.call("start a sandbox", ask, signal);
-  const settled = (): boolean => sandbox.state === "started" || FAILED.includes(sandbox.state ?? "");
-  try {
-    const look = async (): Promise<true | undefined> => {
-      if (!settled()) await sandbox.refreshData();
-      return settled() || undefined;
-    };
-    await api.until("start a sandbox", look, signal);
-    if (sandbox.state === "started") return sandbox;
-    const reason = sandbox.errorReason ?? "it gave no reason";
-    if (sandbox.state === "build_failed" && order.buildFailed) throw order.buildFailed(reason);
-    const message = `Daytona could not start a sandbox (${sandbox.state ?? ""}): ${reason}. Run again.`;
-    throw infrastructureError("daytona-failed", message);
-  } catch (error) {
-    // The first error is the one to tell. What stays has the run's label, and expires.
-    await sandbox.delete().catch(() => undefined);
-    throw error;
-  }
+  await orUndo(untilStarted(api, sandbox, wanted), () => sandbox.delete());
+  return sandbox;
 }
 
-function request(api: Api, { runId, origin, offline, signal, onLog }: Order, name: string): Promise<Sandbox> {
+async function untilStarted(
+  api: Api,
+  sandbox: Sandbox,
+  { signal, buildFailed }: SandboxRequest,
+): Promise<void> {
+  const settled = (): boolean => sandbox.state === "started" || FAILED.includes(sandbox.state ?? "");
+  const look = async (): Promise<true | undefined> => {
+    if (!settled()) await sandbox.refreshData();
+    return settled() || undefined;
+  };
+  await api.until("start a sandbox", look, signal);
+  if (sandbox.state === "started") return;
+  const reason = sandbox.errorReason ?? "it gave no reason";
+  if (sandbox.state === "build_failed" && buildFailed) throw buildFailed(reason);
+  const message = `Daytona could not start a sandbox (${sandbox.state ?? ""}): ${reason}. Run again.`;
+  throw infrastructureError("daytona-failed", message);
+}
+
+function request(
+  api: Api,
+  { runId, origin, offline, signal, onLog }: SandboxRequest,
+  name: string,
+): Promise<Sandbox> {
   const params = {
     ...origin,
     name,
@@ -83,7 +90,7 @@ function request(api: Api, { runId, origin, offline, signal, onLog }: Order, nam
   const log = (text: string): void => {
     if (!signal.aborted) onLog?.(`${text}\n`);
   };
-  const options = { timeout: api.patience.requestMs / 1000, onSnapshotCreateLogs: onLog && log };
+  const options = { timeout: api.timeouts.requestMs / 1000, onSnapshotCreateLogs: onLog && log };
   return api.client.create(params, options);
 }
 

@@ -1,5 +1,5 @@
-import { createHash, randomBytes } from "node:crypto";
-import { infrastructureError } from "@benchgate/task";
+import { randomBytes } from "node:crypto";
+import { infrastructureError, sha256 } from "@benchgate/task";
 import type { Daytona, Sandbox } from "@daytona/sdk";
 import { type Api, pause, unlessMissing } from "./api.js";
 
@@ -13,12 +13,12 @@ const MISSES = 3;
 
 /** Snapshots have no labels, so the name tells the run. */
 function prefixOf(runId: string): string {
-  return `benchgate-snapshot-${createHash("sha256").update(runId).digest("hex").slice(0, 16)}-`;
+  return `benchgate-snapshot-${sha256(runId).slice(0, 16)}-`;
 }
 
 export const isSnapshot = (id: string): boolean => NAME.test(id);
 
-/** Gives its name. */
+/** Gives the snapshot's name. */
 export async function takeSnapshot(api: Api, sandbox: Sandbox, runId: string): Promise<string> {
   const name = `${prefixOf(runId)}${randomBytes(6).toString("hex")}`;
   const find = (): Promise<Snapshot | null> => unlessMissing(api.client.snapshot.get(name));
@@ -31,7 +31,7 @@ export async function takeSnapshot(api: Api, sandbox: Sandbox, runId: string): P
   await api.call("take a snapshot", async () => {
     if (asked && (await hasBegun())) return;
     asked = true;
-    await sandbox.createSnapshot(name, api.patience.requestMs / 1000).catch(async (error: unknown) => {
+    await sandbox.createSnapshot(name, api.timeouts.requestMs / 1000).catch(async (error: unknown) => {
       if (!(await hasBegun())) throw error;
     });
   });
@@ -43,7 +43,7 @@ export async function takeSnapshot(api: Api, sandbox: Sandbox, runId: string): P
     const snapshot = await find();
     if (snapshot?.state === "active") return name;
     const failed = snapshot ? ["error", "build_failed"].includes(snapshot.state) : ++misses >= MISSES;
-    if (!failed) return pause(api.patience.backoffMs).then(() => undefined);
+    if (!failed) return pause(api.timeouts.backoffMs).then(() => undefined);
     const reason = snapshot?.errorReason ?? sandbox.errorReason ?? "it gave no reason";
     throw infrastructureError("snapshot-failed", `Daytona made no snapshot: ${reason}. Run again.`);
   });
@@ -65,7 +65,7 @@ export function removeAbandonedSnapshots(api: Api): Promise<void> {
   );
 }
 
-async function removeWhere(api: Api, isDoomed: (snapshot: Snapshot) => boolean): Promise<void> {
+async function removeWhere(api: Api, matches: (snapshot: Snapshot) => boolean): Promise<void> {
   // Every page is read first, as a removal shifts the later ones.
   const all: Snapshot[] = [];
   for (let page = 1, pages = 1; page <= pages; page += 1) {
@@ -76,7 +76,7 @@ async function removeWhere(api: Api, isDoomed: (snapshot: Snapshot) => boolean):
     pages = listed.totalPages;
   }
   for (const snapshot of all) {
-    if (isSnapshot(snapshot.name) && snapshot.state !== "removing" && isDoomed(snapshot))
+    if (isSnapshot(snapshot.name) && snapshot.state !== "removing" && matches(snapshot))
       await removeSnapshot(api, snapshot);
   }
 }

@@ -10,6 +10,7 @@ import {
   readInstructions,
   taskError,
 } from "@benchgate/task";
+import type { DockerfileSource } from "../../shared/dockerfile.js";
 import { packEntries } from "../../shared/index.js";
 
 /**
@@ -20,14 +21,12 @@ export const ARCHIVE = "context.tar";
 /** What `ADD` reads lies in this folder too. */
 export const LOOSE = "files";
 
-export interface Staging {
-  source: { context: string; dockerfile: string };
-  context: BuildContext;
-  folder: string;
-}
-
 /** Makes the folder that the SDK uploads, unless it is there. */
-export async function stageContext({ source, context, folder }: Staging): Promise<void> {
+export async function stageContext(
+  source: DockerfileSource,
+  context: BuildContext,
+  folder: string,
+): Promise<void> {
   const loose = looseFiles(source.dockerfile, context);
   if (await ifExists(stat(folder))) return;
   await mkdir(dirname(folder), { recursive: true });

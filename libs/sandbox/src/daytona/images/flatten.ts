@@ -7,7 +7,9 @@ import {
   pathsOf,
   readInstructions,
   taskError,
+  instructionLine,
 } from "@benchgate/task";
+import { platformArguments } from "../../shared/dockerfile.js";
 
 export interface Flattening {
   path: string;
@@ -25,18 +27,12 @@ export interface Flattening {
 export interface Flattened {
   /** One text for each stage. */
   stages: string[];
-  /** The name of the last. */
+  /** The name of the last stage. */
   last: string;
 }
 
-/** Daytona builds for this platform alone. */
-const PLATFORM = Object.fromEntries(
-  ["TARGET", "BUILD"].flatMap((side) => [
-    [`${side}PLATFORM`, "linux/amd64"],
-    [`${side}OS`, "linux"],
-    [`${side}ARCH`, "amd64"],
-  ]),
-) as Record<string, string>;
+/** Daytona builds for amd64 alone, which has no variant. */
+const PLATFORM = Object.fromEntries(Object.entries(platformArguments("amd64")).filter(([, value]) => value));
 const REMOTE = /^([a-z][a-z0-9+.-]*:\/\/|git@)/i;
 
 /** Rewrites a Dockerfile as stages that depend neither on their position, nor on a context or a global `ARG`. */
@@ -99,7 +95,7 @@ class Flattener {
     const flags = instruction.flags.map(
       ([flag, value = ""]) => [flag, this.expand(value, instruction)] as const,
     );
-    return spell("FROM", flags, `${base} AS ${name}`);
+    return instructionLine({ keyword: "FROM", flags, rest: `${base} AS ${name}` });
   }
 
   private step(instruction: Instruction): string {
@@ -136,7 +132,8 @@ class Flattener {
       return text;
     }
     const source = from === undefined ? this.input.contextStage : this.reference(from);
-    return spell("COPY", [["from", source], ...flags.filter(([flag]) => flag !== "from")], rest);
+    const others = flags.filter(([flag]) => flag !== "from");
+    return instructionLine({ keyword: "COPY", flags: [["from", source], ...others], rest });
   }
 
   /** `ADD` has no `--from`, and only it unpacks archives. */
@@ -145,14 +142,16 @@ class Flattener {
     const paths = pathsOf(instruction).map((path, index, all) =>
       index === all.length - 1 || REMOTE.test(path) ? path : this.input.addFolder + posix.join("/", path),
     );
-    return spell("ADD", instruction.flags, instruction.json ? JSON.stringify(paths) : paths.join(" "));
+    const rest = instruction.json ? JSON.stringify(paths) : paths.join(" ");
+    return instructionLine({ keyword: "ADD", flags: instruction.flags, rest });
   }
 
   private command({ flags, rest }: Instruction): string {
     const kept = flags
       .filter(([flag]) => this.input.network || flag !== "network")
       .map(([flag, value]) => [flag, flag === "mount" ? this.mount(value ?? "") : value] as const);
-    return spell("RUN", this.input.network ? kept : [["network", "none"], ...kept], rest);
+    if (!this.input.network) kept.unshift(["network", "none"]);
+    return instructionLine({ keyword: "RUN", flags: kept, rest });
   }
 
   private mount(options: string): string {
@@ -166,11 +165,4 @@ class Flattener {
     const message = `${this.input.path}, line ${line}: the daytona provider cannot build ${what}. ${fix}`;
     return taskError("unsupported", message);
   }
-}
-
-function spell(keyword: string, flags: Instruction["flags"], rest: string): string {
-  const words = flags.map(([name, value]) =>
-    value === undefined ? `--${name}` : `--${name}=${/\s/.test(value) ? `"${value}"` : value}`,
-  );
-  return [keyword, ...words, rest].join(" ");
 }

@@ -1,20 +1,19 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Image, ImageRequest, ImageSource } from "@benchgate/registry";
+import type { Image, ImageRequest } from "@benchgate/registry";
 import {
-  SCHEMA_VERSION,
   ifExists,
   infrastructureError,
-  parseDockerfile,
   readBuildContext,
   tailOf,
   taskError,
-  usageError,
   writeJsonAtomic,
   digestOf,
 } from "@benchgate/task";
 import type { Image as SdkImage } from "@daytona/sdk";
 import { z } from "zod";
+import { type DockerfileSource, checkedDockerfile, mappedParent } from "../../shared/dockerfile.js";
+import { rootFolderUnsupported } from "../../shared/errors.js";
 import type { Api } from "../api/api.js";
 import { createSandbox, removeSandbox } from "../api/sandboxes.js";
 import { isSnapshot } from "../api/snapshots.js";
@@ -33,7 +32,7 @@ const recipeSchema = z.object({
 type Recipe = z.infer<typeof recipeSchema>;
 
 const STEP_FAILED = /did not complete successfully|non-zero code|exit code/i;
-const PASSING =
+const TRANSIENT =
   /toomanyrequests|rate limit|time-?out|timed out|connection|no space|unavailable|bad gateway|storage/i;
 const LOG_CHARACTERS = 16_384;
 
@@ -70,7 +69,7 @@ export class ImageStore {
     if (!this.built.has(id)) {
       await this.build(recipe, request);
       await mkdir(join(this.folder, "images"), { recursive: true });
-      await writeJsonAtomic(this.recipeFile(id), { schemaVersion: SCHEMA_VERSION, ...recipe });
+      await writeJsonAtomic(this.recipeFile(id), { schemaVersion: 1, ...recipe });
       this.built.add(id);
     }
     return { id, warnings: [] };
@@ -98,36 +97,20 @@ export class ImageStore {
 
   private async recipeOf({ source, network }: ImageRequest): Promise<Recipe> {
     if (source.kind === "dockerfile") return this.readDockerfile(source, network);
-    if (source.kind === "root") {
-      const fix = "Give the image a `build` or an `image` in benchgate.yaml, or use -e local.";
-      throw usageError(
-        "unsupported",
-        `The daytona provider cannot use the root folder ${source.path}. ${fix}`,
-      );
-    }
+    if (source.kind === "root") throw rootFolderUnsupported("daytona", source.path);
     if (/^\w[\w.:/@-]*$/.test(source.name)) return { stages: [], last: source.name, contexts: [] };
     throw taskError("build-failed", `${JSON.stringify(source.name)} is not the name of an image. Mend it.`);
   }
 
-  private async readDockerfile(
-    source: Extract<ImageSource, { kind: "dockerfile" }>,
-    network: boolean,
-  ): Promise<Recipe> {
+  private async readDockerfile(source: DockerfileSource, network: boolean): Promise<Recipe> {
     const path = source.dockerfile;
     const context = await readBuildContext(source.context, path);
-    const { problems, parents: named, sources } = parseDockerfile(context.dockerfile);
-    const [problem] = problems;
-    if (problem) {
-      throw taskError(
-        "build-failed",
-        `${path}${problem.line ? `, line ${problem.line}` : ""}: ${problem.message}`,
-      );
-    }
+    const { parents: named, sources } = checkedDockerfile(path, context.dockerfile);
 
     const inherited: Recipe[] = [];
     const parents = new Map<string, string>();
     for (const { name } of named) {
-      const image = Object.hasOwn(source.parents, name) ? source.parents[name] : undefined;
+      const image = mappedParent(source, name);
       if (!image) continue;
       const parent = await this.read(image.id);
       inherited.push(parent);
@@ -136,7 +119,7 @@ export class ImageStore {
 
     const name = `context-${context.digest.slice(0, 32)}`;
     if (sources.length > 0) {
-      await stageContext({ source, context, folder: this.contextFolder(name) });
+      await stageContext(source, context, this.contextFolder(name));
       const stages = [`FROM scratch AS ${name}\nADD ${name}/${ARCHIVE} /\n`];
       inherited.push({ stages, last: name, contexts: [name] });
     }
@@ -179,8 +162,10 @@ export class ImageStore {
       },
       buildFailed(reason) {
         const message = `Daytona could not build ${subject}: ${reason}\n${tailOf(log)}`;
-        const isOurs = !STEP_FAILED.test(reason) && PASSING.test(reason);
-        return isOurs ? infrastructureError("daytona-failed", message) : taskError("build-failed", message);
+        const isTransient = !STEP_FAILED.test(reason) && TRANSIENT.test(reason);
+        return isTransient
+          ? infrastructureError("daytona-failed", message)
+          : taskError("build-failed", message);
       },
     });
     await removeSandbox(this.api, sandbox);

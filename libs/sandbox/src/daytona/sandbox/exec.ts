@@ -2,17 +2,19 @@ import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
 import { type Variables, infrastructureError, tailOf, taskError } from "@benchgate/task";
-import { OutputCollector, StartReader, announced, killTreeCommand } from "../../shared/index.js";
+import { unknownUser } from "../../shared/errors.js";
+import { OutputCollector, StartReader } from "../../shared/index.js";
+import { killTreeCommand } from "../../shared/kill-tree.js";
+import { anySignal } from "../../shared/promises.js";
 import { pause } from "../api/api.js";
-import { FEED, KILL, POLL, launchScript, quoted } from "./scripts.js";
-import { Spooled } from "./spooled.js";
-import type { Answer, Toolbox } from "./toolbox.js";
+import { FEED, KILL, POLL, LAUNCH } from "./scripts.js";
+import { SpoolReader } from "./spool-reader.js";
+import type { ScriptOutput, Toolbox } from "./toolbox.js";
 import { sendFile } from "./transfer.js";
 
 const TASK = "run a command";
-const LAUNCH = launchScript(announced([]).map(quoted).join(" "));
 const STREAMS = ["stdout", "stderr"] as const;
-/** The longest that one request waits for news. */
+/** The longest that one request waits for output or the end. */
 const WAIT_MS = 10_000;
 const FIRST_WAIT_MS = 500;
 /** More than this does not go in an argument. */
@@ -27,8 +29,8 @@ export class Command {
   private readonly dir: string;
   private readonly mark = randomBytes(16).toString("hex");
   private readonly streams = {
-    stdout: new Spooled(Buffer.from(`\u0001${this.mark}`)),
-    stderr: new Spooled(Buffer.from(`\u0001${this.mark}`)),
+    stdout: new SpoolReader(Buffer.from(`\u0001${this.mark}`)),
+    stderr: new SpoolReader(Buffer.from(`\u0001${this.mark}`)),
   };
   private readonly output: OutputCollector;
   private readonly reader = new StartReader();
@@ -45,12 +47,12 @@ export class Command {
     private readonly request: ExecRequest & { cwd: string; env: Variables },
   ) {
     this.dir = toolbox.newPath();
-    this.output = new OutputCollector(request);
+    this.output = new OutputCollector(request, this.broken);
   }
 
   async run(): Promise<ExecResult> {
     const { signal, stdin } = this.request;
-    const stop = AbortSignal.any([this.broken.signal, ...(signal ? [signal] : [])]);
+    const stop = anySignal(this.broken.signal, signal);
     const first = await this.launch(await this.input());
     let timedOut: boolean;
     try {
@@ -66,8 +68,9 @@ export class Command {
       this.toolbox.discard(this.dir);
     }
     stop.throwIfAborted();
-    const ending = timedOut ? undefined : this.ending;
-    return { exitCode: null, outOfMemory: false, ...ending, ...this.output.result(), timedOut };
+    return timedOut
+      ? this.output.ended(null)
+      : this.output.ended(this.ending?.exitCode ?? null, this.ending?.outOfMemory);
   }
 
   /** The kind of stdin, and its Base64. */
@@ -81,8 +84,8 @@ export class Command {
     return [path, ""];
   }
 
-  /** It heeds no signal, since a request cut short could leave a command that we do not know of. */
-  private async launch(input: string[]): Promise<Answer> {
+  /** The request takes no signal, since a request cut short could leave a command that we do not know of. */
+  private async launch(input: string[]): Promise<ScriptOutput> {
     const { command, cwd, env, user, signal } = this.request;
     signal?.throwIfAborted();
     this.began = Date.now();
@@ -95,12 +98,7 @@ export class Command {
     // The wait for Daytona to take the request is not the command's time.
     this.began = Math.max(this.began, Date.now() - FIRST_WAIT_MS);
     if (answer.exitCode === 0) return answer;
-    if (answer.result.endsWith("unknown-user\n")) {
-      throw taskError(
-        "unknown-user",
-        `The sandbox has no user or group "${user ?? ""}". Add it in the Dockerfile.`,
-      );
-    }
+    if (answer.result.endsWith("unknown-user\n")) throw unknownUser(user ?? "");
     if (answer.result.endsWith("cannot-switch\n")) {
       const who = user ? `"${user}"` : "the image's USER";
       const message = `The daytona provider cannot act as ${who} on this image. Install GNU coreutils in it.`;
@@ -128,12 +126,12 @@ export class Command {
   /** Resolves to whether a time-out ended the command. */
   private async follow(stop: AbortSignal): Promise<boolean> {
     while (!this.ending && !stop.aborted && this.msLeft > 0) {
-      await this.poll(Math.min(WAIT_MS, this.toolbox.api.patience.requestMs / 2), stop).catch(
+      await this.poll(Math.min(WAIT_MS, this.toolbox.api.timeouts.requestMs / 2), stop).catch(
         (error: unknown) => {
           if (!stop.aborted) throw error;
         },
       );
-      if (!this.reader.start && Date.now() - this.began > this.toolbox.api.patience.limitMs)
+      if (!this.reader.start && Date.now() - this.began > this.toolbox.api.timeouts.limitMs)
         throw infrastructureError("command-lost", "A command never began in the Daytona sandbox. Run again.");
     }
     const killed = (!this.ending || stop.aborted) && (await this.kill(!stop.aborted));
@@ -152,26 +150,22 @@ export class Command {
     await pause(10 * this.stalls);
   }
 
-  private accept(answer: Answer): boolean {
+  private accept(answer: ScriptOutput): boolean {
     const [, state, ...pieces] = ANSWER.exec(answer.result) ?? [];
     if (state === undefined || state === "lost") throw wrecked(state ? "" : tailOf(answer.result));
     const [exitCode, kills] = state.split(" ").map(Number);
     if (exitCode !== undefined && kills !== undefined) this.ending = { exitCode, outOfMemory: kills > 0 };
-    let news = false;
+    let hasOutput = false;
     for (const [index, stream] of STREAMS.entries()) {
       const piece = Buffer.from(pieces[index] ?? "", "base64");
-      news ||= piece.length > 0 && !this.streams[stream].ended;
+      hasOutput ||= piece.length > 0 && !this.streams[stream].ended;
       const bytes = this.streams[stream].take(piece);
-      try {
-        this.output.push(stream === "stdout" ? this.reader.strip(bytes) : bytes, stream);
-      } catch (error) {
-        this.broken.abort(error);
-      }
+      this.output.push(stream === "stdout" ? this.reader.strip(bytes) : bytes, stream);
     }
-    return news;
+    return hasOutput;
   }
 
-  /** Resolves to false if the command turns out to have ended by itself, and may be spared. */
+  /** With `spareEnded`, a command that has ended by itself is not killed, and this resolves to false. */
   private async kill(spareEnded: boolean): Promise<boolean> {
     while (!this.reader.start) await this.pollForDue();
     const command = killTreeCommand(this.token, this.reader.start, this.request);

@@ -1,7 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { Mount, Upload } from "@benchgate/registry";
-import { ifExists, infrastructureError, usageError } from "@benchgate/task";
+import { ifExists, usageError } from "@benchgate/task";
+import { mountMissing } from "../../shared/errors.js";
 import { Relay } from "./relay.js";
 import type { Toolbox } from "./toolbox.js";
 import { upload } from "./transfer.js";
@@ -12,20 +13,19 @@ export async function checkMounts(mounts: readonly Mount[]): Promise<void> {
       const message = `The daytona provider cannot mount ${source} for writing: its sandboxes run on other machines. Use -e docker.`;
       throw usageError("unsupported", message);
     }
-    if (!(await ifExists(readdir(source)))) {
-      throw infrastructureError("mount-missing", `Cannot mount ${source}: it does not exist.`);
-    }
+    if (!(await ifExists(readdir(source)))) throw mountMissing(source);
   }
 }
 
 /**
- * Copies take the place of read-only mounts, and a relay that of their sockets. An agent's CLI is put in its folder only once the sandbox runs,
- * so each name at the top is copied when it first shows. Names with a leading dot are drafts and locks.
+ * Copies take the place of read-only mounts, and a relay that of their sockets. An agent's CLI is put in its folder
+ * only once the sandbox runs, so each name at the top is copied when it first appears. Names with a leading dot
+ * are drafts and locks.
  */
 export class MountCopies {
   private readonly copied = new Set<string>();
   private relay: Relay | undefined;
-  private turn: Promise<unknown> = Promise.resolve();
+  private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly toolbox: Toolbox,
@@ -33,9 +33,9 @@ export class MountCopies {
   ) {}
 
   update(signal?: AbortSignal): Promise<void> {
-    const mine = this.turn.then(() => this.copyNew(signal));
-    this.turn = mine.catch(() => undefined);
-    return mine;
+    const update = this.queue.then(() => this.copyNew(signal));
+    this.queue = update.catch(() => undefined);
+    return update;
   }
 
   get lost(): AbortSignal | undefined {
@@ -60,7 +60,7 @@ export class MountCopies {
     await upload(this.toolbox, items, signal);
     for (const { target } of items) this.copied.add(target);
     for (const { source, target } of sockets) {
-      // Those who mount sockets also mount a Node, in a folder of its own, or else rely on the image's.
+      // A sandbox with mounted sockets also has a mounted Node, in a folder of its own, or else the image's.
       const nodes = [...[...this.copied].map((folder) => `${folder}/node`), "node"];
       this.relay ??= await Relay.start(this.toolbox, nodes, signal);
       await this.relay.offer(source, target);

@@ -71,7 +71,7 @@ tries=0; until [ -s pid ]; do [ $((tries += 1)) -lt 600 ] || exit; sleep 0.05; d
 };
 
 /** Takes the relay's folder and a number. Prints those frames, or none after a wait. */
-export const HEAR_RELAY = `cd $1; rm -f out.$(($2 - 1))
+export const READ_RELAY = `cd $1; rm -f out.$(($2 - 1))
 if [ ! -e out.$2 ]; then
   read -r pid <pid; [ -d /proc/$pid ] || { echo "it was killed"; exit 1; }
   read -r _ <bell

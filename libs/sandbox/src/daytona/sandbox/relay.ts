@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { infrastructureError, messageOf } from "@benchgate/task";
 import { z } from "zod";
 import { pause } from "../api/api.js";
-import { HEAR_RELAY, START_RELAY } from "./relay-program.js";
+import { READ_RELAY, START_RELAY } from "./relay-program.js";
 import type { Toolbox } from "./toolbox.js";
 import { sendFile } from "./transfer.js";
 
@@ -46,7 +46,7 @@ export class Relay {
   static async start(toolbox: Toolbox, nodes: readonly string[], signal?: AbortSignal): Promise<Relay> {
     const relay = new Relay(toolbox);
     await toolbox.output({ task: TASK, ...START_RELAY, args: [relay.dir, ...nodes], signal });
-    relay.hear().catch((error: unknown) => relay.close(error));
+    relay.readFrames().catch((error: unknown) => relay.close(error));
     return relay;
   }
 
@@ -62,7 +62,7 @@ export class Relay {
     signal.throwIfAborted();
   }
 
-  /** Every connection ends, which is how those who listen here learn of a failure. */
+  /** Ends every connection, which is how this machine's servers learn of a failure. */
   close(cause: unknown = "the sandbox was removed"): void {
     const message = `The sandbox's connection to this machine is lost: ${messageOf(cause)}`;
     this.closed.abort(infrastructureError("channel-unavailable", message, cause));
@@ -74,15 +74,11 @@ export class Relay {
     return this.closed.signal;
   }
 
-  private async hear(): Promise<void> {
+  private async readFrames(): Promise<void> {
     const { signal } = this.closed;
     for (let count = 0; ;) {
-      const text = await this.toolbox.output({
-        task: TASK,
-        text: HEAR_RELAY,
-        args: [this.dir, String(count)],
-        signal,
-      });
+      const args = [this.dir, String(count)];
+      const text = await this.toolbox.output({ task: TASK, text: READ_RELAY, args, signal });
       const frames = z.array(frameSchema).parse(JSON.parse(text));
       if (frames.length > 0) count += 1;
       for (const frame of frames) this.receive(frame);
@@ -136,12 +132,8 @@ export class Relay {
       this.frames = [];
       this.held = 0;
       for (const socket of this.connections.values()) socket.resume();
-      await sendFile(
-        this.toolbox,
-        `${this.dir}/in.${this.sent++}`,
-        () => Readable.from([bytes]),
-        this.closed.signal,
-      );
+      const path = `${this.dir}/in.${this.sent++}`;
+      await sendFile(this.toolbox, path, () => Readable.from([bytes]), this.closed.signal);
     }
     this.sending = false;
   }

@@ -10,7 +10,9 @@ import type {
   Upload,
 } from "@benchgate/registry";
 import { type Note, taskError } from "@benchgate/task";
-import { limitNotes, newSandboxToken } from "../../shared/index.js";
+import { newSandboxToken } from "../../shared/kill-tree.js";
+import { memoized, anySignal } from "../../shared/promises.js";
+import { limitNotes } from "../../shared/spec.js";
 import { removeSandbox } from "../api/sandboxes.js";
 import { takeSnapshot } from "../api/snapshots.js";
 import { Command } from "./exec.js";
@@ -26,7 +28,9 @@ export class DaytonaSandbox implements Sandbox {
   private readonly token = newSandboxToken();
   private readonly mounts: MountCopies;
   private readonly heartbeat: NodeJS.Timeout;
-  private removal: Promise<void> | undefined;
+  private readonly remove = memoized(() =>
+    removeSandbox(this.toolbox.api, this.toolbox.remote).then(this.onRemoved),
+  );
 
   constructor(
     private readonly toolbox: Toolbox,
@@ -45,19 +49,14 @@ export class DaytonaSandbox implements Sandbox {
     this.warnings = limitNotes(unenforced, "daytona");
     // Daytona counts requests as activity, and not running processes. A missed beat is made up by the next.
     const beat = (): void => void remote.refreshActivity().catch(() => undefined);
-    this.heartbeat = setInterval(beat, api.patience.heartbeatMs).unref();
+    this.heartbeat = setInterval(beat, api.timeouts.heartbeatMs).unref();
   }
 
   async setUp(): Promise<void> {
     const { workdir, mounts, folders, signal } = this.spec;
     const task = "set up";
-    const args = [
-      this.token,
-      workdir ?? "",
-      String(mounts.length),
-      ...mounts.map(({ target }) => target),
-      ...folders,
-    ];
+    const targets = mounts.map(({ target }) => target);
+    const args = [this.token, workdir ?? "", String(targets.length), ...targets, ...folders];
     const answer = await this.toolbox.run({ task, text: SET_UP, args, signal });
     if (answer.exitCode === 3) {
       const message = `The image has no ${answer.result.trim()}, which the daytona provider needs. Install it in the Dockerfile.`;
@@ -73,7 +72,7 @@ export class DaytonaSandbox implements Sandbox {
     const env = { ...this.spec.env, ...request.env };
     const cwd = posix.resolve(this.workdir, request.cwd ?? ".");
     // A command that is cut off from the gateway or the proxy must not run on and be scored.
-    const signal = AbortSignal.any([request.signal, this.mounts.lost].filter((each) => each !== undefined));
+    const signal = anySignal(request.signal, this.mounts.lost);
     return new Command(this.toolbox, this.token, { ...request, env, cwd, signal }).run();
   }
 
@@ -95,12 +94,6 @@ export class DaytonaSandbox implements Sandbox {
     clearInterval(this.heartbeat);
     this.mounts.close();
     this.toolbox.gone ??= "it was removed";
-    return (this.removal ??= removeSandbox(this.toolbox.api, this.toolbox.remote).then(
-      this.onRemoved,
-      (error: unknown) => {
-        this.removal = undefined;
-        throw error;
-      },
-    ));
+    return this.remove();
   }
 }

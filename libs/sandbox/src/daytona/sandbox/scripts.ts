@@ -3,16 +3,19 @@
  * that are not UTF-8, and has no stdin, no user and no output before the end.
  */
 
+import { announced } from "../../shared/index.js";
+
 /** Only root can enter it. */
-export const HOME = "/.benchgate";
+const HOME = "/.benchgate";
 /** The image's UID, GID, groups and working folder, a line each. */
 export const FACTS = `${HOME}/facts`;
-export const TOKEN = `${HOME}/token`;
+const TOKEN = `${HOME}/token`;
 /** A folder for each command, and archives on their way. */
 export const SPOOL = `${HOME}/spool`;
 /** The most that one answer carries of each stream. */
 const PIECE_BYTES = 2 * 1024 * 1024;
 
+/** Quotes every word. shlex leaves `=name` bare, which zsh would expand, and Daytona's daemon may use zsh. */
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** Scripts and commands travel in variables, where no `pkill -f` finds them and no other user reads them. */
@@ -124,14 +127,14 @@ export const POLL = `${WATCH_ARGUMENTS}\n[ -d $dir ] || { echo lost; echo "||"; 
  * folder. A repeated request only watches. The second `setsid` forks, which
  * unlike `&` leaves SIGINT alone.
  */
-export const launchScript = (announcer: string): string => `${WATCH_ARGUMENTS}
+export const LAUNCH = `${WATCH_ARGUMENTS}
 mark=$1 user=$2 input=$3 bytes=$4; shift 4
 ${FIND_USER}
 if mkdir $dir 2>/dev/null; then
   mkfifo -m 666 $dir/0 $dir/1 $dir/2 && : >$dir/stdout && : >$dir/stderr || exit
   if [ $input = $dir.in ] && [ ! -e $input ]; then printf %s "$bytes" | base64 -d >$input || exit; fi
   BENCHGATE_SCRIPT=${quoted(SUPERVISE)} setsid setsid ${EVALUATE} $dir "$mark" $input \\
-    ${announcer} $become /bin/sh -c ${quoted(ENTER)} sh "$image_path" "$@" </dev/null >/dev/null 2>&1
+    ${announced([]).map(quoted).join(" ")} $become /bin/sh -c ${quoted(ENTER)} sh "$image_path" "$@" </dev/null >/dev/null 2>&1
 fi
 ${WATCH}`;
 

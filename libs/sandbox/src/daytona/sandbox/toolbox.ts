@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { type Variables, infrastructureError, isBenchgateError, tailOf } from "@benchgate/task";
 import type { Sandbox } from "@daytona/sdk";
+import { sandboxGone } from "../../shared/errors.js";
 import type { Api } from "../api/api.js";
-import { sandboxGone, statusOf, troubleOf } from "../api/errors.js";
+import { statusOf, failureKindOf } from "../api/errors.js";
 import { EVALUATE, PRELUDE, SPOOL, quoted } from "./scripts.js";
 
 export interface Script {
@@ -17,7 +18,7 @@ export interface Script {
   signal?: AbortSignal | undefined;
 }
 
-export interface Answer {
+export interface ScriptOutput {
   exitCode: number;
   result: string;
 }
@@ -28,8 +29,8 @@ export const TRANSFER_SEC = 1800;
 export class Toolbox {
   /** Why the sandbox can no longer be used. */
   gone: string | undefined;
-  /** Names in the spool that the next script removes on its way. */
-  private readonly litter = new Set<string>();
+  /** Names in the spool that the next script removes first. */
+  private readonly discarded = new Set<string>();
 
   constructor(
     readonly api: Api,
@@ -40,9 +41,9 @@ export class Toolbox {
     return `${SPOOL}/${randomBytes(8).toString("hex")}`;
   }
 
-  /** It and whatever starts with its name are no longer needed. */
+  /** Marks a path, and any that starts with it, for removal. */
   discard(path: string): void {
-    this.litter.add(path);
+    this.discarded.add(path);
   }
 
   call<T>(task: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -51,18 +52,18 @@ export class Toolbox {
       try {
         return await work();
       } catch (error) {
-        if (!signal?.aborted && !isBenchgateError(error) && troubleOf(error) !== "rate")
+        if (!signal?.aborted && !isBenchgateError(error) && failureKindOf(error) !== "rate")
           await this.checkAlive();
         throw error;
       }
     };
-    // A trial under way is worth a longer wait.
-    return this.api.call(task, attempt, signal, this.api.patience.limitMs);
+    // A trial that has begun is worth the longer wait of a rate limit.
+    return this.api.call(task, attempt, signal, this.api.timeouts.limitMs);
   }
 
-  async run({ task, text, args, variables, slow, signal }: Script): Promise<Answer> {
-    const litter = [...this.litter];
-    const tidy = litter.length > 0 ? `rm -rf ${litter.map((path) => `${path}*`).join(" ")}\n` : "";
+  async run({ task, text, args, variables, slow, signal }: Script): Promise<ScriptOutput> {
+    const discarded = [...this.discarded];
+    const tidy = discarded.length > 0 ? `rm -rf ${discarded.map((path) => `${path}*`).join(" ")}\n` : "";
     // The daemon gives this to zsh, bash or sh, whichever the image has, on stdin.
     const command = [
       ...Object.entries({ ...variables, BENCHGATE_SCRIPT: PRELUDE + tidy + text }).map(
@@ -70,10 +71,11 @@ export class Toolbox {
       ),
       `exec ${EVALUATE} ${args.map(quoted).join(" ")} </dev/null\n`,
     ].join("\n");
-    const seconds = slow ? TRANSFER_SEC : Math.ceil(this.api.patience.requestMs / 1000);
-    const send = (): Promise<Answer> => this.remote.process.executeCommand(command, "/", undefined, seconds);
+    const seconds = slow ? TRANSFER_SEC : Math.ceil(this.api.timeouts.requestMs / 1000);
+    const send = (): Promise<ScriptOutput> =>
+      this.remote.process.executeCommand(command, "/", undefined, seconds);
     const answer = await this.call(task, send, signal);
-    for (const path of litter) this.litter.delete(path);
+    for (const path of discarded) this.discarded.delete(path);
     return answer;
   }
 
@@ -84,13 +86,11 @@ export class Toolbox {
     return answer.result;
   }
 
-  async failure(task: string, { exitCode, result }: Answer): Promise<Error> {
+  async failure(task: string, { exitCode, result }: ScriptOutput): Promise<Error> {
     await this.checkAlive();
     const said = tailOf(result) || `exit code ${exitCode}`;
-    return infrastructureError(
-      "daytona-failed",
-      `Cannot ${task} in the Daytona sandbox: ${said}. Run again.`,
-    );
+    const message = `Cannot ${task} in the Daytona sandbox: ${said}. Run again.`;
+    return infrastructureError("daytona-failed", message);
   }
 
   /** Daytona's proxy has several errors for a sandbox that is gone, so the API is asked. */

@@ -2,7 +2,8 @@ import { posix } from "node:path";
 import type { Readable } from "node:stream";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError, tailOf, taskError } from "@benchgate/task";
-import { DownloadSink, packUploads, unpackDownload } from "../../shared/index.js";
+import { packUploads, unpackDownload, downloadOfOne } from "../../shared/index.js";
+import { anySignal } from "../../shared/promises.js";
 import { PACK, UNPACK } from "./scripts.js";
 import { TRANSFER_SEC, type Toolbox } from "./toolbox.js";
 
@@ -20,7 +21,7 @@ export function sendFile(
     const unreadable = new AbortController();
     source.on("error", (error) => isBenchgateError(error) && unreadable.abort(error));
     try {
-      const either = AbortSignal.any([unreadable.signal, ...(signal ? [signal] : [])]);
+      const either = anySignal(unreadable.signal, signal);
       await toolbox.remote.fs.uploadFileStream(source, path, { signal: either, timeout: TRANSFER_SEC });
     } catch (error) {
       unreadable.signal.throwIfAborted();
@@ -82,19 +83,15 @@ export async function download(toolbox: Toolbox, request: DownloadRequest): Prom
   const archive = toolbox.newPath();
   try {
     const said = await toolbox.output({ task, text: PACK, args: [archive, dir, base], slow: true, signal });
-    if (said.endsWith("packed\n")) {
-      const limited = AbortSignal.any([
-        AbortSignal.timeout(TRANSFER_SEC * 1000),
-        ...(signal ? [signal] : []),
-      ]);
-      const open = (): Promise<Readable> =>
-        toolbox.remote.fs.downloadFileStream(archive, { signal: limited, timeout: TRANSFER_SEC });
-      const fetchArchive = (): Promise<Readable> => toolbox.call(task, open, signal);
-      return await unpackDownload(await fetchArchive(), request, fetchArchive);
-    }
-    const sink = new DownloadSink(request);
-    if (said.endsWith("other\n")) await sink.add({ path: "", type: "other" });
-    return sink.finish();
+    if (!said.endsWith("packed\n"))
+      return await downloadOfOne(said.endsWith("other\n") ? { path: "", type: "other" } : null, request);
+    const options = {
+      signal: anySignal(AbortSignal.timeout(TRANSFER_SEC * 1000), signal),
+      timeout: TRANSFER_SEC,
+    };
+    const open = (): Promise<Readable> => toolbox.remote.fs.downloadFileStream(archive, options);
+    const fetchArchive = (): Promise<Readable> => toolbox.call(task, open, signal);
+    return await unpackDownload(await fetchArchive(), request, fetchArchive);
   } finally {
     toolbox.discard(archive);
   }

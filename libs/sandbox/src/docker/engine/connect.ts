@@ -4,14 +4,14 @@ import { inspect } from "node:util";
 import { infrastructureError } from "@benchgate/task";
 import Docker from "dockerode";
 import type { Candidate, Endpoint } from "./endpoints.js";
-import { Engine, type Patience, ping } from "./engine.js";
+import { Engine, type Timeouts, ping } from "./engine.js";
 import { reasonOf } from "./errors.js";
 
 /** Idle connections close before an engine would close them under a new request. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 4000 };
 
 /** The first candidate that answers. */
-export async function connect(candidates: readonly Candidate[], patience: Patience): Promise<Engine> {
+export async function connect(candidates: readonly Candidate[], timeouts: Timeouts): Promise<Engine> {
   const attempts: string[] = [];
   for (const candidate of candidates) {
     let name = candidate.name;
@@ -19,9 +19,9 @@ export async function connect(candidates: readonly Candidate[], patience: Patien
       const endpoint = await candidate.endpoint();
       if (!name.includes(endpoint.address)) name += ` at ${endpoint.address}`;
       const docker = clientFor(endpoint);
-      const headers = await ping(docker, patience.silenceMs);
+      const headers = await ping(docker, timeouts.silenceMs);
       if (headers.ostype === "windows") throw new Error("it runs Windows containers, not Linux ones");
-      return new Engine(docker, endpoint, headers["libpod-api-version"]?.toString() ?? null, patience);
+      return new Engine(docker, endpoint, headers["libpod-api-version"]?.toString() ?? null, timeouts);
     } catch (error) {
       attempts.push(`  ${name}: ${reasonOf(error)}`);
     }

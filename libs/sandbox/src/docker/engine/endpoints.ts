@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists } from "@benchgate/task";
+import { ifExists, sha256 } from "@benchgate/task";
 import { z } from "zod";
 import { type Env, configFolder, readDockerConfig, readSettings } from "./config.js";
 
@@ -69,7 +68,7 @@ async function fromVariables(address: string, env: Env): Promise<Endpoint> {
 async function fromContext(name: string, env: Env): Promise<Endpoint> {
   const folder = configFolder(env);
   if (folder === null) throw new Error("neither HOME nor DOCKER_CONFIG is set");
-  const id = createHash("sha256").update(name).digest("hex");
+  const id = sha256(name);
   const context = await readSettings(join(folder, "contexts", "meta", id, "meta.json"), contextSchema);
   if (!context) throw new Error(`${folder} has no such context`);
   const { Host, SkipTLSVerify } = context.Endpoints.docker;

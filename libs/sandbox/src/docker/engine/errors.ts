@@ -1,6 +1,6 @@
 import { BenchgateError, codeOf, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
 
-/** The engine answered with an error. It is ours until a caller knows better from `status` and `said`. */
+/** The engine's answer of an error. It is an infrastructure error, unless a caller blames the task by `status` and `said`. */
 export class Refusal extends BenchgateError {
   constructor(
     task: string,

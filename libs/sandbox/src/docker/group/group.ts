@@ -8,24 +8,26 @@ import type {
   ServiceSpec,
   SideService,
 } from "@benchgate/registry";
-import { taskError } from "@benchgate/task";
+import { taskError, type Limits } from "@benchgate/task";
 import type Docker from "dockerode";
-import { limitNotes } from "../../shared/index.js";
+import { memoized, orUndo } from "../../shared/promises.js";
+import { limitNotes, RUN_LABEL, plainSpec } from "../../shared/spec.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
+import { removeContainers, removeResource } from "../engine/remove.js";
+import type { Guard } from "../guard/guard.js";
 import type { Holder } from "../guard/holder.js";
-import type { ImageStore } from "../images/store.js";
-import { RUN_LABEL, removeContainer, removeVolume } from "../remove.js";
-import { type Container, UNKNOWN_USER } from "../sandbox/container.js";
-import type { Limiter } from "../sandbox/limiter.js";
-import { containerRequest } from "../sandbox/request.js";
-import { type Creator, checkSpec, create, launch, startSandbox } from "../sandbox/start.js";
+import type { ImageCache } from "../images/cache.js";
+import { Container, UNKNOWN_USER } from "../sandbox/container.js";
+import type { LimitSupport } from "../sandbox/limits.js";
+import { containerRequest, merged, envList } from "../sandbox/request.js";
+import { type CreateContainer, startSandbox, startContainer } from "../sandbox/start.js";
 import { GroupNetworks } from "./networks.js";
 import { DockerService } from "./service.js";
-import { checkGuardable, merged, requestFor, splitNetwork } from "./settings.js";
+import { checkGuardable, requestFor, splitNetwork } from "./settings.js";
 
 /** How engines refuse what a Compose file asks of a container. */
-const ASKED_AMISS =
+const BAD_SETTINGS =
   /executable file|exec format|no command|not a directory|is a directory|unknown capability|invalid (capability|ulimit|security|ip address|add-host)|sysctl|ulimit|rlimit|security.?opt|(stat |device.*)\/dev\/|duplicate mount|minimum memory|memory limit too low|conflicting options|unable to start container process: exec/i;
 
 export class DockerGroup implements SandboxGroup {
@@ -35,80 +37,59 @@ export class DockerGroup implements SandboxGroup {
   private readonly containers = new Map<string, Container>();
   /** By member. Only a guarded group has them. */
   private readonly holders = new Map<string, Holder>();
-  private removal: Promise<void> | undefined;
 
   constructor(
     private readonly engine: Engine,
-    private readonly images: ImageStore,
-    private readonly limiter: Limiter,
+    private readonly images: ImageCache,
+    private readonly limits: LimitSupport,
+    private readonly guard: () => Promise<Guard>,
     private readonly spec: GroupSpec,
   ) {
     this.networks = new GroupNetworks(engine, spec, this.prefix);
   }
 
   async open(): Promise<this> {
-    try {
-      await this.networks.create();
-      await this.createVolumes();
-      return this;
-    } catch (error) {
-      await this.dispose().catch(() => undefined);
-      throw error;
-    }
+    const opening = this.networks.create().then(() => this.createVolumes());
+    await orUndo(opening, this.dispose);
+    return this;
   }
 
   async startSandbox(member: MemberSpec): Promise<Sandbox> {
     const facts = await this.images.facts(member.image.id, member.signal);
     const image = { ...facts, user: member.settings.user ?? facts.user };
-    const guarded = this.spec.guard && (await import("../guard/held-sandbox.js"));
-    const sandbox = await startSandbox(
-      this.engine,
-      this.limiter,
-      this.sandboxSpec(member),
-      image,
-      this.creator(member),
-      guarded &&
-        ((container, started) => new guarded.GuardedSandbox(container, started, () => this.holders.values())),
-    ).catch((error: unknown) => {
-      throw blamed(error, member.name);
-    });
+    const ensureRunning = async (): Promise<void> => {
+      for (const holder of this.holders.values()) await holder.ensureRunning();
+    };
+    const placement = { create: this.creatorFor(member), network: { ensureRunning } };
+    const spec = this.sandboxSpec(member);
+    const sandbox = await startSandbox(this.engine, this.limits, spec, image, placement).catch(
+      (error: unknown) => {
+        throw asServiceFailure(error, member.name);
+      },
+    );
     if (member.intercept && !this.spec.networks.some(({ online }) => online)) {
       const owner = this.holders.get(member.name)?.container.id;
-      await (await this.images.guard()).intercept(this.spec, sandbox, owner);
+      await (await this.guard()).intercept(this.spec, sandbox, owner);
     }
     return sandbox;
   }
 
   async startService(member: ServiceSpec): Promise<SideService> {
-    const { engine, limiter } = this;
-    const { entrypoint, command, env, limits } = member;
+    const { entrypoint, command, env } = member;
     const spec = this.sandboxSpec({ ...member, folders: [] });
-    await checkSpec(engine, spec);
-    for (;;) {
-      spec.signal.throwIfAborted();
-      const sent = limiter.accepted(limits);
-      const request = {
-        ...containerRequest(spec, sent),
-        Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
-        // An empty list would leave the image's entrypoint in place.
-        ...(entrypoint?.length === 0
-          ? { Entrypoint: command?.slice(0, 1), Cmd: command?.slice(1) }
-          : { Entrypoint: entrypoint?.slice(), Cmd: command?.slice() }),
-      };
-      try {
-        const container = await this.creator(member)(request);
-        await launch(container);
-        return new DockerService(
-          container,
-          member.settings,
-          limitNotes(await limiter.knownUnenforced(limits), "docker"),
-        );
-      } catch (error) {
-        if (!(error instanceof Refusal) || !limiter.learnRefusal(sent, error.said))
-          throw blamed(error, member.name);
-        await this.remove([member.name]);
-      }
-    }
+    // An empty list would leave the image's entrypoint in place.
+    const program =
+      entrypoint?.length === 0
+        ? { Entrypoint: command?.slice(0, 1), Cmd: command?.slice(1) }
+        : { Entrypoint: entrypoint?.slice(), Cmd: command?.slice() };
+    const make = (sent: Limits): Promise<Container> =>
+      this.creatorFor(member)({ ...containerRequest(spec, sent), Env: envList(env), ...program });
+    return startContainer(this.engine, this.limits, spec, make, async (container) => {
+      const warnings = limitNotes(await this.limits.knownUnenforced(member.limits), "docker");
+      return new DockerService(container, member.settings, warnings);
+    }).catch((error: unknown) => {
+      throw asServiceFailure(error, member.name);
+    });
   }
 
   async stop(name: string): Promise<void> {
@@ -121,35 +102,23 @@ export class DockerGroup implements SandboxGroup {
       });
   }
 
-  dispose(): Promise<void> {
-    return (this.removal ??= this.removeAll().catch((error: unknown) => {
-      this.removal = undefined;
-      throw error;
-    }));
-  }
-
-  private async removeAll(): Promise<void> {
-    await this.remove([...this.containers.keys()]);
+  readonly dispose = memoized(async () => {
+    const { engine } = this;
+    await removeContainers(
+      engine,
+      [...this.containers.values()].map(({ id }) => id),
+    );
     await Promise.all([...new Set(this.holders.values())].map((holder) => holder.remove()));
-    await Promise.all([
-      this.networks.remove(),
-      ...[...this.volumes.values()].map((id) => removeVolume(this.engine, id)),
-    ]);
-  }
-
-  private async remove(names: readonly string[]): Promise<void> {
-    const ids = names.flatMap((name) => this.containers.get(name)?.id ?? []);
-    const removals = ids.map((id) => removeContainer(this.engine, id));
-    await Promise.allSettled(removals);
-    await Promise.all(removals);
-  }
+    const volumes = [...this.volumes.values()].map((id) => removeResource(engine, "volume", id));
+    await Promise.all([this.networks.remove(), ...volumes]);
+  });
 
   private sandboxSpec(member: MemberSpec): SandboxSpec {
-    // The creator replaces this with the member's own networks.
+    // `creatorFor` replaces this with the member's own networks.
     return { ...member, runId: this.spec.runId, network: { mode: "no-network" } };
   }
 
-  private creator({ name, volumes, settings }: Omit<MemberSpec, "folders">): Creator {
+  private creatorFor({ name, volumes, settings }: Omit<MemberSpec, "folders">): CreateContainer {
     const { engine, spec } = this;
     const member = spec.members.find((each) => each.name === name);
     if (!member) throw new Error(`The group has no member ${name}.`);
@@ -170,7 +139,7 @@ export class DockerGroup implements SandboxGroup {
       }
     };
     const make = async (...requests: Docker.ContainerCreateOptions[]): Promise<Container> => {
-      const container = await create(engine, merged(...requests));
+      const container = await Container.create(engine, ...requests);
       this.containers.set(name, container);
       return container;
     };
@@ -186,7 +155,7 @@ export class DockerGroup implements SandboxGroup {
       }
       const [ofNetwork, rest] = splitNetwork(asked);
       const membership = { request: merged(networked, ofNetwork), peers, connect };
-      const holder = shared ?? (await (await this.images.guard()).hold({ runId, guard, signal }, membership));
+      const holder = shared ?? (await (await this.guard()).hold({ runId, guard, signal }, membership));
       this.holders.set(name, holder);
       return make(request, rest, holder.joining);
     };
@@ -210,23 +179,15 @@ export class DockerGroup implements SandboxGroup {
     if (copies.length === 0) return;
     const { runId, image, signal } = spec;
     const Binds = copies.map(({ target }) => `${target.slice(1)}:${target}`);
-    const limits = { cpus: null, memoryMb: null, storageMb: null };
+    const fillerSpec = plainSpec(image.id, { runId, signal, network: false });
     const filler = await startSandbox(
       engine,
-      this.limiter,
-      {
-        runId,
-        image,
-        network: { mode: "no-network" },
-        limits,
-        env: {},
-        workdir: null,
-        folders: [],
-        mounts: [],
-        signal,
-      },
+      this.limits,
+      fillerSpec,
       await this.images.facts(image.id, signal),
-      (request) => create(engine, merged(request, { HostConfig: { Binds } })),
+      {
+        create: (request) => Container.create(engine, request, { HostConfig: { Binds } }),
+      },
     );
     try {
       await filler.upload(copies, signal);
@@ -236,8 +197,8 @@ export class DockerGroup implements SandboxGroup {
   }
 }
 
-function blamed(error: unknown, name: string): unknown {
-  if (!(error instanceof Refusal) || !(ASKED_AMISS.test(error.said) || UNKNOWN_USER.test(error.said)))
+function asServiceFailure(error: unknown, name: string): unknown {
+  if (!(error instanceof Refusal) || !(BAD_SETTINGS.test(error.said) || UNKNOWN_USER.test(error.said)))
     return error;
   const message = `The service ${name} cannot start: ${error.said.trim()}. Mend it in the Compose file, or in its image.`;
   return taskError("service-failed", message, error);

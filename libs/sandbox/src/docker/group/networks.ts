@@ -3,9 +3,10 @@ import { existsSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import type { GroupMember, GroupSpec } from "@benchgate/registry";
 import type Docker from "dockerode";
+import { RUN_LABEL } from "../../shared/spec.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
-import { RUN_LABEL, removeNetwork } from "../remove.js";
+import { removeResource } from "../engine/remove.js";
 
 /** Docker's own pools hold some 30 networks. This range holds 1,024, of 61 members each. */
 const RANGE = "10.231";
@@ -51,7 +52,7 @@ export class GroupNetworks {
   }
 
   async remove(): Promise<void> {
-    await Promise.all([...this.subnets.values()].map(({ id }) => removeNetwork(this.engine, id)));
+    await Promise.all([...this.subnets.values()].map(({ id }) => removeResource(this.engine, "network", id)));
   }
 
   attachment(member: GroupMember): Attachment {
@@ -76,7 +77,7 @@ export class GroupNetworks {
       this.spec.members.map((each) => this.addressOf(each, subnet)),
     );
     const offline = joined.every(({ subnet }) => !subnet.online);
-    const HostConfig = { NetworkMode: first[0], ExtraHosts: hosts, ...(offline && this.sealed()) };
+    const HostConfig = { NetworkMode: first[0], ExtraHosts: hosts, ...(offline && this.offlineSettings()) };
     return {
       request: { HostConfig, NetworkingConfig: { EndpointsConfig: { [first[0]]: first[1] } } },
       later,
@@ -86,7 +87,7 @@ export class GroupNetworks {
   }
 
   /** An engine's resolver may pass names on to the internet, and Podman's bridge has a link-local address. */
-  private sealed(): Docker.HostConfig {
+  private offlineSettings(): Docker.HostConfig {
     const linkLocal = this.engine.podman !== null && existsSync("/proc/sys/net/ipv6");
     const Sysctls = { "net.ipv6.conf.all.disable_ipv6": "1", "net.ipv6.conf.lo.disable_ipv6": "0" };
     return { Dns: ["127.0.0.1"], ...(linkLocal && { Sysctls }) };

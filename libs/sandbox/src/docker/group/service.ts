@@ -1,9 +1,10 @@
 import type { DownloadRequest, DownloadResult, ExecResult, SideService } from "@benchgate/registry";
 import type { ContainerSettings, Note } from "@benchgate/task";
 import { OutputCollector } from "../../shared/index.js";
-import { get } from "../engine/engine.js";
+import { anySignal, onTimeout } from "../../shared/promises.js";
 import { Refusal } from "../engine/errors.js";
 import type { Container } from "../sandbox/container.js";
+import { envList } from "../sandbox/request.js";
 import { FrameReader, Session } from "../sandbox/session.js";
 import { download } from "../sandbox/transfer.js";
 
@@ -30,25 +31,10 @@ export class DockerService implements SideService {
     return returns ? null : State.ExitCode;
   }
 
-  async exec({
-    command,
-    env = {},
-    user,
-    timeoutSec,
-    signal,
-  }: Parameters<SideService["exec"]>[0]): Promise<ExecResult> {
+  async exec(request: Parameters<SideService["exec"]>[0]): Promise<ExecResult> {
+    const { command, env, user, timeoutSec, signal } = request;
     const output = new OutputCollector({});
-    const ended = (exitCode: number | null): ExecResult => ({
-      exitCode,
-      ...output.result(),
-      timedOut: exitCode === null,
-      outOfMemory: false,
-    });
-    const options = {
-      Cmd: [...command],
-      Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
-      User: user ?? undefined,
-    };
+    const options = { Cmd: [...command], Env: envList(env), User: user ?? undefined };
     const timeUp = new AbortController();
     let timer: NodeJS.Timeout | undefined;
     let session: Session | undefined;
@@ -56,18 +42,16 @@ export class DockerService implements SideService {
       session = await Session.open(this.container, "run a command in a service", options, (chunk, stream) =>
         output.push(chunk, stream),
       );
-      if (timeoutSec) timer = setTimeout(() => timeUp.abort(), Math.min(timeoutSec * 1000, 2 ** 31 - 1));
-      const exitCode = await session.finish(
-        AbortSignal.any(signal ? [signal, timeUp.signal] : [timeUp.signal]),
-      );
+      timer = onTimeout(timeoutSec || null, () => timeUp.abort());
+      const exitCode = await session.finish(anySignal(signal, timeUp.signal));
       signal?.throwIfAborted();
-      return ended(exitCode);
+      return output.ended(exitCode);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const { State } = await this.container.state();
       if (State.Running && !CANNOT_START.test(error.said)) throw error;
       output.push(Buffer.from(error.said), "stderr");
-      return ended(126);
+      return output.ended(126);
     } finally {
       clearTimeout(timer);
       session?.close();
@@ -82,15 +66,10 @@ export class DockerService implements SideService {
     const { engine, id } = this.container;
     const output = new OutputCollector({ maxOutputBytes: LOG_BYTES });
     const frames = new FrameReader((chunk) => output.push(chunk, "stdout"));
-    await engine.call("read a service's output", async ({ abortSignal, moving }) => {
+    await engine.call("read a service's output", async ({ get, tracked }) => {
       const options = { stdout: true, stderr: true, tail: LOG_LINES };
-      const reply = await get(engine.docker, {
-        path: `/containers/${id}/logs?`,
-        options,
-        statusCodes: { 200: true },
-        abortSignal,
-      });
-      for await (const chunk of moving<Buffer>(reply)) {
+      const reply = await get(`/containers/${id}/logs?`, { options });
+      for await (const chunk of tracked<Buffer>(reply)) {
         if (this.settings.tty) output.push(chunk, "stdout");
         else frames.push(chunk);
       }

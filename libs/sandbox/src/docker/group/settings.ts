@@ -5,20 +5,6 @@ type Request = Docker.ContainerCreateOptions;
 /** dockerode's types leave `ExtraHosts` open. */
 type NetworkSettings = Omit<Docker.HostConfig, "ExtraHosts"> & { ExtraHosts?: string[] };
 
-/** Later requests win, but lists and sysctls add up. */
-export function merged(...requests: Request[]): Request {
-  const host: Record<string, unknown> = {};
-  for (const [key, value] of requests.flatMap(({ HostConfig }) =>
-    Object.entries<unknown>({ ...HostConfig }),
-  )) {
-    const before = host[key];
-    if (Array.isArray(before) && Array.isArray(value)) host[key] = before.concat(value);
-    else if (key === "Sysctls") host[key] = { ...(before as object), ...(value as object) };
-    else if (value !== undefined) host[key] = value;
-  }
-  return Object.assign({}, ...requests, { HostConfig: host }) as Request;
-}
-
 /** Offline, a member has no raw sockets, with which it could hand packets to the host on the bridge. */
 export function requestFor(settings: ContainerSettings, offline: boolean): Request {
   const { restart, capAdd = [], capDrop = [], devices, ulimits } = settings;

@@ -1,6 +1,6 @@
 import { Socket } from "node:net";
-import type { Duplex } from "node:stream";
-import { PassThrough } from "node:stream";
+import { type Duplex, PassThrough } from "node:stream";
+import { dial } from "../engine/engine.js";
 import { unreachable } from "../engine/errors.js";
 import type { Container } from "../sandbox/container.js";
 import { FrameReader } from "../sandbox/session.js";
@@ -20,19 +20,14 @@ export function inContainer<T>(
   onDetached?: () => void,
 ): Promise<T> {
   return engine.call(TASK, async ({ abortSignal }) => {
-    const socket = await new Promise<Duplex>((resolve, reject) => {
-      // dockerode's own `attach` sends its options as a body, which would become the program's first input.
-      const request = {
-        path: `/containers/${id}/attach?`,
-        options: { stream: true, stdin: true, stdout: true },
-        file: Buffer.alloc(0),
-        statusCodes: { 200: true },
-        abortSignal,
-      };
-      engine.docker.modem.dial(
-        { ...request, method: "POST", isStream: true, hijack: true },
-        (error, reply) => (error ? reject(error) : resolve(reply as Duplex)),
-      );
+    // dockerode's own `attach` sends its options as a body, which would become the program's first input.
+    const socket = await dial<Duplex>(engine.docker, {
+      method: "POST",
+      path: `/containers/${id}/attach?`,
+      options: { stream: true, stdin: true, stdout: true },
+      file: Buffer.alloc(0),
+      hijack: true,
+      abortSignal,
     });
     const stdout = new PassThrough();
     const frames = new FrameReader((chunk) => stdout.write(chunk));
@@ -47,7 +42,7 @@ export function inContainer<T>(
 
     const chunks = stdout[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
     async function read(length: number): Promise<Buffer> {
-      // The program says nothing unasked, so no chunk holds the start of the next reply.
+      // The program writes only in reply to a request, so no chunk holds the start of the next reply.
       let reply = Buffer.alloc(0);
       while (reply.length < length) {
         const { value } = await chunks.next();

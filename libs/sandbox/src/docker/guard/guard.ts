@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
-import { json } from "node:stream/consumers";
 import type { NetworkGuard, Sandbox } from "@benchgate/registry";
 import {
   HOST_NAMES,
@@ -13,20 +12,21 @@ import {
   isBenchgateError,
   ownAddresses,
   resolvePrivateHosts,
+  untilAborted,
 } from "@benchgate/task";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { interceptionMessages } from "../../netlink/interception.js";
 import { PROTOCOL } from "../../netlink/netlink.js";
-import { packUploads, untilAborted } from "../../shared/index.js";
-import { type Engine, get } from "../engine/engine.js";
+import { packUploads } from "../../shared/index.js";
+import { memoized } from "../../shared/promises.js";
+import { RUN_LABEL } from "../../shared/spec.js";
+import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
-import { merged } from "../group/settings.js";
+import type { ImageCache } from "../images/cache.js";
 import { importImage } from "../images/import.js";
-import type { ImageStore } from "../images/store.js";
-import { RUN_LABEL, removeContainer } from "../remove.js";
-import type { Container } from "../sandbox/container.js";
-import { create, launch } from "../sandbox/start.js";
+import { Container } from "../sandbox/container.js";
+import { merged } from "../sandbox/request.js";
 import { inContainer } from "./attach.js";
 import { type Firewall, firewallMessages } from "./firewall.js";
 import { Holder } from "./holder.js";
@@ -68,91 +68,82 @@ const NOT_GRANTED = /capabilit|not permitted|not allowed|authorization denied/i;
 
 /** Makes guarded network namespaces on one engine. */
 export class Guard {
-  private readonly known = new Map<string, Promise<unknown>>();
+  /** The engine's own, since a program that is emulated cannot talk to nftables. */
+  readonly architecture = memoized(async (): Promise<Architecture> => {
+    const { Arch } = await this.engine.call("name its processor", ({ getJson }) =>
+      getJson("/version", z.object({ Arch: z.string() })),
+    );
+    if (Arch === "amd64" || Arch === "arm64") return Arch;
+    throw cannotGuard(`the engine's processor is ${Arch}`, "Use an engine on amd64 or arm64.");
+  });
+  private readonly engineAddresses = memoized(async (runId: string) => {
+    const { endpoint } = this.engine;
+    const named = "host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : [];
+    return [...named, ...(await this.readOn("host", runId, readAddresses))];
+  });
+  private readonly bridgeResolvers = memoized((runId: string) => this.readOn("bridge", runId, readResolvers));
+  private image = memoized(() => this.makeImage());
 
   constructor(
     private readonly engine: Engine,
-    private readonly images: ImageStore,
+    private readonly images: ImageCache,
   ) {}
-
-  /** The engine's own, since a program that is emulated cannot talk to nftables. */
-  architecture(): Promise<Architecture> {
-    return this.once("architecture", async () => {
-      const { Arch } = await this.engine.call("name its processor", async ({ abortSignal }) => {
-        const reply = await get(this.engine.docker, {
-          path: "/version",
-          statusCodes: { 200: true },
-          abortSignal,
-        });
-        return z.object({ Arch: z.string() }).parse(await json(reply));
-      });
-      if (Arch === "amd64" || Arch === "arm64") return Arch;
-      throw cannotGuard(`the engine's processor is ${Arch}`, "Use an engine on amd64 or arm64.");
-    });
-  }
 
   /** The host is both this machine and the engine's, which may be another. */
   addresses({ runId, guard, signal }: GuardRequest): Promise<Addresses> {
-    const { endpoint } = this.engine;
     return untilAborted(signal, async () => {
       const [allowed, ...own] = await Promise.all([
         resolvePrivateHosts(guard.privateHosts),
         ownAddresses(),
-        this.once(`addresses ${runId}`, async () => [
-          ...("host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : []),
-          ...(await this.look(runId, "host", readAddresses)),
-        ]),
+        this.engineAddresses(runId),
       ]);
       const isPublic = (range: string): boolean => forbiddenKind(range.replace(/\/.*/, ""), []) === null;
       return { own: own.flat().filter(isPublic), allowed };
     });
   }
 
-  /** A namespace whose rules are within it. They hold for containers that have no raw sockets. */
+  /** Makes a network namespace that has the rules itself. They hold for containers that have no raw sockets. */
   hold(request: GuardRequest, member?: Membership): Promise<Holder> {
     const Hostname = member?.request.Hostname ?? newHostname();
-    const network = merged(member?.request ?? onNetwork("bridge"), { Hostname }, this.administering(request));
-    return this.starting(request.runId, async (start) => {
+    const network = merged(
+      member?.request ?? onNetwork("bridge"),
+      { Hostname },
+      this.holderSettings(request),
+    );
+    return this.withContainers(request.runId, async (start) => {
       const addresses = await this.addresses(request);
       const container = await start(network, member?.connect);
       const holder = new Holder(container, Hostname);
-      await this.in(container, holder, async (calls) => {
+      await this.callIn(container, holder, async (calls) => {
         const asked = member?.request.HostConfig?.Dns ?? [];
         // A resolver that the task names is like any other address.
         const resolvers = (await readResolvers(calls)).filter((address) => !asked.includes(address));
-        if (resolvers.includes(DOCKER_RESOLVER)) {
-          const { runId } = request;
-          resolvers.push(
-            ...(await this.once(`resolvers ${runId}`, () => this.look(runId, "bridge", readResolvers))),
-          );
-        }
-        await install(calls, request.guard, addresses, {
-          resolvers,
-          peers: member?.peers ?? [],
-          routes: false,
-        });
+        if (resolvers.includes(DOCKER_RESOLVER))
+          resolvers.push(...(await this.bridgeResolvers(request.runId)));
+        const peers = member?.peers ?? [];
+        await install(calls, request.guard, addresses, { resolvers, peers, routes: false });
       });
       return holder;
     });
   }
 
-  /** A namespace whose only way out is a second one, which has the rules. They hold for raw sockets too. */
+  /** Makes a network namespace whose only way out is a second one, which has the rules. They hold for raw sockets too. */
   holdBehindRouter(request: GuardRequest): Promise<Holder> {
     const Hostname = newHostname();
-    return this.starting(request.runId, async (start) => {
+    return this.withContainers(request.runId, async (start) => {
       const addresses = await this.addresses(request);
       const forwarding = { HostConfig: { Sysctls: { "net.ipv4.ip_forward": "1" } } };
-      const router = await start(merged(onNetwork("bridge"), forwarding, this.administering(request)));
+      const router = await start(merged(onNetwork("bridge"), forwarding, this.holderSettings(request)));
       const HostConfig = { PidMode: `container:${router.id}`, ExtraHosts: [`${Hostname}:${LINK.inner}`] };
       const inner = await start(
-        merged(onNetwork("none"), { Hostname, HostConfig }, this.administering(request)),
+        merged(onNetwork("none"), { Hostname, HostConfig }, this.holderSettings(request)),
       );
       const holder = new Holder(inner, Hostname, router);
-      const ofInner = await this.in(inner, holder, async (calls) => {
+      const ofInner = await this.callIn(inner, holder, async (calls) => {
         await calls.netlink("making a veth pair", PROTOCOL.route, innerMessages());
         return readResolvers(calls);
       });
-      await this.in(router, holder, async (calls) => {
+      await this.callIn(router, holder, async (calls) => {
         const resolvers = [...ofInner, ...(await readResolvers(calls))];
         await install(calls, request.guard, addresses, { resolvers, peers: [], routes: true });
         await calls.netlink("setting up a veth pair", PROTOCOL.route, routerMessages());
@@ -171,15 +162,14 @@ export class Guard {
     owner = sandbox.id,
   ): Promise<void> {
     try {
-      await this.starting(runId, async (start) => {
-        const container = await start({
-          HostConfig: { NetworkMode: `container:${owner}`, CapAdd: ["NET_ADMIN"] },
-        });
-        await this.in(container, null, async (calls) => {
+      await this.withContainers(runId, async (start) => {
+        const HostConfig = { NetworkMode: `container:${owner}`, CapAdd: ["NET_ADMIN"] };
+        const container = await start({ HostConfig });
+        await this.callIn(container, null, async (calls) => {
           for (const [protocol, messages] of interceptionMessages())
             await calls.netlink("intercepting connections", protocol, messages);
         });
-        await removeContainer(this.engine, container.id);
+        await container.remove();
       });
     } catch (error) {
       const isUnable =
@@ -193,29 +183,29 @@ export class Guard {
   }
 
   /** What a holder needs to set its rules. Podman always lists its host in /etc/hosts, and Docker when asked. */
-  private administering({ guard }: GuardRequest): Request {
+  private holderSettings({ guard }: GuardRequest): Request {
     const names =
       this.engine.podman === null ? HOST_NAMES.filter((name) => guard.privateHosts.includes(name)) : [];
     return { HostConfig: { CapAdd: ["NET_ADMIN"], ExtraHosts: names.map((name) => `${name}:host-gateway`) } };
   }
 
   /** Reads from a container on that network, which has no capability to change it. */
-  private look<T>(
-    runId: string,
+  private readOn<T>(
     network: "host" | "bridge",
+    runId: string,
     read: (calls: SystemCalls) => Promise<T>,
   ): Promise<T> {
     // Docker with remapped users gives the host's network only together with its users.
     const users = network === "host" && this.engine.podman === null && { UsernsMode: "host" };
-    return this.starting(runId, async (start) => {
+    return this.withContainers(runId, async (start) => {
       const container = await start({ HostConfig: { NetworkMode: network, CapDrop: ["ALL"], ...users } });
-      const found = await this.in(container, null, read);
-      await removeContainer(this.engine, container.id);
+      const found = await this.callIn(container, null, read);
+      await container.remove();
       return found;
     });
   }
 
-  private async in<T>(
+  private async callIn<T>(
     container: Container,
     holder: Holder | null,
     work: (calls: SystemCalls) => Promise<T>,
@@ -228,7 +218,7 @@ export class Guard {
   }
 
   /** Lets `work` start containers of the guard's image, and removes them if it fails. */
-  private async starting<T>(
+  private async withContainers<T>(
     runId: string,
     work: (start: (request: Request, connect?: Membership["connect"]) => Promise<Container>) => Promise<T>,
   ): Promise<T> {
@@ -243,46 +233,28 @@ export class Guard {
           StopSignal: "SIGKILL",
           HostConfig: { Init: false, LogConfig: { Type: "none", Config: {} } },
         };
-        const container = await create(this.engine, merged(own, request));
+        const container = await Container.create(this.engine, own, request);
         started.unshift(container);
         await connect?.(container);
-        await launch(container);
+        await container.start();
         return container;
       });
     } catch (error) {
       // Someone may have removed the image.
-      this.known.delete("image");
-      for (const { id } of started) await removeContainer(this.engine, id).catch(() => undefined);
+      this.image = memoized(() => this.makeImage());
+      for (const container of started) await container.remove().catch(() => undefined);
       throw error;
     }
   }
 
-  private image(): Promise<string> {
-    return this.once("image", async () => {
-      const content = guardProgram(await this.architecture());
-      const name = `localhost/benchgate-guard:${digestOf([content.toString("hex")])}`;
-      // Every trial waits for this one, so none may abort it.
-      await this.images.findOrMake(name, new AbortController().signal, () =>
-        importImage(
-          this.engine,
-          name,
-          packUploads([{ kind: "content", target: PROGRAM, content, mode: 0o755 }]),
-        ),
-      );
-      return name;
-    });
-  }
-
-  /** A failure is not kept. */
-  private once<T>(key: string, find: () => Promise<T>): Promise<T> {
-    const found =
-      this.known.get(key) ??
-      find().catch((error: unknown) => {
-        this.known.delete(key);
-        throw error;
-      });
-    this.known.set(key, found);
-    return found as Promise<T>;
+  private async makeImage(): Promise<string> {
+    const content = guardProgram(await this.architecture());
+    const name = `localhost/benchgate-guard:${digestOf([content.toString("hex")])}`;
+    const files = [{ kind: "content", target: PROGRAM, content, mode: 0o755 } as const];
+    // Every trial waits for this image, so none may abort it.
+    const { signal } = new AbortController();
+    await this.images.findOrMake(name, signal, () => importImage(this.engine, name, packUploads(files)));
+    return name;
   }
 }
 

@@ -1,10 +1,10 @@
-import { infrastructureError, isBenchgateError } from "@benchgate/task";
+import { infrastructureError } from "@benchgate/task";
 import type Docker from "dockerode";
-import { removeContainer } from "../remove.js";
-import type { Container } from "../sandbox/container.js";
+import { type Container, saysEnded } from "../sandbox/container.js";
+import type { GuardedNetwork } from "../sandbox/sandbox.js";
 
 /** A container of ours that owns a guarded network namespace, for others to join. */
-export class Holder {
+export class Holder implements GuardedNetwork {
   private isDetached = false;
 
   constructor(
@@ -31,17 +31,16 @@ export class Holder {
     if (!this.isDetached) return;
     for (const container of this.router ? [this.container, this.router] : [this.container]) {
       await container.inspect().catch((error: unknown) => {
-        if (!isBenchgateError(error) || !/^sandbox-(gone|wrecked)$/.test(error.kind)) throw error;
+        if (!saysEnded(error)) throw error;
         const message = "The network broke: the guard's container, which holds it, was ended. Run again.";
         throw infrastructureError("network-broken", message, error);
       });
     }
   }
 
-  /** Once those that joined it are gone. */
+  /** Call it once the containers that joined its network are gone. */
   async remove(): Promise<void> {
-    const { engine, id } = this.container;
-    await removeContainer(engine, id);
-    if (this.router) await removeContainer(engine, this.router.id);
+    await this.container.remove();
+    await this.router?.remove();
   }
 }

@@ -1,14 +1,21 @@
 /** A veth pair from a namespace with no other network to its router. The numbers are those of linux/rtnetlink.h. */
-import { prefixOf } from "@benchgate/task";
-import { FLAG, attribute, littleEndian, message, nested } from "../../netlink/netlink.js";
+import {
+  FLAG,
+  attribute,
+  littleEndian,
+  message,
+  nested,
+  addressBytes,
+  addAddress,
+  addDefaultRoute,
+} from "../../netlink/netlink.js";
 
 /** Both ends have this index. The addresses are reserved for links within one machine (RFC 7335). */
 export const LINK = { index: 1_000_000, router: "192.0.0.1", inner: "192.0.0.2" };
 
 const PREFIX_LENGTH = 30;
-const MESSAGE = { newLink: 16, setLink: 19, newAddress: 20, newRoute: 24 };
+const MESSAGE = { newLink: 16, setLink: 19 };
 const LINK_ATTRIBUTE = { name: 3, kind: 18, namespaceOfProcess: 19 };
-const AF_INET = 2;
 const IS_UP = 1;
 
 const link = (flags: number): Buffer => littleEndian(0, LINK.index, flags, flags);
@@ -21,24 +28,17 @@ export function innerMessages(): Buffer {
     attribute(LINK_ATTRIBUTE.namespaceOfProcess, littleEndian(1)),
   ]);
   const kind = nested(LINK_ATTRIBUTE.kind, attribute(1, "veth"), nested(2, attribute(1, peer)));
-  // To everywhere, in the main table, static, of global scope, unicast.
-  const defaultRoute = Buffer.of(AF_INET, 0, 0, 0, 254, 4, 0, 1, 0, 0, 0, 0);
-  const gateway = attribute(5, prefixOf(LINK.router).bytes);
+  const gateway = attribute(5, addressBytes(LINK.router));
   return Buffer.concat([
     message(MESSAGE.newLink, FLAG.create, link(IS_UP), attribute(LINK_ATTRIBUTE.name, "eth0"), kind),
-    addressMessage(LINK.inner, 0),
-    message(MESSAGE.newRoute, FLAG.create | FLAG.acknowledge, defaultRoute, gateway),
+    addAddress(LINK.index, LINK.inner, PREFIX_LENGTH),
+    addDefaultRoute("global", gateway),
   ]);
 }
 
 export function routerMessages(): Buffer {
   return Buffer.concat([
     message(MESSAGE.setLink, 0, link(IS_UP)),
-    addressMessage(LINK.router, FLAG.acknowledge),
+    addAddress(LINK.index, LINK.router, PREFIX_LENGTH, FLAG.acknowledge),
   ]);
-}
-
-function addressMessage(address: string, flags: number): Buffer {
-  const header = [Buffer.of(AF_INET, PREFIX_LENGTH, 0, 0), littleEndian(LINK.index)];
-  return message(MESSAGE.newAddress, FLAG.create | flags, ...header, attribute(2, prefixOf(address).bytes));
 }

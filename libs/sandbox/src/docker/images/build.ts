@@ -9,11 +9,13 @@ import {
   tailOf,
   taskError,
 } from "@benchgate/task";
+import { z } from "zod";
+import type { Dockerfile } from "../../shared/dockerfile.js";
 import { packEntries } from "../../shared/index.js";
-import type { Engine, Watch } from "../engine/engine.js";
+import type { Engine, Call } from "../engine/engine.js";
 import { Refusal, unreachable } from "../engine/errors.js";
 import { causeOf } from "./build-failure.js";
-import type { Builder, Dockerfile } from "./builders.js";
+import type { Builder } from "./builders.js";
 import { type ProgressEvent, progressEvents } from "./progress.js";
 import { pullFailure } from "./pull.js";
 import { traceText } from "./trace.js";
@@ -32,6 +34,7 @@ export interface BuildPlan {
 const DOCKERFILE = ".benchgate.Dockerfile";
 const TASK = "build an image";
 const KEPT_CHARACTERS = 16_384;
+const builtSchema = z.object({ ID: z.string() });
 const STEP = /^(?:\[\d+\/\d+\] )?step \d+(?:\/\d+)? ?: (.*)/gim;
 
 export async function build(engine: Engine, plan: BuildPlan, request: ImageRequest): Promise<void> {
@@ -40,10 +43,8 @@ export async function build(engine: Engine, plan: BuildPlan, request: ImageReque
     const log = new BuildLog(request.onLog);
     try {
       // A step may be quiet for as long as the caller's signal allows.
-      await engine.call(TASK, (watch) => send(engine, plan, request, log, watch), {
-        signal,
-        stallMs: Infinity,
-      });
+      const options = { signal, stallMs: Infinity };
+      await engine.call(TASK, (call) => send(engine, plan, request.network, log, call), options);
       return;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -62,20 +63,19 @@ export async function build(engine: Engine, plan: BuildPlan, request: ImageReque
 async function send(
   engine: Engine,
   plan: BuildPlan,
-  { network }: ImageRequest,
+  network: boolean,
   log: BuildLog,
-  { abortSignal, moving }: Watch,
+  { abortSignal, tracked }: Call,
 ): Promise<void> {
   const files = { ...(await ignoreFile(plan)), [DOCKERFILE]: plan.dockerfile.text };
   const tar = packEntries(plan.context, plan.entries, files);
   let reply: NodeJS.ReadableStream | undefined;
   try {
     const options = { ...optionsFor(plan, network), ...plan.networkOptions, abortSignal };
-    reply = await engine.docker.buildImage(Readable.from(moving(tar)), options);
+    reply = await engine.docker.buildImage(Readable.from(tracked(tar)), options);
     let built = false;
-    for await (const event of progressEvents(moving(reply))) {
-      if (event.error !== undefined) throw new Refusal(TASK, event.error);
-      built ||= typeof event.aux === "object" && event.aux !== null && "ID" in event.aux;
+    for await (const event of progressEvents(TASK, tracked(reply))) {
+      built ||= builtSchema.safeParse(event.aux).success;
       log.add(event);
     }
     if (!built) throw unreachable(engine.endpoint.address, TASK, "its reply ended without an image");
@@ -88,13 +88,8 @@ async function send(
 
 function optionsFor({ builder, tag, dockerfile }: BuildPlan, network: boolean): object {
   const common = { t: tag, dockerfile: DOCKERFILE, rm: true, forcerm: true };
-  if (builder !== "podman") {
-    return {
-      ...common,
-      version: builder === "buildkit" ? "2" : "1",
-      ...(!network && { networkmode: "none" }),
-    };
-  }
+  const version = builder === "buildkit" ? "2" : "1";
+  if (builder !== "podman") return { ...common, version, ...(!network && { networkmode: "none" }) };
   return {
     ...common,
     excludes: JSON.stringify([DOCKERFILE]),

@@ -1,4 +1,5 @@
-import { type DockerfileInfo, taskError } from "@benchgate/task";
+import { taskError } from "@benchgate/task";
+import type { Dockerfile } from "../../shared/dockerfile.js";
 
 export type Builder = "classic" | "buildkit" | "podman";
 
@@ -19,13 +20,8 @@ const PODMAN_SINCE: Readonly<Record<string, string>> = {
   "ADD --link": "5.6",
 };
 
-/** The classic builder leaves these empty, without a word. */
+/** The classic builder leaves these empty, and gives no warning. */
 export const PLATFORM_ARGUMENT = /\b(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)\b/;
-
-export interface Dockerfile extends DockerfileInfo {
-  path: string;
-  text: string;
-}
 
 /** `podman` is its version, or null for Docker. */
 export function chooseBuilder(dockerfile: Dockerfile, podman: string | null, network: boolean): Builder {

@@ -1,7 +1,6 @@
 import { Readable } from "node:stream";
-import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
-import { RUN_LABEL } from "../remove.js";
+import { RUN_LABEL } from "../../shared/spec.js";
+import type { Engine, Call } from "../engine/engine.js";
 import { progressEvents } from "./progress.js";
 
 const TASK = "import an image";
@@ -14,17 +13,13 @@ export async function importImage(
   run?: { runId: string; signal: AbortSignal },
 ): Promise<void> {
   const label = run && { changes: `LABEL ${RUN_LABEL}=${run.runId}` };
-  await engine.call(
-    TASK,
-    async ({ abortSignal, moving }) => {
-      const reply = await engine.docker.importImage(Readable.from(moving(tar)), {
-        repo: name,
-        ...label,
-        abortSignal,
-      });
-      for await (const { error } of progressEvents(moving(reply)))
-        if (error !== undefined) throw new Refusal(TASK, error);
-    },
-    { signal: run?.signal },
-  );
+  const send = async ({ abortSignal, tracked }: Call): Promise<void> => {
+    const reply = await engine.docker.importImage(Readable.from(tracked(tar)), {
+      repo: name,
+      ...label,
+      abortSignal,
+    });
+    await Readable.from(progressEvents(TASK, tracked(reply))).toArray();
+  };
+  await engine.call(TASK, send, { signal: run?.signal });
 }

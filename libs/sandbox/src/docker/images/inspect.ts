@@ -1,6 +1,5 @@
-import { json } from "node:stream/consumers";
 import { z } from "zod";
-import { type Engine, get } from "../engine/engine.js";
+import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import { imageMissing } from "./pull.js";
 
@@ -42,7 +41,7 @@ export async function inspectImage(
   try {
     const { Id, Config } = await engine.call(
       `inspect ${name}`,
-      ({ abortSignal }) => inspect(engine, name, abortSignal),
+      ({ getJson }) => getJson(`/images/${name}/json`, imageSchema),
       { signal },
     );
     return {
@@ -61,18 +60,4 @@ export async function inspectImage(
     if (error.status === 404) return null;
     throw error;
   }
-}
-
-/** dockerode's own `inspect` cannot be aborted, and would hold the process open on a silent engine. */
-async function inspect(
-  engine: Engine,
-  name: string,
-  abortSignal: AbortSignal,
-): Promise<z.infer<typeof imageSchema>> {
-  const reply = await get(engine.docker, {
-    path: `/images/${name}/json`,
-    statusCodes: { 200: true },
-    abortSignal,
-  });
-  return imageSchema.parse(await json(reply));
 }

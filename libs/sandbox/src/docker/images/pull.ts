@@ -1,7 +1,7 @@
 import type { ImageRequest } from "@benchgate/registry";
 import { type BenchgateError, infrastructureError, taskError } from "@benchgate/task";
 import type { Env } from "../engine/config.js";
-import type { Engine } from "../engine/engine.js";
+import type { Engine, Call } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import { credentialsFor } from "./credentials.js";
 import { progressEvents } from "./progress.js";
@@ -31,25 +31,14 @@ export async function pull(
   const task = `pull ${name}`;
   const authconfig = await credentialsFor(name, env);
   onLog?.(`Pulling ${name}\n`);
-  try {
-    await engine.call(
-      task,
-      async ({ abortSignal, moving }) => {
-        const reply = await engine.docker.pull(name, {
-          authconfig,
-          abortSignal,
-          ...(platform && { platform }),
-        });
-        for await (const { error, id, status, progress } of progressEvents(moving(reply))) {
-          if (error !== undefined) throw new Refusal(task, error);
-          if (status && !progress) onLog?.(`${id ? `${id}: ` : ""}${status}\n`);
-        }
-      },
-      { signal },
-    );
-  } catch (error) {
+  const send = async ({ abortSignal, tracked }: Call): Promise<void> => {
+    const reply = await engine.docker.pull(name, { authconfig, abortSignal, ...(platform && { platform }) });
+    for await (const { id, status, progress } of progressEvents(task, tracked(reply)))
+      if (status && !progress) onLog?.(`${id ? `${id}: ` : ""}${status}\n`);
+  };
+  await engine.call(task, send, { signal }).catch((error: unknown) => {
     throw error instanceof Refusal && error.kind !== "disk-full" ? pullFailure(name, error) : error;
-  }
+  });
 }
 
 /** `name` is the image's, or says what it was needed for. */

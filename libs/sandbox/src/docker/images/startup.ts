@@ -1,8 +1,6 @@
-import { json } from "node:stream/consumers";
 import type { Image } from "@benchgate/registry";
 import { z } from "zod";
-import { type Engine, get } from "../engine/engine.js";
-import { insist } from "../remove.js";
+import type { Engine } from "../engine/engine.js";
 
 export type Startup = Pick<Image, "entrypoint" | "healthcheck">;
 
@@ -32,14 +30,9 @@ const imageSchema = z.object({
 export async function readStartup(engine: Engine, id: string): Promise<Startup> {
   // Podman tells of a health check only through its own API.
   const path = `${engine.podman === null ? "" : "/v4.0.0/libpod"}/images/${id}/json`;
-  const { Config, Healthcheck } = await insist(engine, `inspect ${id}`, async (abortSignal) => {
-    const reply = await get(engine.docker, {
-      path,
-      statusCodes: { 200: true },
-      abortSignal,
-    });
-    return imageSchema.parse(await json(reply));
-  });
+  const { Config, Healthcheck } = await engine.callWithRetries(`inspect ${id}`, ({ getJson }) =>
+    getJson(path, imageSchema),
+  );
   const check = Config?.Healthcheck ?? Healthcheck;
   const [kind = "NONE", ...rest] = check?.Test ?? [];
   return {

@@ -1,11 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Stored } from "@benchgate/registry";
-import { ifExists } from "@benchgate/task";
+import { ifExists, sha256 } from "@benchgate/task";
 import type { Engine } from "../engine/engine.js";
-import { insist } from "../remove.js";
 
 export const BUILD_REPOSITORY = "localhost/benchgate-build";
 
@@ -17,7 +15,7 @@ export class UsedImages {
     private readonly engine: Engine,
     home: string,
   ) {
-    const address = createHash("sha256").update(engine.endpoint.address).digest("hex").slice(0, 16);
+    const address = sha256(engine.endpoint.address).slice(0, 16);
     this.#dir = join(home, "docker", "used", address);
   }
 
@@ -34,7 +32,7 @@ export class UsedImages {
   async stored(): Promise<Stored[]> {
     const { engine } = this;
     const query = { filters: JSON.stringify({ reference: [BUILD_REPOSITORY] }), "shared-size": true };
-    const images = await insist(engine, "list images", (abortSignal) =>
+    const images = await engine.callWithRetries("list images", ({ abortSignal }) =>
       engine.docker.listImages({ ...query, abortSignal }),
     );
     const stored: Stored[] = [];
@@ -48,12 +46,8 @@ export class UsedImages {
         );
         await rm(file, { force: true });
       };
-      stored.push({
-        name,
-        bytes: image.Size - Math.max(0, image.SharedSize),
-        usedAt: (await stat(file)).mtimeMs,
-        remove,
-      });
+      const bytes = image.Size - Math.max(0, image.SharedSize);
+      stored.push({ name, bytes, usedAt: (await stat(file)).mtimeMs, remove });
     }
     return stored;
   }

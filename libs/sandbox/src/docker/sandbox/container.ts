@@ -1,21 +1,20 @@
-import { type BenchgateError, infrastructureError, isBenchgateError, taskError } from "@benchgate/task";
+import { type BenchgateError, isBenchgateError, taskError } from "@benchgate/task";
 import type Docker from "dockerode";
+import { sandboxGone } from "../../shared/errors.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
+import { removeContainer } from "../engine/remove.js";
+import { merged } from "./request.js";
 
 export const UNKNOWN_USER = /unable to find (user|group)|no matching entries in (passwd|group)/i;
 
-export function unknownUser(user: string): BenchgateError {
-  const fix = "Add it in the Dockerfile, or name another.";
-  return taskError("unknown-user", `The image has no user or group "${user}". ${fix}`);
-}
-
-export function sandboxGone(how: string): BenchgateError {
-  return infrastructureError("sandbox-gone", `The sandbox is gone: ${how}. Run again.`);
-}
-
 function sandboxWrecked(how: string, fix: string): BenchgateError {
   return taskError("sandbox-wrecked", `The sandbox has ended: ${how}. ${fix}`);
+}
+
+/** Whether this is how `inspect` rejects for a container that no longer runs. */
+export function saysEnded(error: unknown): boolean {
+  return isBenchgateError(error) && /^sandbox-(gone|wrecked)$/.test(error.kind);
 }
 
 /** An engine reports 137 for a container that was killed from outside, and 0, -1 or 255 for one that it lost. */
@@ -32,6 +31,24 @@ export class Container {
     readonly id: string,
   ) {
     this.api = engine.docker.getContainer(id);
+  }
+
+  /** Neither this nor `start` takes a signal: a request cut short could leave a container that we do not know of. */
+  static async create(engine: Engine, ...requests: Docker.ContainerCreateOptions[]): Promise<Container> {
+    const { id } = await engine.call("create a sandbox", ({ abortSignal }) => {
+      // Without `_query`, dockerode repeats the whole body in the URL.
+      const request = { _query: {}, _body: merged(...requests), abortSignal };
+      return engine.docker.createContainer(request);
+    });
+    return new Container(engine, id);
+  }
+
+  async start(): Promise<void> {
+    await this.engine.call("start a sandbox", ({ abortSignal }) => this.api.start({ abortSignal }));
+  }
+
+  remove(): Promise<void> {
+    return removeContainer(this.engine, this.id);
   }
 
   /** Rejects unless it is running: with `sandbox-wrecked` if what ran in it ended it, else with `sandbox-gone`. */
@@ -63,13 +80,12 @@ export class Container {
     }
   }
 
-  /** Engines have many ways to say that a container is gone, so after any refusal we look. */
+  /** Replaces a refusal with why the container has ended, if it has. Engines have many ways to say that. */
   async diagnose(error: unknown): Promise<unknown> {
     if (!(error instanceof Refusal)) return error;
     return this.inspect().then(
       () => error,
-      (found: unknown) =>
-        isBenchgateError(found) && /^sandbox-(gone|wrecked)$/.test(found.kind) ? found : error,
+      (found: unknown) => (saysEnded(found) ? found : error),
     );
   }
 }

@@ -1,11 +1,15 @@
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
 import { tailOf } from "@benchgate/task";
-import { OutputCollector, StartReader, killTreeCommand } from "../../shared/index.js";
+import { unknownUser } from "../../shared/errors.js";
+import { OutputCollector, StartReader } from "../../shared/index.js";
+import { killTreeCommand } from "../../shared/kill-tree.js";
+import { anySignal, onTimeout } from "../../shared/promises.js";
 import { Refusal } from "../engine/errors.js";
 import type { MemoryWatch } from "./cgroup.js";
-import { type Container, UNKNOWN_USER, unknownUser } from "./container.js";
+import { type Container, UNKNOWN_USER } from "./container.js";
 import { killCommand } from "./kill.js";
+import { envList } from "./request.js";
 import { HelperFailure, type OnOutput, Session, pause, runAsRoot } from "./session.js";
 import { wrapped } from "./wrapper.js";
 
@@ -21,8 +25,6 @@ export interface ExecTarget {
 
 const TASK = "run a command";
 const TIMED_OUT = Symbol("timed out");
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const CANNOT_START = /no such file|not found|permission denied|not a directory|exec format|list too long/i;
 const NO_SHELL = /\/bin\/sh/;
 
@@ -38,7 +40,7 @@ export class Command {
     private readonly target: ExecTarget,
     private readonly request: ExecRequest,
   ) {
-    this.output = new OutputCollector(request);
+    this.output = new OutputCollector(request, this.stop);
   }
 
   async run(): Promise<ExecResult> {
@@ -54,20 +56,15 @@ export class Command {
 
     if (exitCode !== null) await this.checkEnding(exitCode);
     const outOfMemory = this.reader.start !== null && (await this.target.memory?.killedSinceLast(exitCode));
-    return {
-      exitCode,
-      ...this.output.result(),
-      timedOut: exitCode === null,
-      outOfMemory: outOfMemory ?? false,
-    };
+    return this.output.ended(exitCode, outOfMemory);
   }
 
   private async open(): Promise<Session> {
-    const { command, cwd, env = {}, user, stdin } = this.request;
+    const { command, cwd, env, user, stdin } = this.request;
     const finite = stdin !== undefined && !(stdin instanceof Readable);
     const options = {
       Cmd: wrapped(command, finite && this.target.container.engine.podman !== null),
-      Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+      Env: envList(env),
       WorkingDir: cwd,
       User: user ?? undefined,
       AttachStdin: stdin !== undefined,
@@ -85,22 +82,15 @@ export class Command {
   private readonly receive: OnOutput = (chunk, stream) => {
     const text = stream === "stdout" ? this.reader.strip(chunk) : chunk;
     if (this.reader.start) this.begun.abort();
-    try {
-      // Docker tells of a failed start on stdout.
-      this.output.push(text, this.reader.start ? stream : "stderr");
-    } catch (error) {
-      this.stop.abort(error);
-    }
+    // Docker reports a failed start on stdout.
+    this.output.push(text, this.reader.start ? stream : "stderr");
   };
 
   /** The exit code, or null once the command has been stopped and all its processes are dead. */
   private async supervise(session: Session): Promise<number | null> {
-    const { timeoutSec = null, signal, stdin } = this.request;
-    const stop = AbortSignal.any(signal ? [signal, this.stop.signal] : [this.stop.signal]);
-    const timer =
-      timeoutSec === null
-        ? undefined
-        : setTimeout(() => this.stop.abort(TIMED_OUT), Math.min(timeoutSec * 1000, LONGEST_TIMER_MS));
+    const { timeoutSec, signal, stdin } = this.request;
+    const stop = anySignal(signal, this.stop.signal);
+    const timer = onTimeout(timeoutSec, () => this.stop.abort(TIMED_OUT));
     const fail = (error: Error): void => this.stop.abort(error);
     if (stdin instanceof Readable) stdin.on("error", fail).pipe(session.socket);
     else if (stdin !== undefined) session.socket.end(stdin);
@@ -120,7 +110,7 @@ export class Command {
   /** Resolves to an exit code only if the command turns out never to have begun. */
   private async kill(session: Session): Promise<number | null> {
     const { container, token } = this.target;
-    const { silenceMs } = container.engine.patience;
+    const { silenceMs } = container.engine.timeouts;
     const deadline = Date.now() + silenceMs;
     while (!this.reader.start) {
       await pause(100, this.begun.signal);

@@ -1,5 +1,5 @@
 import { infrastructureError } from "@benchgate/task";
-import { ALL_KILLED } from "../../shared/index.js";
+import { ALL_KILLED } from "../../shared/kill-tree.js";
 import { Refusal } from "../engine/errors.js";
 import type { Container } from "./container.js";
 import { KILL_ALL_SIGNAL } from "./request.js";
@@ -41,6 +41,6 @@ async function runScript(container: Container, script: string[]): Promise<boolea
 /** The first process needs no file and no new PID for this, and nothing in the sandbox can stop or kill it. */
 async function killAll({ engine, api }: Container, session: Session): Promise<void> {
   await engine.call(TASK, ({ abortSignal }) => api.kill({ signal: `SIG${KILL_ALL_SIGNAL}`, abortSignal }));
-  const exitCode = await session.finish(AbortSignal.timeout(engine.patience.silenceMs));
+  const exitCode = await session.finish(AbortSignal.timeout(engine.timeouts.silenceMs));
   if (exitCode === null) throw new Refusal(TASK, "the sandbox's first process could not kill it either");
 }

@@ -1,7 +1,9 @@
 import type { SandboxSpec } from "@benchgate/registry";
-import type { Limits } from "@benchgate/task";
+import type { Limits, Variables } from "@benchgate/task";
 import type Docker from "dockerode";
-import { RUN_LABEL } from "../remove.js";
+import { RUN_LABEL } from "../../shared/spec.js";
+
+type Request = Docker.ContainerCreateOptions;
 
 const CPU_PERIOD_US = 100_000;
 
@@ -20,11 +22,7 @@ export const cpuQuota = (cpus: number): number => Math.max(1000, Math.round(cpus
 export const memoryBytes = (megabytes: number): number => Math.ceil(megabytes) * 1024 * 1024;
 
 /** The spec's variables are not here but on each command, so that no snapshot holds them. */
-export function createRequest(
-  spec: SandboxSpec,
-  limits: Limits,
-  token: string,
-): Docker.ContainerCreateOptions {
+export function sandboxRequest(spec: SandboxSpec, limits: Limits, token: string): Request {
   return {
     ...containerRequest(spec, limits),
     Entrypoint: ["/bin/sh"],
@@ -34,7 +32,7 @@ export function createRequest(
 }
 
 /** What sandboxes and side services have in common. */
-export function containerRequest(spec: SandboxSpec, limits: Limits): Docker.ContainerCreateOptions {
+export function containerRequest(spec: SandboxSpec, limits: Limits): Request {
   const { cpus, memoryMb, storageMb } = limits;
   return {
     Image: spec.image.id,
@@ -57,4 +55,22 @@ export function containerRequest(spec: SandboxSpec, limits: Limits): Docker.Cont
       ...(storageMb !== null && { StorageOpt: { size: `${Math.ceil(storageMb)}M` } }),
     },
   };
+}
+
+/** Later requests win, but lists and sysctls add up. */
+export function merged(...requests: Request[]): Request {
+  const host: Record<string, unknown> = {};
+  for (const [key, value] of requests.flatMap(({ HostConfig }) =>
+    Object.entries<unknown>({ ...HostConfig }),
+  )) {
+    const before = host[key];
+    if (Array.isArray(before) && Array.isArray(value)) host[key] = before.concat(value);
+    else if (key === "Sysctls") host[key] = { ...(before as object), ...(value as object) };
+    else if (value !== undefined) host[key] = value;
+  }
+  return Object.assign({}, ...requests, { HostConfig: host }) as Request;
+}
+
+export function envList(env: Variables = {}): string[] {
+  return Object.entries(env).map(([name, value]) => `${name}=${value}`);
 }

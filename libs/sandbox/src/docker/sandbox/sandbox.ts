@@ -9,25 +9,35 @@ import type {
   SandboxSpec,
   Upload,
 } from "@benchgate/registry";
-import { type Note, isBenchgateError } from "@benchgate/task";
-import { signalAllCommand } from "../../shared/index.js";
+import { type Note, isBenchgateError, type Limits } from "@benchgate/task";
+import { sandboxGone } from "../../shared/errors.js";
+import { signalAllCommand } from "../../shared/kill-tree.js";
+import { memoized } from "../../shared/promises.js";
+import { limitNotes } from "../../shared/spec.js";
 import type { ImageFacts } from "../images/inspect.js";
-import { removeContainer } from "../remove.js";
 import { MemoryWatch } from "./cgroup.js";
-import { type Container, sandboxGone } from "./container.js";
+import type { Container } from "./container.js";
 import { Command, type ExecTarget } from "./exec.js";
-import { takeSnapshot } from "./snapshot.js";
 import { runAsRoot, unlessHelperFails } from "./session.js";
+import { takeSnapshot } from "./snapshot.js";
 import { download, upload } from "./transfer.js";
 
-export interface Started {
+/** The guard's hold on a sandbox's network. */
+export interface GuardedNetwork {
+  /** Rejects if the network has broken. A command then has no result. */
+  ensureRunning(): Promise<void>;
+  /** For a network that goes with the sandbox. */
+  remove?(): Promise<void>;
+}
+
+interface Started {
   spec: SandboxSpec;
   image: ImageFacts;
   token: string;
   /** Whom commands run as unless they name a user. Null leaves that to the container. */
   defaultUser: string | null;
-  warnings: readonly Note[];
-  limitsMemory: boolean;
+  unenforced: Partial<Limits>;
+  network: GuardedNetwork | undefined;
 }
 
 export class DockerSandbox implements Sandbox {
@@ -39,25 +49,22 @@ export class DockerSandbox implements Sandbox {
   private unmade: Upload[];
   /** Why the sandbox can no longer be used. */
   private gone: string | undefined;
-  private removal: Promise<void> | undefined;
+  private readonly remove = memoized(async () => {
+    await this.container.remove();
+    await this.started.network?.remove?.();
+  });
 
   constructor(
     private readonly container: Container,
     private readonly started: Started,
   ) {
-    const { spec, image, token, warnings, limitsMemory } = started;
+    const { spec, image, token, unenforced } = started;
     this.id = container.id;
     this.workdir = spec.workdir ?? image.workdir;
-    this.warnings = warnings;
+    this.warnings = limitNotes(unenforced, "docker");
     this.unmade = spec.folders.map((target) => ({ kind: "folder", target, mode: 0o777 }));
-    const memory = limitsMemory ? new MemoryWatch(container) : null;
-    this.target = {
-      container,
-      token,
-      imageUser: image.user,
-      memory,
-      abandon: (error) => this.abandon(error),
-    };
+    const memory = "memoryMb" in unenforced ? null : new MemoryWatch(container);
+    this.target = { container, token, imageUser: image.user, memory, abandon: this.abandon.bind(this) };
   }
 
   async exec(request: ExecRequest): Promise<ExecResult> {
@@ -65,7 +72,10 @@ export class DockerSandbox implements Sandbox {
     const env = { ...this.started.spec.env, ...request.env };
     const cwd = posix.resolve(this.workdir, request.cwd ?? ".");
     const user = request.user ?? this.started.defaultUser;
-    return this.use(request.signal, () => new Command(this.target, { ...request, env, cwd, user }).run());
+    const command = new Command(this.target, { ...request, env, cwd, user });
+    const result = await this.use(request.signal, () => command.run());
+    await this.started.network?.ensureRunning();
+    return result;
   }
 
   async upload(items: readonly Upload[], signal?: AbortSignal): Promise<void> {
@@ -90,10 +100,7 @@ export class DockerSandbox implements Sandbox {
 
   dispose(): Promise<void> {
     this.gone ??= "it was removed";
-    return (this.removal ??= removeContainer(this.container.engine, this.id).catch((error: unknown) => {
-      this.removal = undefined;
-      throw error;
-    }));
+    return this.remove();
   }
 
   /** Signals do what an engine's own pause does, and need no cgroups. */
@@ -124,7 +131,7 @@ export class DockerSandbox implements Sandbox {
     }
   }
 
-  /** If the removal fails, or would only wait for a silent engine, the owner's `dispose` tries again. */
+  /** Removes the sandbox, unless the engine is unreachable. If it stays, the owner's `dispose` tries again. */
   private async abandon(error: unknown): Promise<void> {
     this.gone ??= "it was given up, because a command in it may still be running";
     if (isBenchgateError(error) && error.kind === "engine-unreachable") return;

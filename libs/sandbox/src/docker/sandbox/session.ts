@@ -7,10 +7,10 @@ import type { Container } from "./container.js";
 export type OnOutput = (chunk: Buffer, stream: "stdout" | "stderr") => void;
 
 const HEADER_BYTES = 8;
-/** How many pulses a stream may go on for after its command has ended. */
-const LONGEST_FLUSH = 15;
+/** How many times `pingMs` a stream may go on for after its command has ended. */
+const DRAIN_ROUNDS = 15;
 
-/** One exec of the engine, attached. The stream's end and the exit code arrive apart, and either may not. */
+/** One exec of the engine, attached. The stream's end and the exit code arrive separately, and either may never come. */
 export class Session {
   private closed = false;
   private broken = false;
@@ -45,12 +45,8 @@ export class Session {
     onOutput: OnOutput,
   ): Promise<Session> {
     return container.engine.call(task, async ({ abortSignal }) => {
-      const exec = await container.api.exec({
-        ...options,
-        AttachStdout: true,
-        AttachStderr: true,
-        abortSignal,
-      });
+      const request = { ...options, AttachStdout: true, AttachStderr: true, abortSignal };
+      const exec = await container.api.exec(request);
       // The hijacked socket carries stdin anyway. With `stdin: true`, a refused request would stay open.
       const socket = await exec.start({ hijack: true, abortSignal });
       return new Session(container, task, exec, socket, onOutput);
@@ -67,10 +63,10 @@ export class Session {
 
   /** The exit code, once all output is in. Null if `stop` aborts while the command still runs. */
   async finish(stop: AbortSignal): Promise<number | null> {
-    const { patience } = this.container.engine;
+    const { timeouts } = this.container.engine;
     let waited = 0;
     for (;;) {
-      await pause(patience.pulseMs, this.closing.signal, stop);
+      await pause(timeouts.pingMs, this.closing.signal, stop);
       const { closed } = this;
       const code = await this.exitCode();
       if (code !== null) {
@@ -80,22 +76,18 @@ export class Session {
       }
       if (stop.aborted) return null;
       if (!closed) continue;
-      if (waited > patience.silenceMs) throw this.lost("the command's output ended, but no exit code came");
+      if (waited > timeouts.silenceMs) throw this.lost("the command's output ended, but no exit code came");
       const delay = Math.min(waited + 1, 200);
       await pause(delay, stop);
       waited += delay;
     }
   }
 
-  /** Waits for the stream's end, or for a pulse in which nothing comes. */
+  /** Waits for the stream's end, or until nothing has come for `pingMs`. */
   async drain(): Promise<void> {
-    for (
-      let pulses = 0, seen = -1;
-      !this.closed && seen !== this.chunks && pulses < LONGEST_FLUSH;
-      pulses += 1
-    ) {
+    for (let round = 0, seen = -1; !this.closed && seen !== this.chunks && round < DRAIN_ROUNDS; round++) {
       seen = this.chunks;
-      await pause(this.container.engine.patience.pulseMs, this.closing.signal);
+      await pause(this.container.engine.timeouts.pingMs, this.closing.signal);
     }
   }
 
@@ -139,7 +131,7 @@ export async function runAsRoot(
     if (stream === "stdout") onStdout?.(chunk);
   });
   try {
-    const code = await session.finish(AbortSignal.timeout(2 * container.engine.patience.silenceMs));
+    const code = await session.finish(AbortSignal.timeout(2 * container.engine.timeouts.silenceMs));
     if (code === 0) return output.stdout;
     const ending = code === null ? "it did not end" : `exit code ${code}`;
     throw new HelperFailure(task, `${ending} ${output.stderr}${output.stdout}`, code);
@@ -149,13 +141,11 @@ export async function runAsRoot(
 }
 
 /** Resolves to null after a `HelperFailure`. */
-export async function unlessHelperFails<T>(work: Promise<T>): Promise<T | null> {
-  try {
-    return await work;
-  } catch (error) {
+export function unlessHelperFails<T>(work: Promise<T>): Promise<T | null> {
+  return work.catch((error: unknown) => {
     if (error instanceof HelperFailure) return null;
     throw error;
-  }
+  });
 }
 
 /** Splits the engine's stream: each frame has a byte for its stream, then its length. */

@@ -4,7 +4,7 @@ import { Refusal } from "../engine/errors.js";
 import type { Container } from "./container.js";
 
 const committedSchema = z.object({ Id: z.string() });
-/** A commit shows no progress, however much it has to write. */
+/** A commit shows no progress, however much it has to write, so it gets this many times the usual limit. */
 const STALLS = 6;
 
 /** The image takes the container's labels, the run's among them, and its user unless `user` is given. */
@@ -31,12 +31,11 @@ async function commit({ engine, api, id }: Container, user: string | null, pause
     _query: { container: id, pause, ...(user && { changes: `USER ${user}` }) },
     _body: { Labels: {} },
   };
+  const stallMs = STALLS * engine.timeouts.stallMs;
   const reply = await engine.call<unknown>(
     "take a snapshot",
     ({ abortSignal }) => api.commit({ ...request, abortSignal }),
-    {
-      stallMs: STALLS * engine.patience.stallMs,
-    },
+    { stallMs },
   );
   return `sha256:${committedSchema.parse(reply).Id.replace("sha256:", "")}`;
 }

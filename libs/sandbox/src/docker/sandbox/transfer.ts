@@ -4,8 +4,8 @@ import { Readable } from "node:stream";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { isBenchgateError, taskError } from "@benchgate/task";
 import { z } from "zod";
-import { type DownloadEntry, DownloadSink, packUploads, unpackDownload } from "../../shared/index.js";
-import { type Watch, get } from "../engine/engine.js";
+import { type DownloadEntry, packUploads, unpackDownload, downloadOfOne } from "../../shared/index.js";
+import { type Call } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import type { Container } from "./container.js";
 import { correctPodmanCopy } from "./podman-copy.js";
@@ -31,7 +31,7 @@ export async function upload(
   try {
     await engine.call(
       "upload files",
-      ({ abortSignal, moving }) => api.putArchive(Readable.from(moving(tar)), { path: "/", abortSignal }),
+      ({ abortSignal, tracked }) => api.putArchive(Readable.from(tracked(tar)), { path: "/", abortSignal }),
       { signal },
     );
   } catch (error) {
@@ -45,11 +45,6 @@ export async function upload(
   }
 }
 
-interface DownloadSource {
-  container: Container;
-  check: () => Promise<unknown>;
-}
-
 /**
  * `check` rejects if the container is gone. An engine's archive breaks off at a file that changes while it is
  * read. It is then fetched again, through `undisturbed`, which keeps the container's processes still if it can.
@@ -60,78 +55,66 @@ export async function download(
   check: () => Promise<unknown>,
   undisturbed = <T>(work: () => Promise<T>): Promise<T> => work(),
 ): Promise<DownloadResult> {
-  const from = { container, check };
   // A closing slash or dot would make the engine follow a link.
   const resolved = { ...request, source: posix.resolve("/", request.source) };
+  async function attempt(): Promise<{ result: DownloadResult; isWhole: boolean }> {
+    const result = await fetchFiles(container, resolved, check);
+    if (!result.exact || container.engine.podman === null) return { result, isWhole: true };
+    const hasAll = await correctPodmanCopy(container, resolved, result.exact);
+    return { result, isWhole: hasAll || result.omitted.some(({ reason }) => reason !== "not-regular") };
+  }
   try {
-    const { result, isWhole } = await downloadOnce(from, resolved);
+    const { result, isWhole } = await attempt();
     if (isWhole) return result;
   } catch (error) {
     if (!isBenchgateError(error) || error.kind !== "download-failed") throw error;
   }
-  return (await undisturbed(() => downloadOnce(from, resolved))).result;
-}
-
-async function downloadOnce(
-  from: DownloadSource,
-  request: DownloadRequest,
-): Promise<{ result: DownloadResult; isWhole: boolean }> {
-  const result = await fetchFiles(from, request);
-  const { exact, omitted } = result;
-  if (!exact || from.container.engine.podman === null) return { result, isWhole: true };
-  const hasAll = await correctPodmanCopy(from.container, request, exact);
-  return { result, isWhole: hasAll || omitted.some(({ reason }) => reason !== "not-regular") };
+  return (await undisturbed(attempt)).result;
 }
 
 async function fetchFiles(
-  { container, check }: DownloadSource,
+  container: Container,
   request: DownloadRequest,
+  check: () => Promise<unknown>,
 ): Promise<DownloadResult> {
   const { signal } = request;
   try {
-    const result = await container.engine.call(
-      "download files",
-      (watch) => receive(container, request, watch),
-      { signal },
-    );
+    const fetch = (call: Call): Promise<DownloadResult | null> => receive(container, request, call);
+    const result = await container.engine.call("download files", fetch, { signal });
     if (result) return result;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (/too many (levels of symbolic )?links/i.test(error.said))
-      return only({ path: "", type: "other" }, request);
+      return downloadOfOne({ path: "", type: "other" }, request);
     if (!/not a directory|name too long/i.test(error.said)) throw error;
   }
   // A missing container gets the same 404 as a missing path.
   await check();
-  return { found: "nothing", files: 0, omitted: [] };
+  return downloadOfOne(null, request);
 }
 
 /** Null if there is nothing at the path. */
 async function receive(
   { engine, id }: Container,
   request: DownloadRequest,
-  { abortSignal, moving }: Watch,
+  { abortSignal, tracked, get }: Call,
 ): Promise<DownloadResult | null> {
   const { source } = request;
   const path = engine.podman === null ? source : source.replace(/[*?[\\]/g, (char) => LITERALS[char] ?? char);
   const ask = (): Promise<IncomingMessage> =>
-    get(engine.docker, {
-      path: `/containers/${id}/archive?`,
-      options: { path },
-      statusCodes: { 200: true, 404: true },
-      abortSignal,
-    });
+    get(`/containers/${id}/archive?`, { options: { path }, statusCodes: { 200: true, 404: true } });
   let reply = await ask();
   const askAgain = async (): Promise<Readable> => {
     reply.destroy();
-    return Readable.from(moving((reply = await ask())));
+    return Readable.from(tracked((reply = await ask())));
   };
   try {
     // Podman sends what a link points to, and only this header tells.
     const link = linkIn(reply);
-    if (link && (engine.podman !== null || reply.statusCode === 404)) return await only(link, request);
+    if (link && (engine.podman !== null || reply.statusCode === 404))
+      return await downloadOfOne(link, request);
     if (reply.statusCode === 404) return null;
-    return await unpackDownload(Readable.from(moving(reply)), { ...request, signal: abortSignal }, askAgain);
+    return await unpackDownload(Readable.from(tracked(reply)), { ...request, signal: abortSignal }, askAgain);
   } finally {
     reply.destroy();
   }
@@ -143,10 +126,4 @@ function linkIn({ headers }: IncomingMessage): DownloadEntry | null {
   const { mode, linkTarget } = statSchema.parse(JSON.parse(Buffer.from(stat, "base64").toString()));
   if ((mode & LINK_MODE) === 0) return null;
   return { path: "", type: "link", linkTarget, mode: 0o777, uid: 0, gid: 0, mtime: 0 };
-}
-
-async function only(entry: DownloadEntry, request: DownloadRequest): Promise<DownloadResult> {
-  const sink = new DownloadSink(request);
-  await sink.add(entry);
-  return sink.finish();
 }

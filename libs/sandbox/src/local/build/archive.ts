@@ -1,27 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { posix } from "node:path";
-import { pipeline, Readable } from "node:stream";
+import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { codeOf, taskError } from "@benchgate/task";
-import { extract, type Header } from "tar-stream";
+import { codeOf, taskError, isBenchgateError } from "@benchgate/task";
+import { TAR_END, readTar } from "../../shared/index.js";
 import type { Item } from "../files/put.js";
 
 type Bytes = AsyncIterable<Buffer>;
-
-const BLOCK = 512;
+/** Reads a file from its start. */
+export type OpenFile = () => AsyncGenerator<Buffer, void>;
 
 /** What the first bytes say, for formats that a program of the host has to read. */
 const PROGRAMS = { "425a68": "bzip2", fd377a585a00: "xz", "28b52ffd": "zstd" };
-
-async function headOf(bytes: Bytes): Promise<Buffer> {
-  let head = Buffer.alloc(0);
-  for await (const chunk of bytes) {
-    head = Buffer.concat([head, chunk]);
-    if (head.length >= BLOCK) break;
-  }
-  return head;
-}
 
 async function* through(program: string, bytes: Bytes): AsyncGenerator<Buffer> {
   const child = spawn(program, ["-dc"], {
@@ -42,55 +33,50 @@ async function* through(program: string, bytes: Bytes): AsyncGenerator<Buffer> {
   }
 }
 
-async function* decompressed(open: () => Bytes): AsyncGenerator<Buffer> {
-  const magic = (await headOf(open())).toString("hex", 0, 6);
+async function* decompressed(open: OpenFile): AsyncGenerator<Buffer> {
+  const { value: head } = await open().next();
+  const magic = head?.toString("hex", 0, 6) ?? "";
   const program = Object.entries(PROGRAMS).find(([start]) => magic.startsWith(start))?.[1];
   if (program) yield* through(program, open());
   else if (magic.startsWith("1f8b")) yield* pipeline(open(), createGunzip(), () => undefined) as Bytes;
   else yield* open();
 }
 
-/** Docker goes by content, not by name: a tar's first block holds its own checksum. */
-export async function isArchive(open: () => Bytes): Promise<boolean> {
-  const head = await headOf(decompressed(open)).catch((error: unknown) => {
-    if (error instanceof Error && "kind" in error) throw error;
-    return Buffer.alloc(0);
-  });
-  if (head.length < BLOCK) return false;
-  const sum = head
-    .subarray(0, BLOCK)
-    .reduce((total, byte, at) => total + (at >= 148 && at < 156 ? 32 : byte), 0);
-  return sum === parseInt(head.toString("latin1", 148, 156), 8);
+async function* entriesOf(open: OpenFile): ReturnType<typeof readTar> {
+  async function* padded(): AsyncGenerator<Buffer> {
+    yield* decompressed(open);
+    // Docker takes an archive that lacks its closing blocks.
+    yield TAR_END;
+  }
+  const bytes = padded();
+  try {
+    yield* readTar(bytes);
+  } finally {
+    await bytes.return(undefined);
+  }
 }
 
-function itemOf(header: Header, body: Bytes, below: (name: string) => string): Item | null {
-  const attributes = {
-    mode: header.mode & 0o7777,
-    mtime: header.mtime,
-    owner: { uid: header.uid, gid: header.gid },
-  };
-  if (header.type === "directory") return { type: "folder", ...attributes };
-  if (header.type === "symlink") return { type: "link", linkTarget: header.linkname, ...attributes };
-  if (header.type === "link") return { type: "hard-link", original: below(header.linkname), ...attributes };
-  return header.type.endsWith("file") ? { type: "file", open: () => body, ...attributes } : null;
+/** Docker goes by content, not by name: a file is an archive if its first entry can be read. */
+export async function isArchive(open: OpenFile): Promise<boolean> {
+  try {
+    for await (const _ of entriesOf(open)) return true;
+  } catch (error) {
+    if (isBenchgateError(error)) throw error;
+  }
+  return false;
 }
 
 /** What unpacking an archive in `folder` makes. Devices and FIFOs are left out. */
 export async function* archiveItems(
-  open: () => Bytes,
+  open: OpenFile,
   folder: string,
 ): AsyncGenerator<[path: string, item: Item]> {
   const below = (name: string): string => posix.join(folder, posix.resolve("/", name));
-  const entries = extract();
-  const source = Readable.from(decompressed(open)).on("error", (error) => entries.destroy(error));
-  source.pipe(entries as unknown as NodeJS.WritableStream);
-  try {
-    for await (const body of entries) {
-      const item = itemOf(body.header, body as Bytes, below);
-      if (item && posix.resolve("/", body.header.name) !== "/") yield [below(body.header.name), item];
-      body.resume();
-    }
-  } finally {
-    source.destroy();
+  for await (const [{ name, type, size, linkTarget, mode, mtime, uid, gid }, body] of entriesOf(open)) {
+    if (type === "other" && size > 0)
+      throw taskError("unsupported", `ADD cannot unpack the sparse file ${name}`);
+    if (type === "other" || posix.resolve("/", name) === "/") continue;
+    const content = { linkTarget, original: below(linkTarget), open: () => body };
+    yield [below(name), { type, mode, mtime, owner: { uid, gid }, ...content }];
   }
 }

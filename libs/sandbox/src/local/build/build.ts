@@ -1,4 +1,4 @@
-import type { Image, ImageRequest, ImageSource } from "@benchgate/registry";
+import type { Image, ImageRequest } from "@benchgate/registry";
 import {
   type BuildContext,
   codeOf,
@@ -11,17 +11,16 @@ import {
   readBuildContext,
   readInstructions,
   taskError,
-  type Variables,
 } from "@benchgate/task";
+import { type DockerfileSource, mappedParent, platformArguments } from "../../shared/dockerfile.js";
+import { plainSpec } from "../../shared/spec.js";
 import { Folder } from "../files/tree.js";
 import { emptyImage, hostImage } from "../images/bases.js";
-import { readRecipe, writeRecipe } from "../images/recipe.js";
-import { LocalSandbox, plainSpec, type Runtime } from "../sandbox.js";
-import { keyOf } from "../store.js";
+import { writeRecipe } from "../images/recipe.js";
+import { keyOf } from "../images/store.js";
+import { LocalSandbox, type Runtime } from "../sandbox/sandbox.js";
 import type { Origin } from "./copy.js";
 import { Stage, type StageContext, withArgs } from "./stage.js";
-
-type Source = Extract<ImageSource, { kind: "dockerfile" }>;
 
 /** Any other flag of these instructions is refused. */
 const FLAGS: Partial<Record<string, string[]>> = {
@@ -33,15 +32,9 @@ const FLAGS: Partial<Record<string, string[]>> = {
 /** System errors that say nothing about the task. */
 const HOST_TROUBLE = ["ENOSPC", "EDQUOT", "EIO", "EMFILE", "ENFILE", "ENOMEM", "EAGAIN"];
 
-function platformArgs(): Variables {
-  const arch = { x64: "amd64", ia32: "386" }[process.arch as string] ?? process.arch;
-  const values = Object.entries({ PLATFORM: `linux/${arch}`, OS: "linux", ARCH: arch, VARIANT: "" });
-  return Object.fromEntries(
-    values.flatMap(([name, value]) => ["TARGET", "BUILD"].map((side) => [side + name, value])),
-  );
-}
+const ARCHITECTURE = { x64: "amd64", ia32: "386" }[process.arch as string] ?? process.arch;
 
-/** Carries an error out through the step that needed another stage, which is not to blame for it. */
+/** Marks an error that already names its step, so that the step which needed that step's stage is not blamed. */
 const explained = Symbol("explained");
 
 function stepError(error: unknown, dockerfile: string, { line, text }: Instruction): unknown {
@@ -75,11 +68,11 @@ interface StagePlan {
 /** One Dockerfile. Each stage that the last one needs becomes one cached layer. */
 class Build {
   private readonly stages: StagePlan[] = [];
-  private globals = platformArgs();
+  private globals = platformArguments(ARCHITECTURE);
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly source: Source,
+    private readonly source: DockerfileSource,
     private readonly request: ImageRequest,
     private readonly context: BuildContext,
     private readonly parents: Map<string, Image>,
@@ -107,12 +100,8 @@ class Build {
     const current = this.stages.at(-1);
     if (step.keyword === "FROM") {
       const [base = "", , alias] = step.rest.split(/\s+/);
-      this.stages.push({
-        from: step,
-        base: expandWord(base, this.globals, this.escape),
-        alias: alias?.toLowerCase(),
-        steps: [],
-      });
+      const name = expandWord(base, this.globals, this.escape);
+      this.stages.push({ from: step, base: name, alias: alias?.toLowerCase(), steps: [] });
     } else if (current) current.steps.push(step);
     else this.globals = withArgs(step, this.globals, {}, this.globals, this.escape);
   }
@@ -142,12 +131,9 @@ class Build {
     )}`;
     return store.publish(key, this.request, async (draft) => {
       this.request.onLog?.(`${from.text}\n`);
-      const image = { id, warnings: [] };
-      const parent = await readRecipe(store, image);
+      const sandbox = await LocalSandbox.start(this.runtime, plainSpec(id, this.request), { durable: true });
+      const parent = sandbox.recipe;
       const settings = { ...parent, args: earlier >= 0 ? parent.args : {} };
-      const sandbox = await LocalSandbox.start(this.runtime, plainSpec(image, this.request), parent, {
-        durable: true,
-      });
       try {
         const stage = new Stage(this.stageContext(index), sandbox, settings);
         for (const step of steps) {
@@ -163,7 +149,7 @@ class Build {
     });
   }
 
-  /** Or the layer would be cached under the digest of other content. */
+  /** Otherwise the layer would be cached under the digest of other content. */
   private async assertContextUnchanged(): Promise<void> {
     const { context, dockerfile } = this.source;
     if ((await readBuildContext(context, dockerfile)).digest === this.context.digest) return;
@@ -190,29 +176,26 @@ class Build {
     work: (origin: Origin) => Promise<void>,
   ): Promise<void> {
     const index = /^\d+$/.test(name) ? Number(name) : this.earlierStage(name, before);
-    const id = index >= 0 && index < before ? await this.stage(index) : this.source.parents[name]?.id;
+    const id = index >= 0 && index < before ? await this.stage(index) : mappedParent(this.source, name)?.id;
     if (id === undefined) {
-      throw taskError(
-        "unsupported",
-        `--from=${name} is neither an earlier stage nor an image that benchgate.yaml maps`,
-      );
+      const why = `--from=${name} is neither an earlier stage nor an image that benchgate.yaml maps`;
+      throw taskError("unsupported", why);
     }
-    const image = { id, warnings: [] };
-    const recipe = await readRecipe(this.runtime.store, image);
-    const sandbox = await LocalSandbox.start(this.runtime, plainSpec(image, this.request), recipe);
+    const sandbox = await LocalSandbox.start(this.runtime, plainSpec(id, this.request));
     try {
-      await work({
-        root: sandbox.root,
-        has: (path) => !/^\/(proc|sys|dev)(\/|$)/.test(path),
-        keepsOwners: true,
-      });
+      const has = (path: string): boolean => !/^\/(proc|sys|dev)(\/|$)/.test(path);
+      await work({ root: sandbox.root, has, keepsOwners: true });
     } finally {
       await sandbox.dispose();
     }
   }
 }
 
-export async function buildImage(runtime: Runtime, source: Source, request: ImageRequest): Promise<Image> {
+export async function buildImage(
+  runtime: Runtime,
+  source: DockerfileSource,
+  request: ImageRequest,
+): Promise<Image> {
   const context = await readBuildContext(source.context, source.dockerfile);
   const info = parseDockerfile(context.dockerfile);
   const [problem] = info.problems;
@@ -221,10 +204,8 @@ export async function buildImage(runtime: Runtime, source: Source, request: Imag
     throw taskError("build-failed", `${where} cannot be built: ${problem.message}`);
   }
   const parents = new Map<string, Image>();
-  for (const { name } of info.parents) {
-    const given = Object.hasOwn(source.parents, name) ? source.parents[name] : undefined;
-    parents.set(name, given ?? (await hostImage(runtime.store, name, request)));
-  }
+  for (const { name } of info.parents)
+    parents.set(name, mappedParent(source, name) ?? (await hostImage(runtime.store, name, request)));
   const { instructions, escape } = readInstructions(context.dockerfile);
   const id = await new Build(runtime, source, request, context, parents, escape).run(instructions);
   const warnings = new Map(

@@ -1,10 +1,10 @@
 import { closeSync, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { hasWildcard, segmentsOf } from "@benchgate/task";
+import { readChunks } from "../../shared/index.js";
 import { ensureFolder, type Item, put } from "../files/put.js";
-import { bytesOf } from "../files/transfer.js";
-import { type Attributes, find, type Folder, statIn } from "../files/tree.js";
-import { archiveItems, isArchive } from "./archive.js";
+import { type Attributes, find, type Folder, statIn, readAt, type Place } from "../files/tree.js";
+import { archiveItems, isArchive, type OpenFile } from "./archive.js";
 
 /** What `COPY` reads from: the context, or another stage. */
 export interface Origin {
@@ -32,13 +32,12 @@ export interface CopyRequest {
 }
 
 function namesIn(origin: Origin, path: string): string[] {
-  const place = find(origin.root, `${path}/.`);
-  try {
-    const names = place?.folder.list().map(String) ?? [];
-    return names.filter((name) => origin.has(posix.join(place?.path ?? "", name)));
-  } finally {
-    place?.folder.close();
-  }
+  const list = (place: Place): string[] =>
+    place.folder
+      .list()
+      .map(String)
+      .filter((name) => origin.has(posix.join(place.path, name)));
+  return readAt(origin.root, `${path}/.`, list) ?? [];
 }
 
 /** Only `*`, `?` and `[…]` are special, and none of them spans folders. */
@@ -54,6 +53,10 @@ function matching(origin: Origin, source: string): string[] {
   return paths;
 }
 
+function isFolder(root: Folder, destination: string): boolean {
+  return destination.endsWith("/") || statIn(root, destination)?.isDirectory() === true;
+}
+
 class Copier {
   private readonly make: Attributes;
 
@@ -65,7 +68,8 @@ class Copier {
   }
 
   private attributes({ mode, mtime, uid, gid }: Stats): Attributes {
-    return { mode: mode & 0o7777, mtime, owner: this.request.origin.keepsOwners ? { uid, gid } : undefined };
+    const owner = this.request.origin.keepsOwners ? { uid, gid } : undefined;
+    return { mode: mode & 0o7777, mtime: mtime.getTime() / 1000, owner };
   }
 
   private async put(path: string, item: Item, follow = false): Promise<void> {
@@ -79,20 +83,19 @@ class Copier {
   /** Where a single file of that name goes. */
   private placeFor(name: string): string {
     const { destination } = this.request;
-    const isFolder = destination.endsWith("/") || statIn(this.root, destination)?.isDirectory();
-    return isFolder ? posix.join(destination, name) : destination;
+    return isFolder(this.root, destination) ? posix.join(destination, name) : destination;
   }
 
   private async withFile(
     folder: Folder,
     name: string | Buffer,
     stats: Stats,
-    work: (item: Item & { open: () => AsyncIterable<Buffer> }) => Promise<void>,
+    work: (item: Item & { open: OpenFile }) => Promise<void>,
   ): Promise<void> {
     const fd = folder.openFile(name);
     if (fd === null) return;
     try {
-      await work({ type: "file", open: () => bytesOf(fd, stats.size), ...this.attributes(stats) });
+      await work({ type: "file", open: () => readChunks(fd, stats.size), ...this.attributes(stats) });
     } finally {
       closeSync(fd);
     }
@@ -107,11 +110,8 @@ class Copier {
         await this.put(target, { type: "folder", ...this.attributes(stats) });
         await folder.folder(name).use((inner) => this.content(inner, source, target));
       } else if (stats.isSymbolicLink()) {
-        await this.put(target, {
-          type: "link",
-          linkTarget: folder.readLink(name),
-          ...this.attributes(stats),
-        });
+        const linkTarget = folder.readLink(name);
+        await this.put(target, { type: "link", linkTarget, ...this.attributes(stats) });
       } else {
         await this.withFile(folder, name, stats, (item) => this.put(target, item));
       }
@@ -140,11 +140,8 @@ class Copier {
   }
 
   text(name: string, content: string): Promise<void> {
-    return this.put(
-      this.placeFor(name),
-      { type: "file", mode: 0o644, open: () => Buffer.from(content) },
-      true,
-    );
+    const open = (): Buffer => Buffer.from(content);
+    return this.put(this.placeFor(name), { type: "file", mode: 0o644, open }, true);
   }
 }
 
@@ -157,13 +154,8 @@ export async function copy(root: Folder, request: CopyRequest): Promise<void> {
   });
   const { destination, texts } = request;
   const files = paths.filter((path) => !statIn(request.origin.root, path)?.isDirectory());
-  if (
-    files.length + texts.length > 1 &&
-    !destination.endsWith("/") &&
-    !statIn(root, destination)?.isDirectory()
-  ) {
+  if (files.length + texts.length > 1 && !isFolder(root, destination))
     throw new Error(`several files cannot all become ${destination}. End it with /`);
-  }
   const copier = new Copier(root, request);
   for (const path of paths) await copier.source(path);
   for (const { name, content } of texts) await copier.text(name, content);

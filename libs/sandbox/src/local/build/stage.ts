@@ -10,10 +10,10 @@ import {
   type Variables,
 } from "@benchgate/task";
 import { ensureFolder } from "../files/put.js";
-import type { Host } from "../host.js";
+import type { Host } from "../host/host.js";
 import type { Settings } from "../images/recipe.js";
-import type { LocalSandbox } from "../sandbox.js";
-import { resolveOwner, resolveUser } from "../users.js";
+import type { LocalSandbox } from "../sandbox/sandbox.js";
+import { resolveOwner, resolveUser } from "../files/users.js";
 import { copy, type Origin } from "./copy.js";
 
 const LOG_TAIL = 8192;
@@ -52,7 +52,7 @@ export class Stage {
   constructor(
     private readonly context: StageContext,
     private readonly sandbox: LocalSandbox,
-    readonly settings: Settings,
+    private readonly settings: Settings,
   ) {}
 
   private get variables(): Variables {
@@ -65,6 +65,7 @@ export class Stage {
 
   async apply(step: Instruction): Promise<void> {
     const { settings, context } = this;
+    const { root, rootOwner } = this.sandbox;
     switch (step.keyword) {
       case "ARG":
         settings.args = withArgs(step, settings.args, settings.env, context.globals, context.escape);
@@ -75,18 +76,17 @@ export class Stage {
       case "USER":
         settings.user = this.expand(step.rest);
         return;
-      case "SHELL": {
-        this.shell(step);
+      case "SHELL":
+        if (!step.json?.length) throw new Error('SHELL takes a JSON list, such as ["/bin/bash", "-c"]');
+        settings.shell = step.json;
         return;
-      }
-      case "WORKDIR": {
-        this.workdir(step);
+      case "WORKDIR":
+        settings.workdir = posix.resolve(settings.workdir, this.expand(step.rest));
+        this.makeFolder(settings.workdir, rootOwner && resolveUser(context.host, root, settings.user));
         return;
-      }
-      case "VOLUME": {
-        this.volume(step);
+      case "VOLUME":
+        for (const word of pathsOf(step)) this.makeFolder(this.expand(word));
         return;
-      }
       case "RUN":
         return this.run(step);
       case "COPY":
@@ -105,34 +105,16 @@ export class Stage {
     );
   }
 
-  private shell({ json: shell }: Instruction): void {
-    if (!shell?.length) throw new Error('SHELL takes a JSON list, such as ["/bin/bash", "-c"]');
-    this.settings.shell = shell;
-  }
-
-  private workdir({ rest }: Instruction): void {
-    const { root, rootOwner } = this.sandbox;
-    this.settings.workdir = posix.resolve(this.settings.workdir, this.expand(rest));
-    const owner = rootOwner && resolveUser(this.context.host, root, this.settings.user);
-    ensureFolder(root, this.settings.workdir, { mode: 0o755, owner });
-  }
-
-  private volume(step: Instruction): void {
-    for (const word of pathsOf(step)) {
-      ensureFolder(this.sandbox.root, this.expand(word), { mode: 0o755, owner: this.sandbox.rootOwner });
-    }
+  private makeFolder(path: string, owner = this.sandbox.rootOwner): void {
+    ensureFolder(this.sandbox.root, path, { mode: 0o755, owner });
   }
 
   private async commandOf(step: Instruction): Promise<string[]> {
     const { shell } = this.settings;
     const [first] = step.heredocs;
     if (!first) return step.json ?? [...shell, step.rest];
-    if (step.rest !== first.word) {
-      return [
-        ...shell,
-        `${step.rest}\n${step.heredocs.map(({ body, name }) => `${body}${name}\n`).join("")}`,
-      ];
-    }
+    const bodies = step.heredocs.map(({ body, name }) => `${body}${name}\n`);
+    if (step.rest !== first.word) return [...shell, `${step.rest}\n${bodies.join("")}`];
     if (!first.body.startsWith("#!")) return [...shell, first.body];
     await this.sandbox.upload([{ kind: "content", target: SCRIPT_PATH, content: first.body, mode: 0o755 }]);
     return [SCRIPT_PATH];
@@ -144,7 +126,7 @@ export class Stage {
     if (command.length === 0) throw new Error("it has no command");
     const decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
     let log = "";
-    ensureFolder(this.sandbox.root, this.settings.workdir, { mode: 0o755, owner: this.sandbox.rootOwner });
+    this.makeFolder(this.settings.workdir);
     const { exitCode } = await this.sandbox.execAlone({
       command,
       cwd: this.settings.workdir,

@@ -1,5 +1,4 @@
-import { closeSync, createReadStream, fstatSync, read, readFileSync, readSync } from "node:fs";
-import { promisify } from "node:util";
+import { closeSync, createReadStream, fstatSync, readFileSync } from "node:fs";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
 import {
@@ -9,11 +8,11 @@ import {
   isTooLong,
   pathFromBytes,
   uploadEntries,
+  CHUNK_BYTES,
+  readChunks,
 } from "../../shared/index.js";
 import { type Item, put } from "./put.js";
 import { type Attributes, find, type Folder } from "./tree.js";
-
-const CHUNK_BYTES = 1 << 18;
 
 function itemOf(entry: UploadEntry, signal?: AbortSignal): Item {
   if (entry.type === "content") return { type: "file", mode: entry.mode, open: () => entry.content };
@@ -34,26 +33,8 @@ export async function upload(
 ): Promise<void> {
   for await (const entry of uploadEntries(items)) {
     signal?.throwIfAborted();
-    await put(
-      root,
-      entry.path,
-      { ...itemOf(entry, signal), owner: owner && (entry.owner ?? owner) },
-      { make: { mode: 0o755, owner }, force: true },
-    );
-  }
-}
-
-/** At most `size` bytes, as the file may be growing. The descriptor stays open. */
-export async function* bytesOf(fd: number, size: number): AsyncGenerator<Buffer> {
-  for (let position = 0; position < size;) {
-    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - position));
-    const bytesRead =
-      size <= SMALL_FILE_BYTES
-        ? readSync(fd, buffer, { position })
-        : (await promisify(read)(fd, buffer, 0, buffer.length, position)).bytesRead;
-    if (bytesRead === 0) return;
-    position += bytesRead;
-    yield buffer.subarray(0, bytesRead);
+    const item = { ...itemOf(entry, signal), owner: owner && (entry.owner ?? owner) };
+    await put(root, entry.path, item, { make: { mode: 0o755, owner }, force: true });
   }
 }
 
@@ -77,7 +58,7 @@ function ifStillThere<T>(open: () => T): T | null {
   }
 }
 
-/** Gives a sink all that lies at one place. */
+/** Gives a sink every entry at and under one path. */
 class Collector {
   /** The first name of each file that has several. */
   private readonly originals = new Map<string, string>();
@@ -111,7 +92,7 @@ class Collector {
       const { size } = fstatSync(fd);
       const original = this.originalOf(fd, path);
       if (original !== path) await sink.add({ ...common, type: "hard-link", original });
-      else await sink.add({ ...common, type: "file", size, open: () => exactly(size, bytesOf(fd, size)) });
+      else await sink.add({ ...common, type: "file", size, open: () => exactly(size, readChunks(fd, size)) });
     } finally {
       closeSync(fd);
     }

@@ -1,13 +1,12 @@
 import * as fs from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { setImmediate as breathe } from "node:timers/promises";
-import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { codeOf, SMALL_FILE_BYTES, MAX_LINKS } from "@benchgate/task";
 import { pathFromBytes, pathToBytes } from "../../shared/index.js";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_DIRECTORY } = fs.constants;
 /** Names a file without opening it, so a FIFO or a device does nothing. Node has no constant for it. */
 const O_PATH = 0o10000000;
-const MAX_LINKS = 40;
 /** Between these, the timers and output of other trials get their turn. */
 const REMOVALS_AT_ONCE = 100;
 
@@ -19,12 +18,8 @@ export interface Attributes {
   mode: number;
   /** Without one, it belongs to the sandbox's root. */
   owner?: { uid: number; gid: number };
-  /** A number is seconds since 1970. */
-  mtime?: Date | number;
-}
-
-function systemError(code: string, message: string): Error {
-  return Object.assign(new Error(`${code}: ${message}`), { code });
+  /** Seconds since 1970. */
+  mtime?: number;
 }
 
 function setAttributes(path: string, { mode, owner, mtime }: Attributes): void {
@@ -34,8 +29,8 @@ function setAttributes(path: string, { mode, owner, mtime }: Attributes): void {
 }
 
 /** Node takes a negative number for now, and cuts a fraction to microseconds. */
-function timeOf(time: Date | number): Date | string {
-  return typeof time === "number" ? String(Number.isInteger(time) ? time : time + 4e-7) : time;
+function timeOf(seconds: number): string {
+  return String(Number.isInteger(seconds) ? seconds : seconds + 4e-7);
 }
 
 /**
@@ -46,7 +41,7 @@ export class Folder {
   private readonly self: string;
   private lockedMode: number | null = null;
 
-  /** `unlockFor` is our UID where we stand for the sandbox's root but, unlike it, are held to modes. */
+  /** Without root, `unlockFor` is our UID: modes bind us but not the sandbox's root, so we lift them for a moment. */
   private constructor(
     private readonly fd: number,
     private readonly unlockFor: number | null,
@@ -190,10 +185,10 @@ export class Folder {
     }
     await this.folder(name).use(async (folder) => {
       if (fs.fstatSync(folder.fd).dev !== fs.fstatSync(this.fd).dev) {
-        throw systemError("EBUSY", `${name.toString()} is a mount`);
+        throw new Error(`${name.toString()} is a mount`);
       }
       for (const [index, child] of folder.list().entries()) {
-        if ((index + 1) % REMOVALS_AT_ONCE === 0) await breathe();
+        if ((index + 1) % REMOVALS_AT_ONCE === 0) await nextTurn();
         await folder.remove(child);
       }
     });
@@ -213,7 +208,7 @@ export interface Place {
 export interface Lookup {
   /** Follows a link in the last component too. */
   follow?: boolean;
-  /** Makes missing parents so. */
+  /** Makes missing parents, with these attributes. */
   make?: Attributes;
   /** Removes a parent that is not a folder, or a link that never ends. */
   force?: boolean;
@@ -266,12 +261,16 @@ export function find(root: Folder, path: string, lookup?: Lookup): Place | null 
   }
 }
 
-/** Follows links. */
-export function statIn(root: Folder, path: string): fs.Stats | undefined {
+/** Reads from the place of a path, and follows links. Undefined where a parent is missing or is not a folder. */
+export function readAt<T>(root: Folder, path: string, read: (place: Place) => T): T | undefined {
   const place = find(root, path, { follow: true });
   try {
-    return place?.folder.stat(place.name);
+    return place ? read(place) : undefined;
   } finally {
     place?.folder.close();
   }
+}
+
+export function statIn(root: Folder, path: string): fs.Stats | undefined {
+  return readAt(root, path, ({ folder, name }) => folder.stat(name));
 }

@@ -13,10 +13,10 @@ import {
 import { dirname, join } from "node:path";
 import type { Image } from "@benchgate/registry";
 import { codeOf, ifExists, usageError } from "@benchgate/task";
-import { isWithin, readHostMounts } from "../host.js";
-import { keyOf, makeFolder, type Publisher, type Store } from "../store.js";
+import { isWithin, readHostMounts } from "../host/host.js";
 import { readHostEtc, systemAccounts } from "./host-etc.js";
 import { DEFAULT_SETTINGS, type Overlay, writeRecipe } from "./recipe.js";
+import { keyOf, makeFolder, type Requester, type Store, makeFolders } from "./store.js";
 
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
@@ -32,6 +32,8 @@ const WATCHED =
   usr/local/lib bin lib var/lib/dpkg/status var/lib/rpm var/lib/pacman/local lib/apk/db/installed`.split(
     /\s+/,
   );
+
+const NAME_SOURCES = "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n";
 
 /** How deep a user who is not root can add files: enough for /usr/local/lib/python3.11/site-packages. */
 const WRITABLE_DEPTH = 5;
@@ -58,13 +60,13 @@ async function ifPermitted<T>(access: Promise<T>): Promise<T | null> {
 }
 
 /**
- * In a user namespace, an overlay cannot copy up what belongs to the host's root. Empty twins of the
+ * In a user namespace, an overlay cannot copy up what belongs to the host's root. Empty copies of the
  * folders, which belong to us, let files be added to them and removed.
  */
-async function twinFolders(source: string, twin: string, mask: string, inSandbox: string): Promise<void> {
+async function copyFolders(source: string, copy: string, mask: string, inSandbox: string): Promise<void> {
   const entries = await ifPermitted(readdir(source, { withFileTypes: true }));
   if (!entries) {
-    // A file between the twin and a folder that we cannot read, such as /root, keeps the overlay from looking there.
+    // A file between the copy and a folder that we cannot read, such as /root, keeps the overlay from looking there.
     await mkdir(dirname(mask), { recursive: true });
     return writeFile(mask, "");
   }
@@ -73,14 +75,14 @@ async function twinFolders(source: string, twin: string, mask: string, inSandbox
     if (path.split("/").length > WRITABLE_DEPTH + 1 || NOT_WRITABLE.test(path)) continue;
     const stats = await ifPermitted(lstat(join(source, name)));
     if (!stats) continue;
-    await makeFolder(join(twin, name), (stats.mode & 0o1777) | 0o700);
-    await twinFolders(join(source, name), join(twin, name), join(mask, name), path);
+    await makeFolder(join(copy, name), (stats.mode & 0o1777) | 0o700);
+    await copyFolders(join(source, name), join(copy, name), join(mask, name), path);
   }
 }
 
 async function publishBase(
   store: Store,
-  by: Publisher,
+  by: Requester,
   key: string,
   overlays: Overlay[],
   fillRoot: (folder: string) => Promise<void>,
@@ -88,11 +90,11 @@ async function publishBase(
   const { isRoot } = store.host;
   return store.publish(key, by, async (draft) => {
     for (const [index, { target, hostFolder }] of overlays.entries()) {
-      const [twin, mask] = [`${draft}/${index}`, `${draft}/mask/${index}`];
-      await makeFolder(twin);
+      const [copy, mask] = [`${draft}/${index}`, `${draft}/mask/${index}`];
+      await makeFolder(copy);
       if (isRoot) continue;
       await mkdir(mask, { recursive: true });
-      if (hostFolder) await twinFolders(hostFolder, twin, mask, target);
+      if (hostFolder) await copyFolders(hostFolder, copy, mask, target);
     }
     await fillRoot(`${draft}/0`);
     const layers = [`cache/${key}`, ...(isRoot ? [] : [`cache/${key}/mask`])];
@@ -113,43 +115,34 @@ async function copyEntry(source: string, target: string): Promise<void> {
   else if (stats.isFile() && stats.mode & 0o004) await copyFile(source, target);
 }
 
-async function makeFolders(root: string, path: string): Promise<void> {
-  if (existsSync(join(root, path))) return;
-  await makeFolders(root, dirname(path));
-  await makeFolder(join(root, path));
-}
-
 async function writeWithMode(path: string, content: string | Buffer, mode = 0o644): Promise<void> {
   await writeFile(path, content);
   await chmod(path, mode);
 }
 
 async function fillHostRoot(root: string, looseEntries: string[]): Promise<void> {
-  for (const path of EMPTY_FOLDERS) await makeFolders(root, path);
+  for (const path of EMPTY_FOLDERS) makeFolders(join(root, path));
   for (const path of ["tmp", "var/tmp", "run/lock"]) await makeFolder(join(root, path), 0o1777);
   await makeFolder(`${root}/root`, 0o700);
   await symlink("/run", `${root}/var/run`);
   await symlink("/proc/mounts", `${root}/etc/mtab`);
   for (const path of looseEntries) {
-    await makeFolders(root, dirname(path));
+    makeFolders(join(root, dirname(path)));
     await copyEntry(path, join(root, path));
   }
   for (const entry of readHostEtc()) {
     const path = `etc/${entry.path}`;
-    if (entry.kind === "folder") await makeFolders(root, path);
+    if (entry.kind === "folder") makeFolders(join(root, path));
     else if (entry.kind === "link") await symlink(entry.target, join(root, path));
     else await writeWithMode(join(root, path), entry.content, entry.mode);
   }
   await writeWithMode(`${root}/etc/passwd`, systemAccounts("passwd"));
   await writeWithMode(`${root}/etc/group`, systemAccounts("group"));
-  await writeWithMode(
-    `${root}/etc/nsswitch.conf`,
-    "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n",
-  );
+  await writeWithMode(`${root}/etc/nsswitch.conf`, NAME_SOURCES);
 }
 
 /** The host's system folders, in place of the image `name`. */
-export async function hostImage(store: Store, name: string, by: Publisher): Promise<Image> {
+export async function hostImage(store: Store, name: string, by: Requester): Promise<Image> {
   const mounts = readHostMounts().map((mount) => mount.path);
   // With dpkg's records, root can install packages in a sandbox.
   const shown = [...SYSTEM_FOLDERS, ...(store.host.isRoot ? ["/var/lib/dpkg"] : [])];
@@ -169,39 +162,35 @@ export async function hostImage(store: Store, name: string, by: Publisher): Prom
 }
 
 /** Builds append to files in /etc, which only their owner's copies allow. */
-async function twinEtcFiles(source: string, twin: string): Promise<void> {
-  if (!existsSync(twin)) return;
+async function copyEtcFiles(source: string, copy: string): Promise<void> {
+  if (!existsSync(copy)) return;
   for (const entry of (await ifPermitted(readdir(source, { withFileTypes: true }))) ?? []) {
-    const [from, to] = [join(source, entry.name), join(twin, entry.name)];
-    if (entry.isDirectory()) await twinEtcFiles(from, to);
+    const [from, to] = [join(source, entry.name), join(copy, entry.name)];
+    if (entry.isDirectory()) await copyEtcFiles(from, to);
     else if (entry.isFile()) await ifPermitted(copyFile(from, to));
   }
 }
 
-export async function rootImage(store: Store, path: string, by: Publisher): Promise<Image> {
+export async function rootImage(store: Store, path: string, by: Requester): Promise<Image> {
   const root = await ifPermitted(realpath(path));
   if (root === null || !(await ifPermitted(readdir(root)))) {
-    throw usageError(
-      "root-missing",
-      `The root folder ${path} is not a folder that you can read. Unpack the image there, or mend the path.`,
-    );
+    const fix = "Unpack the image there, or mend the path.";
+    throw usageError("root-missing", `The root folder ${path} is not a folder that you can read. ${fix}`);
   }
   await mkdir(store.home, { recursive: true });
   if (isWithin(await realpath(store.home), root)) {
-    throw usageError(
-      "root-invalid",
-      `The root folder ${path} holds BENCHGATE_HOME. Move one out of the other.`,
-    );
+    const message = `The root folder ${path} holds BENCHGATE_HOME. Move one out of the other.`;
+    throw usageError("root-invalid", message);
   }
   const key = `root-${keyOf(store.host.uid, root, fingerprint(root))}`;
-  const id = await publishBase(store, by, key, [{ target: "/", hostFolder: root }], async (twin) => {
-    if (!store.host.isRoot) await twinEtcFiles(`${root}/etc`, `${twin}/etc`);
+  const id = await publishBase(store, by, key, [{ target: "/", hostFolder: root }], async (copy) => {
+    if (!store.host.isRoot) await copyEtcFiles(`${root}/etc`, `${copy}/etc`);
   });
   return { id, warnings: [] };
 }
 
 /** `FROM scratch`. */
-export async function emptyImage(store: Store, by: Publisher): Promise<Image> {
+export async function emptyImage(store: Store, by: Requester): Promise<Image> {
   const key = `empty-${keyOf(store.host.uid)}`;
   const id = await publishBase(store, by, key, [{ target: "/", hostFolder: null }], () => Promise.resolve());
   return { id, warnings: [] };

@@ -1,8 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Image } from "@benchgate/registry";
 import { ifExists, infrastructureError, type Variables } from "@benchgate/task";
-import type { Store } from "../store.js";
+import type { Store } from "./store.js";
 
 export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -45,14 +44,10 @@ export function isSnapshot(name: string): boolean {
   return /^runs\/[\w@][^/]*\/snapshot-[0-9a-f]+$/.test(name);
 }
 
-export async function readRecipe(store: Store, { id }: Image): Promise<Recipe> {
+export async function readRecipe(store: Store, id: string): Promise<Recipe> {
   const isOurs = isSnapshot(id) || /^cache\/[\w-]+$/.test(id);
   const text = isOurs ? await ifExists(readFile(store.path(`${id}/recipe.json`), "utf8")) : null;
-  if (text === null) {
-    throw infrastructureError(
-      "image-missing",
-      `The local provider has no image ${id}: it was removed, or another provider made it. Run again.`,
-    );
-  }
-  return JSON.parse(text) as Recipe;
+  if (text !== null) return JSON.parse(text) as Recipe;
+  const why = "it was removed, or another provider made it";
+  throw infrastructureError("image-missing", `The local provider has no image ${id}: ${why}. Run again.`);
 }

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import type { Image } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf } from "@benchgate/task";
-import { runAsOwner } from "../host.js";
-import type { Store } from "../store.js";
+import { runAsOwner } from "../host/host.js";
+import type { Store } from "./store.js";
 import { type Recipe, writeRecipe } from "./recipe.js";
 
 const ATTEMPTS = 3;
@@ -42,10 +42,7 @@ export async function takeSnapshot(
     return id;
   } catch (error) {
     await store.remove(id);
-    throw infrastructureError(
-      "snapshot-failed",
-      `Cannot snapshot the sandbox: ${tailOf(messageOf(error))}`,
-      error,
-    );
+    const message = `Cannot snapshot the sandbox: ${tailOf(messageOf(error))}`;
+    throw infrastructureError("snapshot-failed", message, error);
   }
 }

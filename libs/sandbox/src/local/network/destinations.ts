@@ -3,7 +3,7 @@ import { LINK } from "./addresses.js";
 
 const DNS_PORT = 53;
 
-export interface Reach {
+export interface RoutingPolicy {
   /** The host's name servers, by the address of the link that stands for each. */
   servers: ReadonlyMap<string, string>;
   /** What the guard lets through although it is private. Null where there is no guard. */
@@ -14,7 +14,7 @@ export interface Reach {
 export async function destinationOf(
   address: string,
   port: number,
-  { servers, privateRanges }: Reach,
+  { servers, privateRanges }: RoutingPolicy,
 ): Promise<string | null> {
   const server = servers.get(address);
   if (server) return port === DNS_PORT ? server : null;

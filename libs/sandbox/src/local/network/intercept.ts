@@ -1,8 +1,5 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { interceptionMessages } from "../../netlink/interception.js";
-import { findProgram, type Host } from "../host.js";
-import { userNamespace } from "../process/kill.js";
+import { findProgram, type Host, runInNamespaces } from "../host/host.js";
 
 /** Its arguments are pairs of a netlink protocol and messages in hexadecimal. It stops where the kernel refuses. */
 const SEND = String.raw`
@@ -18,10 +15,6 @@ while (my ($protocol, $messages) = splice(@ARGV, 0, 2)) {
 export async function intercept(host: Host, pid: number): Promise<void> {
   const perl = findProgram("perl");
   if (!perl) return;
-  const pairs = interceptionMessages().flatMap(([protocol, bytes]) => [
-    String(protocol),
-    bytes.toString("hex"),
-  ]);
-  const enter = [`--target=${pid}`, ...userNamespace(host), "--net"];
-  await promisify(execFile)(host.programs.nsenter, [...enter, perl, "-e", SEND, ...pairs], { env: {} });
+  const pairs = interceptionMessages().flatMap(([protocol, bytes]) => [`${protocol}`, bytes.toString("hex")]);
+  await runInNamespaces(host, pid, ["--net"], [perl, "-e", SEND, ...pairs]);
 }

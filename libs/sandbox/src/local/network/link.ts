@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { Socket } from "node:net";
-import { prefixOf } from "@benchgate/task";
-import { findProgram, type Host } from "../host.js";
+import { addressBytes } from "../../netlink/netlink.js";
+import { findProgram, type Host } from "../host/host.js";
 import { hostHasIpv6, LINK } from "./addresses.js";
 import { LINK_SCRIPT } from "./link-script.js";
 
@@ -48,7 +48,7 @@ export class Link {
     const perl = findProgram("perl");
     if (!perl) throw new Error("perl is not installed");
     const hasIpv6 = hostHasIpv6();
-    const hex = (address: string): string => prefixOf(address).bytes.toString("hex");
+    const hex = (address: string): string => addressBytes(address).toString("hex");
     const addresses = [hex(LINK.sandbox), String(LINK.prefixLength), hex(LINK.host)];
     const args = [
       ...(host.isRoot ? [] : ["--map-root-user"]),

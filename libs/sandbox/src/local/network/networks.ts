@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { INTERCEPTION, type SandboxSpec } from "@benchgate/registry";
 import { infrastructureError, messageOf, resolvePrivateHosts } from "@benchgate/task";
-import type { Host } from "../host.js";
+import type { Host } from "../host/host.js";
 import { HOST_NAME, hostResolvers, LINK } from "./addresses.js";
-import type { Reach } from "./destinations.js";
+import type { RoutingPolicy } from "./destinations.js";
 import { Link } from "./link.js";
-import type { Router } from "./router.js";
+import { Router } from "./router.js";
 
 const IDLE_MS = 2000;
 const FIX = "Install perl and load the kernel's module veth, or use -e docker.";
@@ -19,9 +19,9 @@ export interface SandboxNetwork {
   readonly hosts: string;
   /** Aborts with our error when the network stops working. */
   readonly broken: AbortSignal;
-  /** Throws if the sandbox of that process has wanted a network that it was due and did not get. */
-  assertSufficed(pid: number): void;
-  /** Once every process of the sandbox has ended. */
+  /** Throws if the sandbox of that process was to have a network, could not be given one, and tried to use it. */
+  checkNotNeeded(pid: number): void;
+  /** Call it once every process of the sandbox has ended. */
   readonly release: () => void;
 }
 
@@ -30,34 +30,30 @@ const OFFLINE: SandboxNetwork = {
   resolvConf: "",
   hosts: "",
   broken: new AbortController().signal,
-  assertSufficed: () => undefined,
+  checkNotNeeded: () => undefined,
   release: () => undefined,
 };
 
 /**
  * Gives each sandbox a network of its own. Making a link is slow beside a short trial, so one that carried no
- * packet serves the next sandbox, and what handles packets is loaded at the first.
+ * packet serves the next sandbox, and the router is loaded only at the first packet.
  */
 export class NetworkSource {
   private readonly idle = new Map<Link, NodeJS.Timeout>();
 
   constructor(private readonly host: Host) {}
 
-  async take({
-    network,
-    guard,
-    intercept,
-  }: Pick<SandboxSpec, "network" | "guard" | "intercept">): Promise<SandboxNetwork> {
+  async take({ network, guard, intercept }: SandboxSpec): Promise<SandboxNetwork> {
     if (network.mode !== "public")
       return intercept ? { ...OFFLINE, resolvConf: `nameserver ${INTERCEPTION.resolver}\n` } : OFFLINE;
     const { text: resolvConf, servers } = hostResolvers();
     const named = guard?.privateHosts.map((name) => (name === HOST_NAME ? "127.0.0.1" : name));
-    const reach = { servers, privateRanges: named ? await resolvePrivateHosts(named) : null };
+    const policy = { servers, privateRanges: named ? await resolvePrivateHosts(named) : null };
     const files = { resolvConf, hosts: `${LINK.host} ${HOST_NAME}\n` };
     const link = await this.link().catch(messageOf);
     if (typeof link === "string")
-      return { ...OFFLINE, ...files, assertSufficed: (pid) => assertStayedIn(pid, link) };
-    const { broken, close } = route(link, reach);
+      return { ...OFFLINE, ...files, checkNotNeeded: (pid) => checkNoTraffic(pid, link) };
+    const { broken, close } = route(link, policy);
     const release = (): void => {
       close();
       this.keepIfUnused(link);
@@ -97,7 +93,7 @@ export class NetworkSource {
   }
 }
 
-function route(link: Link, reach: Reach): { broken: AbortSignal; close: () => void } {
+function route(link: Link, policy: RoutingPolicy): { broken: AbortSignal; close: () => void } {
   const failure = new AbortController();
   const fail = (error: unknown): void => {
     const message = `The sandbox's network broke: ${messageOf(error)}. Run again.`;
@@ -108,7 +104,7 @@ function route(link: Link, reach: Reach): { broken: AbortSignal; close: () => vo
     onEnd: (why) => fail(new Error(why)),
     onPacket(packet) {
       router ??= import("./router.js").then(
-        ({ Router }) => new Router(reach, (reply) => link.send(reply), fail),
+        ({ Router }) => new Router(policy, (reply) => link.send(reply), fail),
       );
       router.then((loaded) => loaded.receive(packet)).catch(fail);
     },
@@ -121,7 +117,7 @@ function route(link: Link, reach: Reach): { broken: AbortSignal; close: () => vo
 }
 
 /** The kernel counts what found no route. Whatever such a command did next says nothing about the task. */
-function assertStayedIn(pid: number, why: string): void {
+function checkNoTraffic(pid: number, why: string): void {
   const table = (name: string): string =>
     existsSync(`/proc/${pid}/net/${name}`) ? readFileSync(`/proc/${pid}/net/${name}`, "utf8") : "";
   const [names = [], counts = []] = table("snmp")

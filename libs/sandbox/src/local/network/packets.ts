@@ -1,4 +1,4 @@
-import { prefixOf } from "@benchgate/task";
+import { addressBytes } from "../../netlink/netlink.js";
 import { LINK } from "./addresses.js";
 
 export const TCP = 6;
@@ -47,10 +47,6 @@ function parse6(whole: Buffer): Packet | null {
     body: whole.subarray(40, 40 + whole.readUInt16BE(4)),
     whole,
   };
-}
-
-export function addressText(address: Buffer): string {
-  return address.length === 4 ? address.join(".") : address.toString("hex").replace(/.{4}(?!$)/g, "$&:");
 }
 
 /** The Internet checksum of bytes, and of `start`, a sum of other 16-bit words. */
@@ -105,9 +101,6 @@ export function unreachable({ source, whole }: Packet, why: Unreachable): Buffer
   const [code, code6] = UNREACHABLE[why];
   const [protocol, router, header] =
     source.length === 4 ? [ICMP, LINK.host, [3, code]] : [ICMP6, LINK.host6, [1, code6]];
-  return build(protocol, prefixOf(router).bytes, source, [
-    Buffer.from(header),
-    Buffer.alloc(6),
-    whole.subarray(0, 128),
-  ]);
+  const parts = [Buffer.from(header), Buffer.alloc(6), whole.subarray(0, 128)];
+  return build(protocol, addressBytes(router), source, parts);
 }

@@ -1,13 +1,14 @@
 import { codeOf } from "@benchgate/task";
-import { destinationOf, type Reach } from "./destinations.js";
+import ipaddr from "ipaddr.js";
+import { destinationOf, type RoutingPolicy } from "./destinations.js";
 import type { Flow, FlowContext } from "./flow.js";
-import { addressText, type Packet, parsePacket, TCP, UDP, type Unreachable, unreachable } from "./packets.js";
+import { type Packet, parsePacket, TCP, UDP, type Unreachable, unreachable } from "./packets.js";
 import { ACK, parseSegment, resetFor, RST, SYN } from "./segments.js";
 import { TcpFlow } from "./tcp.js";
 import { UdpFlow } from "./udp.js";
 
 /** Each costs this process a descriptor. A further connection waits, and a further UDP flow ends the idlest. */
-export const MAX_FLOWS = { [TCP]: 1024, [UDP]: 256 };
+const MAX_FLOWS = { [TCP]: 1024, [UDP]: 256 };
 
 /** The host lacks something, which says nothing about the destination. */
 const HOST_TROUBLE = ["EMFILE", "ENFILE", "ENOMEM"];
@@ -18,7 +19,7 @@ export class Router {
   private readonly flows = { [TCP]: new Map<string, Flow>(), [UDP]: new Map<string, Flow>() };
 
   constructor(
-    private readonly reach: Reach,
+    private readonly policy: RoutingPolicy,
     private readonly send: (packet: Buffer) => void,
     /** Takes a failure of our own. */
     private readonly fail: (error: unknown) => void,
@@ -73,7 +74,7 @@ export class Router {
     });
     flows.set(key, flow);
     const port = first.body.readUInt16BE(2);
-    destinationOf(addressText(first.destination), port, this.reach)
+    destinationOf(ipaddr.fromByteArray([...first.destination]).toString(), port, this.policy)
       .then((address) => {
         if (!isOpen()) return;
         if (address) {

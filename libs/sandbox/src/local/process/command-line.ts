@@ -1,8 +1,7 @@
 import type { Variables } from "@benchgate/task";
-import type { Host } from "../host.js";
-import type { User } from "../users.js";
-import { SANDBOX_ROOT } from "./frame.js";
-import { userNamespace } from "./kill.js";
+import type { User } from "../files/users.js";
+import { type Host, enterOptions } from "../host/host.js";
+import { SANDBOX_ROOT } from "./outer-root.js";
 
 export interface Command {
   argv: readonly string[];
@@ -23,26 +22,25 @@ const CAPABILITIES =
  */
 export function commandLine(
   host: Host,
-  sandbox: { pid: number },
+  initPid: number,
   { argv, cwd, env, user }: Command,
 ): { program: string; args: string[]; env: Variables } {
   const { nsenter, unshare, setpriv, setsid, sh } = host.programs;
-  const target = `--target=${sandbox.pid}`;
   // Under other names until the last step, so that LD_PRELOAD and its like cannot reach privileged programs.
-  const disguised = Object.entries(env).map(
+  const renamed = Object.entries(env).map(
     ([name, value], index) => [`V${index}`, `${name}=${value}`] as const,
   );
   const [program = "", ...args] = [
-    ...(host.isRoot ? [] : [nsenter, target, ...userNamespace(host)]),
+    ...(host.isRoot ? [] : [nsenter, ...enterOptions(host, initPid)]),
     ...[unshare, "--uts"],
-    ...[nsenter, target, "--mount", "--pid", "--ipc", "--net"],
+    ...[nsenter, `--target=${initPid}`, "--mount", "--pid", "--ipc", "--net"],
     // Or `kill 0` would reach `nsenter`, which waits outside for the exit code.
     setsid,
     ...[setpriv, "--inh-caps=-all", `--bounding-set=-all,+${CAPABILITIES.join(",+")}`],
     ...(host.isRoot ? [`--regid=${user.gid}`, `--groups=${user.groups.join()}`] : []),
     ...[sh, "-c", 'umask 022 && echo && exec "$@"', "sh"],
-    ...[host.programs.env, "-S", ["-i --", ...disguised.map(([name]) => `"\${${name}}"`)].join(" ")],
+    ...[host.programs.env, "-S", ["-i --", ...renamed.map(([name]) => `"\${${name}}"`)].join(" ")],
     ...[unshare, `--root=${SANDBOX_ROOT}`, `--wd=${cwd}`, `--setuid=${user.uid}`, "--", ...argv],
   ];
-  return { program, args, env: Object.fromEntries(disguised) };
+  return { program, args, env: Object.fromEntries(renamed) };
 }

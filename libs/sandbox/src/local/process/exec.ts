@@ -5,9 +5,11 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
-import { type BenchgateError, codeOf, infrastructureError, tailOf } from "@benchgate/task";
+import { codeOf, infrastructureError, tailOf } from "@benchgate/task";
+import { sandboxGone } from "../../shared/errors.js";
 import { OutputCollector } from "../../shared/index.js";
-import type { Host } from "../host.js";
+import { anySignal, onTimeout } from "../../shared/promises.js";
+import type { Host } from "../host/host.js";
 import { type Command, commandLine } from "./command-line.js";
 import type { Init } from "./init.js";
 import { killTree } from "./kill.js";
@@ -15,7 +17,6 @@ import type { Pipes, PipeSource } from "./pipes.js";
 
 /** The most that a pipe can hold, unless the host's administrator raised it. */
 const PIPE_BYTES = 1 << 20;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface ExecTarget {
   host: Host;
@@ -23,18 +24,11 @@ export interface ExecTarget {
   pipes: PipeSource;
 }
 
-export function sandboxGone(): BenchgateError {
-  return infrastructureError(
-    "sandbox-gone",
-    "The sandbox has ended, so nothing more can be done in it. Run again.",
-  );
-}
-
 /** The result of a command that was never started. */
 export function notStarted(request: ExecRequest, why: string): ExecResult {
   const output = new OutputCollector(request);
   output.push(Buffer.from(`${why}\n`), "stderr");
-  return { ...output.result(), exitCode: 126, timedOut: false, outOfMemory: false };
+  return output.ended(126);
 }
 
 /**
@@ -88,7 +82,7 @@ function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: 
     (_, fd) => ends[fd] ?? (inheritedFds.includes(fd) ? stdin.read : "ignore"),
   );
   try {
-    const { program, args, env } = commandLine(target.host, { pid: target.init.pid }, command);
+    const { program, args, env } = commandLine(target.host, target.init.pid, command);
     // Detached, so that it has no terminal of ours and Ctrl-C reaches only us.
     return spawn(program, args, { cwd: "/", env, stdio, detached: true });
   } catch (error) {
@@ -99,25 +93,23 @@ function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: 
   }
 }
 
-/** Resolves to whether the command was killed: at its time-out, or when one of the signals fired. */
+/** Resolves to whether the command was killed: at its time-out, or when `stop` fired. */
 async function waitOrKill(
   { host, init }: ExecTarget,
   child: ChildProcess,
   request: ExecRequest,
-  signals: AbortSignal[],
+  stop: AbortSignal,
 ): Promise<boolean> {
-  const { timeoutSec } = request;
   let interrupt = (): void => undefined;
   const interrupted = new Promise<true>((resolve) => (interrupt = () => resolve(true)));
-  const timer =
-    timeoutSec == null ? undefined : setTimeout(interrupt, Math.min(timeoutSec * 1000, MAX_TIMER_MS));
-  for (const signal of signals) signal.addEventListener("abort", interrupt);
+  const timer = onTimeout(request.timeoutSec, interrupt);
+  stop.addEventListener("abort", interrupt);
   try {
     const ended = once(child, "exit").then(() => false);
     return (await Promise.race([ended, interrupted])) && (await killTree(host, init, child, request));
   } finally {
     clearTimeout(timer);
-    for (const signal of signals) signal.removeEventListener("abort", interrupt);
+    stop.removeEventListener("abort", interrupt);
   }
 }
 
@@ -130,10 +122,12 @@ export async function execute(
 ): Promise<ExecResult> {
   const pipes = await target.pipes.take();
   const failure = new AbortController();
-  const signals = [...(request.signal ? [request.signal] : []), closing, failure.signal];
+  const stop = anySignal(request.signal, closing, failure.signal);
   const throwIfStopped = (): void => {
-    for (const signal of signals) signal.throwIfAborted();
-    if (!target.init.isAlive()) throw sandboxGone();
+    // The caller's own reason comes first.
+    request.signal?.throwIfAborted();
+    stop.throwIfAborted();
+    if (!target.init.isAlive()) throw sandboxGone("it has ended");
   };
   try {
     throwIfStopped();
@@ -143,23 +137,19 @@ export async function execute(
   }
 
   const child = start(target, command, pipes);
-  const output = new OutputCollector(request);
+  const output = new OutputCollector(request, failure);
   const state = { entered: false };
   const receive = (stream: "stdout" | "stderr") => (chunk: Buffer) => {
     const isFirst = stream === "stdout" && !state.entered;
     state.entered ||= isFirst;
-    try {
-      output.push(chunk.subarray(isFirst ? 1 : 0), stream);
-    } catch (error) {
-      failure.abort(error);
-    }
+    output.push(chunk.subarray(isFirst ? 1 : 0), stream);
   };
   const finishers = [
     writePipe(pipes.stdin.write, request.stdin, (error) => failure.abort(error)),
     readPipe(pipes.stdout.read, receive("stdout")),
     readPipe(pipes.stderr.read, receive("stderr")),
   ];
-  const timedOut = await waitOrKill(target, child, request, signals).finally(() => {
+  const timedOut = await waitOrKill(target, child, request, stop).finally(() => {
     for (const finish of finishers) finish();
   });
 
@@ -168,5 +158,5 @@ export async function execute(
     throw infrastructureError("sandbox-exec", `Cannot enter the sandbox: ${tailOf(output.result().stderr)}`);
   }
   const exitCode = child.signalCode ? 128 + constants.signals[child.signalCode] : child.exitCode;
-  return { ...output.result(), exitCode: timedOut ? null : exitCode, timedOut, outOfMemory: false };
+  return output.ended(timedOut ? null : exitCode);
 }

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
-import { readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, ifExists } from "@benchgate/task";
-import { diagnose } from "../diagnose.js";
-import { type Host, unavailable } from "../host.js";
-import type { Store } from "../store.js";
+import { ifExists } from "@benchgate/task";
+import { diagnose } from "../host/diagnose.js";
+import { type Host, unavailable, enterOptions } from "../host/host.js";
+import type { Store } from "../images/store.js";
+import { processOf, sendSignal, isRunning, untilEnded, namespaceOf } from "./host-processes.js";
 import type { Layout } from "./layout.js";
 
 /** A sandbox's first process, as the host sees it. PIDs are used again, so the rest tells it from a later one. */
@@ -33,47 +33,22 @@ read -r pid rest < /proc/self/stat
 echo "$pid"
 ${programs.mount} --no-mtab --no-canonicalize --internal-only --all --fstab fstab
 ${hasLoopback ? "" : "echo 9 > sysfs/class/net/lo/flags"}
-cd frame
+cd outer
 ${programs.pivot_root} . old
 ${programs.umount} --no-mtab --no-canonicalize --internal-only --lazy /old
 exec ${programs.env} --ignore-environment --ignore-signal=CHLD ${programs.cat}`;
 }
 
-/** Null once the process has left its namespaces, as it does when it exits. */
-export function namespaceOf(pid: number | "self", kind: string): string | null {
-  try {
-    return readlinkSync(`/proc/${pid}/ns/${kind}`);
-  } catch {
-    return null;
-  }
-}
-
-/** Null once the process has exited, which a first process does after all the others. */
-function startTimeOf(pid: number): string | null {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return fields[0] === "Z" ? null : (fields[19] ?? null);
-  } catch {
-    return null;
-  }
-}
-
 function isAlive({ pid, startTime, mountNamespace }: Identity): boolean {
-  return namespaceOf(pid, "mnt") === mountNamespace && startTimeOf(pid) === startTime;
+  return namespaceOf(pid, "mnt") === mountNamespace && isRunning({ pid, ticks: Number(startTime) });
 }
 
 /** The start of a command line that runs `unshare` on the network of `holder`, or on a new one. */
-function unshareOnNetwork({ programs: { nsenter, unshare }, isRoot }: Host, holder: number | null): string[] {
+function unshareOnNetwork(host: Host, holder: number | null): string[] {
+  const { nsenter, unshare } = host.programs;
   // The loopback device is ours to switch on only if it is made after our user is mapped.
-  if (holder === null) return [...(isRoot ? [] : [unshare, "--map-root-user"]), unshare, "--net"];
-  return [
-    nsenter,
-    `--target=${holder}`,
-    ...(isRoot ? [] : ["--user", "--preserve-credentials"]),
-    "--net",
-    unshare,
-  ];
+  if (holder === null) return [...(host.isRoot ? [] : [unshare, "--map-root-user"]), unshare, "--net"];
+  return [nsenter, ...enterOptions(host, holder), "--net", unshare];
 }
 
 export async function startInit({ host, home }: Store, { folder, network }: Layout): Promise<Init> {
@@ -107,11 +82,11 @@ export async function startInit({ host, home }: Store, { folder, network }: Layo
     await closed;
   };
   try {
-    const startTime = pid && startTimeOf(pid);
+    const started = pid && processOf(pid);
     const mountNamespace = pid && namespaceOf(pid, "mnt");
     network.broken.throwIfAborted();
-    if (!startTime || !mountNamespace) throw unavailable(diagnose(errors, home, host.isRoot));
-    const identity: Identity = { pid, startTime, mountNamespace };
+    if (!started || !mountNamespace) throw unavailable(diagnose(errors, home, host.isRoot));
+    const identity: Identity = { pid, startTime: String(started.ticks), mountNamespace };
     writeFileSync(`${folder}/init.json`, JSON.stringify(identity));
     return { pid, isAlive: () => isAlive(identity), stop };
   } catch (error) {
@@ -125,11 +100,7 @@ export async function killInit(folder: string): Promise<void> {
   const text = await ifExists(readFile(`${folder}/init.json`, "utf8"));
   if (!text) return;
   const identity = JSON.parse(text) as Identity;
-  try {
-    if (isAlive(identity)) process.kill(identity.pid, "SIGKILL");
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
-  }
-  const deadline = Date.now() + 10_000;
-  while (startTimeOf(identity.pid) === identity.startTime && Date.now() < deadline) await sleep(5);
+  if (isAlive(identity)) sendSignal(identity.pid, "SIGKILL");
+  // A first process ends after all the others.
+  await untilEnded([{ pid: identity.pid, ticks: Number(identity.startTime) }]);
 }

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { infrastructureError } from "@benchgate/task";
-import { type KillScope, sessionsToEnter } from "../../shared/index.js";
-import type { Host } from "../host.js";
-import { SANDBOX_ROOT } from "./frame.js";
-import { type Init, namespaceOf } from "./init.js";
+import { type KillScope, sessionsToEnter } from "../../shared/kill-tree.js";
+import { type Host, enterOptions } from "../host/host.js";
+import { namespaceOf } from "./host-processes.js";
+import type { Init } from "./init.js";
+import { SANDBOX_ROOT } from "./outer-root.js";
 import { descendants, stopThenKill } from "./stop-then-kill.js";
 
 /** Only a sandbox's mount namespace has this /proc, and only from its PID namespace are we `$$` in it. */
@@ -27,11 +28,6 @@ while [ "$quiet" -lt 50 ]; do
   if [ "$quiet" -gt 0 ] && [ "$before" = "$after" ]; then break; fi
 done`;
 
-/** The options with which `nsenter` joins the sandbox's user namespace, if it has one. */
-export function userNamespace(host: Host): string[] {
-  return host.isRoot ? [] : ["--user", "--preserve-credentials"];
-}
-
 /** Holds the command's namespace open, so that its number cannot pass to another. Null until it has one. */
 function openMark(command: ChildProcess): number | null {
   let mark: number;
@@ -49,25 +45,17 @@ function openMark(command: ChildProcess): number | null {
 async function runInside(host: Host, init: Init, script: string, mark: number | "ignore"): Promise<void> {
   if (!init.isAlive()) return;
   const { nsenter, sh } = host.programs;
-  const args = [
-    `--target=${init.pid}`,
-    ...userNamespace(host),
-    "--mount",
-    "--pid",
-    sh,
-    "-c",
-    ENTERED + script,
-  ];
+  const args = [...enterOptions(host, init.pid), "--mount", "--pid", sh, "-c", ENTERED + script];
   const killer = spawn(nsenter, args, {
     env: {},
     stdio: ["ignore", "ignore", "ignore", mark],
     detached: true,
   });
-  // A process of the sandbox may stop it.
+  // A process of the sandbox may stop the script.
   const waking = setInterval(() => killer.kill("SIGCONT"), 100);
   const ending = await once(killer, "exit").finally(() => clearInterval(waking));
   const [code, signal] = ending as [number | null, string | null];
-  // Only a process in the sandbox would signal it.
+  // A signal means that a process of the sandbox killed the script.
   if (signal) return runInside(host, init, script, mark);
   if (code !== 0 && init.isAlive()) {
     throw infrastructureError("sandbox-exec", "A command's processes could not be ended: nsenter failed.");

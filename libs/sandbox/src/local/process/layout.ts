@@ -1,18 +1,18 @@
 import { chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Mount } from "@benchgate/registry";
-import { infrastructureError } from "@benchgate/task";
-import { type Host, isWithin, readHostMounts } from "../host.js";
+import { mountMissing } from "../../shared/errors.js";
+import { type Host, isWithin, readHostMounts } from "../host/host.js";
 import type { Recipe } from "../images/recipe.js";
+import { type Store, makeFolders } from "../images/store.js";
 import type { SandboxNetwork } from "../network/networks.js";
-import type { Store } from "../store.js";
-import { CPU_FOLDER, DEVICES, type Frame, SANDBOX_ROOT } from "./frame.js";
+import { CPU_FOLDER, DEVICES, type OuterRoot, SANDBOX_ROOT } from "./outer-root.js";
 
 export interface Layout {
   /** The sandbox's folder on the host. Its writes land in `upper/0`, `upper/1`, … */
   folder: string;
-  frame: Frame;
+  outer: OuterRoot;
   recipe: Recipe;
   mounts: readonly Mount[];
   network: SandboxNetwork;
@@ -27,19 +27,12 @@ const READ_ONLY = "ro,nosuid,nodev,noexec";
 const READ_ONLY_IN_PROC = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound"];
 const HIDDEN_IN_PROC = ["kcore", "keys", "timer_list"];
 
-const ROOT = `frame${SANDBOX_ROOT}`;
+const ROOT = `outer${SANDBOX_ROOT}`;
 
 function fstabOf(entries: Entry[]): string {
   const escape = (field: string): string =>
     field.replace(/[ \t\n\r\\]/g, (character) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`);
   return entries.map((entry) => `${entry.map(escape).join(" ")}\n`).join("");
-}
-
-function makeFolders(path: string): void {
-  if (existsSync(path)) return;
-  makeFolders(dirname(path));
-  mkdirSync(path);
-  chmodSync(path, 0o755);
 }
 
 /** Overlays name their folders by short relative links, as their options cannot hold every path. */
@@ -60,10 +53,8 @@ function overlayEntries(store: Store, { folder, recipe, durable }: Layout): Entr
     // A folder in the top layer hides a link beneath it, which would lead the mount astray.
     makeFolders(join(folder, "upper/0", target));
     if (hostFolder) symlinkSync(hostFolder, `${folder}/h${index}`);
-    const lower = [...layers.map((layer) => `${layer}/${index}`), ...(hostFolder ? [`h${index}`] : [])].join(
-      ":",
-    );
-    const folders = `lowerdir=${lower},upperdir=upper/${index},workdir=w${index}`;
+    const lower = [...layers.map((layer) => `${layer}/${index}`), ...(hostFolder ? [`h${index}`] : [])];
+    const folders = `lowerdir=${lower.join(":")},upperdir=upper/${index},workdir=w${index}`;
     return ["overlay", join(ROOT, target), "overlay", `${folders},${options}`];
   });
 }
@@ -74,11 +65,11 @@ function withHostFlags(source: string, options: string): string {
   return [options, ...["noexec", "ro"].filter((flag) => nearest?.options.includes(flag))].join();
 }
 
-function frameEntries(host: Host, { frame }: Layout): Entry[] {
+function outerEntries(host: Host, { outer }: Layout): Entry[] {
   const bind = host.isMachineRoot ? "bind" : "rbind";
   return [
-    [frame.path, "frame", "none", `bind,${READ_ONLY}`],
-    ...frame.systemFolders.map((path): Entry => [path, `frame${path}`, "none", `${bind},ro,nosuid,nodev`]),
+    [outer.path, "outer", "none", `bind,${READ_ONLY}`],
+    ...outer.systemFolders.map((path): Entry => [path, `outer${path}`, "none", `${bind},ro,nosuid,nodev`]),
   ];
 }
 
@@ -87,39 +78,33 @@ function kernelEntries({ folder, network }: Layout): Entry[] {
   if (!network.holder) mkdirSync(`${folder}/sysfs`);
   const inProc = (names: string[]): string[] =>
     names.filter((name) => existsSync(`/proc/${name}`)).map((name) => `${ROOT}/proc/${name}`);
-  const device = (name: string, target: string): Entry => [
-    `/dev/${name}`,
-    target,
-    "none",
-    "bind,ro,nosuid,noexec",
-  ];
+  const device = (name: string, at: string): Entry => [`/dev/${name}`, at, "none", "bind,ro,nosuid,noexec"];
   const readOnly = (source: string, target: string): Entry => [source, target, "none", `bind,${READ_ONLY}`];
   return [
-    readOnly("frame/dev", `${ROOT}/dev`),
+    readOnly("outer/dev", `${ROOT}/dev`),
     ...DEVICES.map((name) => device(name, `${ROOT}/dev/${name}`)),
     ["devpts", `${ROOT}/dev/pts`, "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620"],
     ["shm", `${ROOT}/dev/shm`, "tmpfs", "nosuid,nodev,mode=1777"],
-    readOnly("frame/sys", `${ROOT}/sys`),
+    readOnly("outer/sys", `${ROOT}/sys`),
     ...(existsSync(CPU_FOLDER) ? [readOnly(CPU_FOLDER, ROOT + CPU_FOLDER)] : []),
     ["proc", `${ROOT}/proc`, "proc", "nosuid,nodev,noexec"],
     ...inProc(READ_ONLY_IN_PROC).map((path) => readOnly(path, path)),
     ...inProc(HIDDEN_IN_PROC).map((path) => device("null", path)),
-    // Only there to bring the loopback device up. It stays outside the frame, and so goes with the host's mounts.
+    // Only there to bring the loopback device up. It stays outside the outer root, and so goes with the host's mounts.
     ...(network.holder ? [] : [["sysfs", "sysfs", "sysfs", "nosuid,nodev,noexec"] as Entry]),
   ];
 }
 
-/** The spec's mounts wait in the frame until their targets have been resolved inside the sandbox. */
+/** The spec's mounts wait in the outer root until their targets have been resolved inside the sandbox. */
 function stagedEntries({ mounts }: Layout): Entry[] {
   if (mounts.length === 0) return [];
   return [
-    ["staged", "frame/staged", "tmpfs", "mode=700,size=1m"],
+    ["staged", "outer/staged", "tmpfs", "mode=700,size=1m"],
     ...mounts.map(({ source, readOnly }, index): Entry => {
-      if (!existsSync(source))
-        throw infrastructureError("mount-missing", `Cannot mount ${source}: it does not exist.`);
+      if (!existsSync(source)) throw mountMissing(source);
       const path = realpathSync(source);
       const options = withHostFlags(path, `X-mount.mkdir,bind,nosuid,nodev${readOnly ? ",ro" : ""}`);
-      return [path, `frame/staged/${index}`, "none", options];
+      return [path, `outer/staged/${index}`, "none", options];
     }),
   ];
 }
@@ -139,9 +124,9 @@ function writeNetworkFiles({ folder, network }: Layout): void {
 
 /** Fills the sandbox's folder, and lists all of its mounts in the file `fstab` there. */
 export function writeLayout(store: Store, layout: Layout): void {
-  mkdirSync(`${layout.folder}/frame`);
+  mkdirSync(`${layout.folder}/outer`);
   const entries = [
-    ...frameEntries(store.host, layout),
+    ...outerEntries(store.host, layout),
     ...overlayEntries(store, layout),
     ...kernelEntries(layout),
     ...stagedEntries(layout),

@@ -3,7 +3,7 @@ import { constants, fchmodSync, openSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { infrastructureError } from "@benchgate/task";
-import type { Host } from "../host.js";
+import type { Host } from "../host/host.js";
 
 /** Both ends, as file descriptors. */
 export interface Pipe {

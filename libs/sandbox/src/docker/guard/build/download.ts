@@ -1,10 +1,16 @@
-import { createHash } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { type IncomingMessage, get as getHttp } from "node:http";
 import { get as getHttps } from "node:https";
 import { type LookupFunction, isIP } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { codeOf, infrastructureError, isBenchgateError, messageOf, taskError } from "@benchgate/task";
+import {
+  codeOf,
+  infrastructureError,
+  isBenchgateError,
+  messageOf,
+  taskError,
+  digestFile,
+} from "@benchgate/task";
 import type { Addresses } from "../guard.js";
 import { IS_URL } from "./literal.js";
 import { allowedAddresses } from "./reach.js";
@@ -31,11 +37,8 @@ export async function download(
     let at = url;
     for (let redirects = 0; ; redirects += 1) {
       if (!IS_URL.test(at) || !URL.canParse(at)) throw broken(`${at} is no HTTP address`);
-      const reply = await get(
-        new URL(at),
-        await allowedAddresses(new URL(at), addresses, `${place}: ${at}`),
-        signal,
-      );
+      const allowed = await allowedAddresses(new URL(at), addresses, `${place}: ${at}`);
+      const reply = await get(new URL(at), allowed, signal);
       const { statusCode: status = 0, headers } = reply;
       if (status < 300) {
         await pipeline(reply, createWriteStream(target), { signal });
@@ -50,17 +53,12 @@ export async function download(
   } catch (error) {
     signal.throwIfAborted();
     if (isBenchgateError(error) || codeOf(error) === "ENOSPC") throw error;
-    throw infrastructureError(
-      "pull-failed",
-      `${place}: cannot fetch ${url}: ${messageOf(error)}. Run again.`,
-      error,
-    );
+    const message = `${place}: cannot fetch ${url}: ${messageOf(error)}. Run again.`;
+    throw infrastructureError("pull-failed", message, error);
   }
   if (checksum === undefined) return;
   const algorithm = /^sha(384|512)/.exec(checksum)?.[0] ?? "sha256";
-  const hash = createHash(algorithm);
-  await pipeline(createReadStream(target), hash);
-  const found = `${algorithm}:${hash.digest("hex")}`;
+  const found = `${algorithm}:${await digestFile(target, { algorithm })}`;
   if (found !== checksum) throw broken(`its checksum is ${found}, not ${checksum}`);
 }
 
@@ -68,13 +66,8 @@ export async function download(
 function get(url: URL, addresses: readonly string[], signal: AbortSignal): Promise<IncomingMessage> {
   const all = addresses.map((address) => ({ address, family: isIP(address) }));
   const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, all);
-  const options = {
-    lookup,
-    autoSelectFamily: true,
-    agent: false,
-    headers: { "User-Agent": "benchgate" },
-    signal,
-  };
+  const headers = { "User-Agent": "benchgate" };
+  const options = { lookup, autoSelectFamily: true, agent: false, headers, signal };
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? getHttps : getHttp)(url, options, resolve).on("error", reject);
   });

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import type { Upload } from "@benchgate/registry";
 import { packEntries, packUploads } from "../../../shared/index.js";
 import type { Engine } from "../../engine/engine.js";
+import { removeImage } from "../../engine/remove.js";
 import type { BuildPlan } from "../../images/build.js";
 import { importImage } from "../../images/import.js";
-import { removeImage } from "../../remove.js";
 import type { Addresses, GuardRequest } from "../guard.js";
 import type { Files } from "./classic.js";
 import { type Download, download } from "./download.js";
@@ -51,23 +52,14 @@ export class FileImages implements Files {
       await mkdir(this.folder, { recursive: true });
       await download(wanted, source, await addresses(), request.signal);
     }
-    const { context, entries } = this.plan;
-    const tars = [
-      ...(this.items.length > 0 ? [["files", packUploads(this.items)] as const] : []),
-      ...[...this.modes].map(
-        (mode) =>
-          [
-            mode.toString(8),
-            packEntries(
-              context,
-              entries.map((entry) => ({ ...entry, mode })),
-            ),
-          ] as const,
-      ),
-    ];
-    for (const [kind, tar] of tars) {
+    const load = (kind: string, tar: Readable): Promise<void> => {
       this.made.push(this.nameOf(kind));
-      await importImage(this.engine, this.nameOf(kind), tar, request);
+      return importImage(this.engine, this.nameOf(kind), tar, request);
+    };
+    if (this.items.length > 0) await load("files", packUploads(this.items));
+    for (const mode of this.modes) {
+      const entries = this.plan.entries.map((entry) => ({ ...entry, mode }));
+      await load(mode.toString(8), packEntries(this.plan.context, entries));
     }
   }
 

@@ -12,9 +12,10 @@ import {
   pathsOf,
   readInstructions,
 } from "@benchgate/task";
+import { type Dockerfile, platformArguments } from "../../../shared/dockerfile.js";
 import type { Engine } from "../../engine/engine.js";
 import { type BuildPlan, build } from "../../images/build.js";
-import { type Dockerfile, PLATFORM_ARGUMENT } from "../../images/builders.js";
+import { PLATFORM_ARGUMENT } from "../../images/builders.js";
 import type { ImageFacts } from "../../images/inspect.js";
 import type { Guard, GuardRequest } from "../guard.js";
 import type { Holder } from "../holder.js";
@@ -51,7 +52,7 @@ export class GuardedBuild {
     return { ...parseDockerfile(text), path: dockerfile.path, text };
   }
 
-  /** The plan's Dockerfile is literal. */
+  /** The plan's Dockerfile is one that `literal` gave. */
   async build(plan: BuildPlan, bases: readonly Base[]): Promise<void> {
     const { engine, guard, request } = this;
     const triggers = await this.triggersOf(plan.dockerfile, bases);
@@ -73,7 +74,7 @@ export class GuardedBuild {
       if (!request.signal.aborted) await holder?.ensureRunning();
       throw error;
     } finally {
-      // What stays has the run's label.
+      // Whatever cannot be removed now has the run's label, so `removeRun` finds it.
       await Promise.allSettled([holder?.remove(), files.remove()]);
     }
   }
@@ -119,14 +120,7 @@ export class GuardedBuild {
   }
 
   private async platformArguments({ text }: Dockerfile): Promise<Record<string, string>> {
-    if (!PLATFORM_ARGUMENT.test(text)) return {};
-    const architecture = await this.guard.architecture();
-    const values = { PLATFORM: `linux/${architecture}`, OS: "linux", ARCH: architecture, VARIANT: "" };
-    return Object.fromEntries(
-      ["TARGET", "BUILD"].flatMap((side) =>
-        Object.entries(values).map(([name, value]) => [side + name, value]),
-      ),
-    );
+    return PLATFORM_ARGUMENT.test(text) ? platformArguments(await this.guard.architecture()) : {};
   }
 }
 

@@ -11,7 +11,7 @@ import {
   mapInstructions,
   pathsOf,
 } from "@benchgate/task";
-import type { Dockerfile } from "../../images/builders.js";
+import type { Dockerfile } from "../../../shared/dockerfile.js";
 
 export type Refuse = (why: string, fix: string) => BenchgateError;
 

@@ -1,12 +1,10 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { ifExists, writeJsonAtomic } from "@benchgate/task";
-import { extract } from "tar-stream";
 import { z } from "zod";
-import { type Engine, get } from "../../engine/engine.js";
+import { readTar } from "../../../shared/index.js";
+import { type Engine, type Call } from "../../engine/engine.js";
 import { Refusal } from "../../engine/errors.js";
 
 const TASK = "export an image";
@@ -25,26 +23,15 @@ export async function podmanTriggers(
   const kept = await ifExists(readFile(file, "utf8"));
   if (kept) return triggersSchema.parse(JSON.parse(kept));
 
-  const settings = await engine.call(
-    TASK,
-    async ({ abortSignal, moving }) => {
-      const reply = await get(engine.docker, {
-        path: `/images/${digest}/get`,
-        statusCodes: { 200: true },
-        abortSignal,
-      });
-      const entries = extract();
-      pipeline(Readable.from(moving(reply)), entries).catch(() => undefined);
-      for await (const entry of entries) {
-        if (entry.header.name.endsWith(".json") && entry.header.name !== "manifest.json") {
-          return json(entry).finally(() => reply.destroy());
-        }
-        entry.resume();
-      }
-      throw new Refusal(TASK, "the export holds no settings");
-    },
-    { signal },
-  );
+  const readSettings = async ({ get, tracked }: Call): Promise<unknown> => {
+    const reply = await get(`/images/${digest}/get`);
+    for await (const [{ name }, body] of readTar(tracked<Buffer>(reply))) {
+      if (name.endsWith(".json") && name !== "manifest.json")
+        return json(body).finally(() => reply.destroy());
+    }
+    throw new Refusal(TASK, "the export holds no settings");
+  };
+  const settings = await engine.call(TASK, readSettings, { signal });
   const triggers = fieldsOf(settings, "config")
     .flatMap((config) => fieldsOf(config, "onbuild"))
     .flatMap((steps) => triggersSchema.safeParse(steps).data ?? []);

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import type { Target } from "./policy.js";
 
 /** Where a target lies for the sandbox that asks for it. */
-export type Whereabouts =
+export type TargetLocation =
   /** On its loopback or at a side service, where it needs no proxy and no policy holds. */
   | { is: "connected"; socket: Socket }
   | { is: "closed" }
@@ -20,6 +20,6 @@ export interface Interceptor {
 }
 
 /** How the proxy reaches back into a sandbox. `NO_PROXY` cannot list names that are added after the start. */
-export interface Inside {
-  locate(target: Target, ended: AbortSignal): Promise<Whereabouts>;
+export interface Locator {
+  locate(target: Target, ended: AbortSignal): Promise<TargetLocation>;
 }

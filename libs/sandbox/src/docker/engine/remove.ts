@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@benchgate/task";
 import type Docker from "dockerode";
-import type { Engine } from "./engine/engine.js";
-import { Refusal } from "./engine/errors.js";
-
-/** On every network, volume and container, and so on every image committed from one. */
-export const RUN_LABEL = "benchgate.run";
+import { RUN_LABEL } from "../../shared/spec.js";
+import type { Engine } from "./engine.js";
+import { Refusal } from "./errors.js";
 
 const IN_USE = /in use|being used|dependent child/i;
 
 export async function removeContainer(engine: Engine, id: string): Promise<void> {
-  const deadline = Date.now() + engine.patience.silenceMs;
+  const deadline = Date.now() + engine.timeouts.silenceMs;
   for (;;) {
     try {
       await engine.call("remove a sandbox", ({ abortSignal }) => {
@@ -30,26 +28,18 @@ export async function removeContainer(engine: Engine, id: string): Promise<void>
   }
 }
 
-export function removeNetwork(engine: Engine, id: string): Promise<void> {
-  return removeOnceFree(engine, "remove a network", (abortSignal) =>
-    engine.docker.getNetwork(id).remove({ abortSignal }),
-  );
-}
-
-export function removeVolume(engine: Engine, id: string): Promise<void> {
-  return removeOnceFree(engine, "remove a volume", (abortSignal) =>
-    engine.docker.getVolume(id).remove({ abortSignal }),
-  );
+/** Rejects only once every removal has ended. */
+export async function removeContainers(engine: Engine, ids: readonly string[]): Promise<void> {
+  const removals = ids.map((id) => removeContainer(engine, id));
+  await Promise.allSettled(removals);
+  await Promise.all(removals);
 }
 
 /** Podman looks at every container first, and fails if another client removes one meanwhile. */
-async function removeOnceFree(
-  engine: Engine,
-  task: string,
-  ask: (signal: AbortSignal) => Promise<unknown>,
-): Promise<void> {
-  await insist(engine, task, (abortSignal) =>
-    ask(abortSignal).catch((error: unknown) => {
+export async function removeResource(engine: Engine, kind: "network" | "volume", id: string): Promise<void> {
+  const resource = kind === "network" ? engine.docker.getNetwork(id) : engine.docker.getVolume(id);
+  await engine.callWithRetries(`remove a ${kind}`, ({ abortSignal }) =>
+    resource.remove({ abortSignal }).catch((error: unknown) => {
       if (!/no such volume|network.* not found/i.test(messageOf(error))) throw error;
     }),
   );
@@ -68,50 +58,42 @@ export async function removeImage(engine: Engine, id: string): Promise<void> {
   }
 }
 
+/** Goes by `RUN_LABEL`, which every network, volume and container has, and so every image committed from one. */
 export async function removeRun(engine: Engine, runId: string): Promise<void> {
   const query = { all: true, filters: JSON.stringify({ label: [`${RUN_LABEL}=${runId}`] }) };
   // Engines differ in how loosely a filter matches.
   const ofRun = ({ Labels }: { Labels?: Record<string, string> | null }): boolean =>
     Labels?.[RUN_LABEL] === runId;
 
-  const containers = await insist(engine, "list sandboxes", (abortSignal) =>
+  const containers = await engine.callWithRetries("list sandboxes", ({ abortSignal }) =>
     engine.docker.listContainers({ ...query, abortSignal }),
   );
-  const removals = containers.filter(ofRun).map(({ Id }) => removeContainer(engine, Id));
-  await Promise.allSettled(removals);
-  await Promise.all(removals);
+  await removeContainers(
+    engine,
+    containers.filter(ofRun).map(({ Id }) => Id),
+  );
 
   const { filters } = query;
   const [images, networks, { Volumes }] = await Promise.all([
-    insist(engine, "list snapshots", (abortSignal) => engine.docker.listImages({ ...query, abortSignal })),
-    insist(engine, "list networks", (abortSignal) => engine.docker.listNetworks({ filters, abortSignal })),
-    insist<{ Volumes: Docker.VolumeInspectInfo[] | null }>(engine, "list volumes", (abortSignal) =>
-      engine.docker.listVolumes({ filters, abortSignal }),
+    engine.callWithRetries("list snapshots", ({ abortSignal }) =>
+      engine.docker.listImages({ ...query, abortSignal }),
+    ),
+    engine.callWithRetries("list networks", ({ abortSignal }) =>
+      engine.docker.listNetworks({ filters, abortSignal }),
+    ),
+    engine.callWithRetries<{ Volumes: Docker.VolumeInspectInfo[] | null }>(
+      "list volumes",
+      ({ abortSignal }) => engine.docker.listVolumes({ filters, abortSignal }),
     ),
   ]);
-  for (const { Name } of networks.filter(ofRun)) await removeNetwork(engine, Name);
-  for (const { Name } of (Volumes ?? []).filter(ofRun)) await removeVolume(engine, Name);
+  for (const { Name } of networks.filter(ofRun)) await removeResource(engine, "network", Name);
+  for (const { Name } of (Volumes ?? []).filter(ofRun)) await removeResource(engine, "volume", Name);
   const left = new Set(images.filter(ofRun));
   while (left.size > 0) {
     const parents = new Set([...left].map(({ ParentId }) => ParentId.replace("sha256:", "")));
     for (const image of [...left].filter(({ Id }) => !parents.has(Id.replace("sha256:", "")))) {
       await removeImage(engine, image.Id);
       left.delete(image);
-    }
-  }
-}
-
-/** Podman fails a listing when another client removes something in the middle of it. */
-export async function insist<T>(
-  engine: Engine,
-  task: string,
-  ask: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  for (let attempt = 1; ; attempt += 1) {
-    try {
-      return await engine.call(task, ({ abortSignal }) => ask(abortSignal));
-    } catch (error) {
-      if (!(error instanceof Refusal) || attempt === 5) throw error;
     }
   }
 }

@@ -17,7 +17,7 @@ const LIMITS = Object.keys(REFUSALS) as Limit[];
 const DRIVERS_WITH_QUOTA = ["overlay", "overlay2", "btrfs", "zfs", "devicemapper"];
 
 /** Learns, from the first sandbox that has each limit, whether this engine enforces it. */
-export class Limiter {
+export class LimitSupport {
   private readonly refused = new Set<Limit>();
   private readonly verdicts = new Map<Limit, Promise<boolean>>();
 

@@ -74,9 +74,28 @@ export function findHost(platform: string = process.platform, folders = PROGRAM_
 
 /** Runs a host program that may read and remove our files whatever modes a sandbox gave them. */
 export async function runAsOwner(host: Host, program: string, args: string[]): Promise<void> {
-  const run = promisify(execFile);
-  if (host.isRoot) await run(program, args, { env: {} });
-  else await run(host.programs.unshare, ["--map-root-user", program, ...args], { env: {} });
+  await (host.isRoot
+    ? run(program, args)
+    : run(host.programs.unshare, ["--map-root-user", program, ...args]));
+}
+
+/** Runs a host program in some namespaces of a process, named as `nsenter`'s options. */
+export async function runInNamespaces(
+  host: Host,
+  pid: number,
+  namespaces: string[],
+  command: string[],
+): Promise<void> {
+  await run(host.programs.nsenter, [...enterOptions(host, pid), ...namespaces, ...command]);
+}
+
+/** The options with which `nsenter` picks a sandbox's process, and joins its user namespace if it has one. */
+export function enterOptions(host: Host, pid: number): string[] {
+  return [`--target=${pid}`, ...(host.isRoot ? [] : ["--user", "--preserve-credentials"])];
+}
+
+function run(program: string, args: string[]): Promise<unknown> {
+  return promisify(execFile)(program, args, { env: {} });
 }
 
 export interface HostMount {

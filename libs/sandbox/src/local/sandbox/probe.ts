@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { isBenchgateError, messageOf } from "@benchgate/task";
-import { diagnose } from "./diagnose.js";
-import { unavailable } from "./host.js";
-import { hostImage } from "./images/bases.js";
-import { readRecipe } from "./images/recipe.js";
-import { LocalSandbox, plainSpec, type Runtime } from "./sandbox.js";
-import { runFolder } from "./store.js";
+import { plainSpec } from "../../shared/spec.js";
+import { diagnose } from "../host/diagnose.js";
+import { unavailable } from "../host/host.js";
+import { hostImage } from "../images/bases.js";
+import { runFolder } from "../images/store.js";
+import { LocalSandbox, type Runtime } from "./sandbox.js";
 
 /** Making a folder of a lower layer anew needs extended attributes, which an overlay mounts without. */
 const COMMAND = ["sh", "-c", "rmdir /srv && mkdir /srv || { echo overlay >&2; exit 1; }"];
@@ -13,15 +13,12 @@ const COMMAND = ["sh", "-c", "rmdir /srv && mkdir /srv || { echo overlay >&2; ex
 /** Starts a real sandbox and runs a command in it. */
 export async function probe(runtime: Runtime): Promise<void> {
   const { store } = runtime;
-  const run = {
-    runId: `probe-${randomBytes(6).toString("hex")}`,
-    signal: new AbortController().signal,
-    network: false,
-  };
+  const runId = `probe-${randomBytes(6).toString("hex")}`;
+  const run = { runId, signal: new AbortController().signal, network: false };
   let sandbox: LocalSandbox | undefined;
   try {
     const image = await hostImage(store, "probe", run);
-    sandbox = await LocalSandbox.start(runtime, plainSpec(image, run), await readRecipe(store, image));
+    sandbox = await LocalSandbox.start(runtime, plainSpec(image.id, run));
     const { exitCode, stderr } = await sandbox.exec({ command: COMMAND, timeoutSec: 60 });
     if (exitCode !== 0) throw new Error(stderr);
   } catch (error) {
@@ -32,6 +29,6 @@ export async function probe(runtime: Runtime): Promise<void> {
     throw unavailable(diagnose(messageOf(error), store.home, store.host.isRoot), error);
   } finally {
     await sandbox?.dispose();
-    await store.remove(runFolder(run.runId));
+    await store.remove(runFolder(runId));
   }
 }

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, readSync } from "node:fs";
 import { type BenchgateError, taskError } from "@benchgate/task";
-import { find, type Folder } from "./files/tree.js";
-import type { Host } from "./host.js";
+import type { Host } from "../host/host.js";
+import { type Folder, readAt } from "./tree.js";
 
 export interface User {
   uid: number;
@@ -14,18 +14,14 @@ const MAX_TABLE_BYTES = 1 << 18;
 
 /** The rows of /etc/passwd or /etc/group, or none if a sandbox made something else of the file. */
 function readTable(root: Folder, path: string): string[][] {
-  const place = find(root, path, { follow: true });
-  if (!place) return [];
-  let fd: number | null = null;
+  const fd = readAt(root, path, ({ folder, name }) => folder.stat(name) && folder.openFile(name));
+  if (fd == null) return [];
   try {
-    fd = place.folder.stat(place.name) ? place.folder.openFile(place.name) : null;
-    if (fd === null) return [];
     const bytes = Buffer.allocUnsafe(Math.min(fstatSync(fd).size, MAX_TABLE_BYTES));
     const lines = bytes.toString("utf8", 0, readSync(fd, bytes)).split("\n");
     return lines.map((line) => line.split(":")).filter((row) => isId(row[2] ?? ""));
   } finally {
-    if (fd !== null) closeSync(fd);
-    place.folder.close();
+    closeSync(fd);
   }
 }
 
@@ -34,10 +30,8 @@ function isId(text: string): boolean {
 }
 
 function unknown(kind: "user" | "group", name: string, file: string): BenchgateError {
-  return taskError(
-    "unknown-user",
-    `The sandbox has no ${kind} "${name}" in ${file}. Add it in the Dockerfile.`,
-  );
+  const message = `The sandbox has no ${kind} "${name}" in ${file}. Add it in the Dockerfile.`;
+  return taskError("unknown-user", message);
 }
 
 function groupId(root: Folder, group: string): number {

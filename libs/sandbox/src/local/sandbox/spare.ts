@@ -1,5 +1,5 @@
 import type { SandboxSpec } from "@benchgate/registry";
-import { isSnapshot } from "./images/recipe.js";
+import { isSnapshot } from "../images/recipe.js";
 import type { LocalSandbox } from "./sandbox.js";
 
 interface Latest {
@@ -47,7 +47,7 @@ export class Spares {
     await Promise.all(this.#leaving);
   }
 
-  /** What will not go now goes with its run. */
+  /** A spare that cannot be removed now is removed with its run. */
   #discard(latest: Latest | undefined): void {
     if (!latest?.spare) return;
     const leaving = latest.spare.then((spare) => spare?.dispose()).catch(() => undefined);

@@ -1,5 +1,5 @@
 /** Follows one stream of a command through its file in the sandbox, up to the mark that ends it. */
-export class Spooled {
+export class SpoolReader {
   /** How much of the file has been read. */
   offset = 0;
   ended = false;

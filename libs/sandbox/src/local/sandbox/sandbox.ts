@@ -1,36 +1,35 @@
-import { execFile } from "node:child_process";
 import { setMaxListeners } from "node:events";
 import { rename } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, posix } from "node:path";
-import { promisify } from "node:util";
 import type {
   DownloadRequest,
   DownloadResult,
   ExecRequest,
   ExecResult,
   Image,
-  ImageRequest,
   Sandbox,
   SandboxSpec,
   Upload,
 } from "@benchgate/registry";
 import { codeOf, infrastructureError, isBenchgateError, messageOf, type Note } from "@benchgate/task";
-import { limitNotes } from "../shared/index.js";
-import { ensureFolder } from "./files/put.js";
-import { download, upload } from "./files/transfer.js";
-import { type Attributes, find, Folder, locate } from "./files/tree.js";
-import { DEFAULT_PATH, type Recipe } from "./images/recipe.js";
-import { takeSnapshot } from "./images/snapshot.js";
-import type { NetworkSource, SandboxNetwork } from "./network/networks.js";
-import { execute, type ExecTarget, notStarted, sandboxGone } from "./process/exec.js";
-import { ensureFrame, SANDBOX_ROOT } from "./process/frame.js";
-import { startInit } from "./process/init.js";
-import { killAll, userNamespace } from "./process/kill.js";
-import { writeLayout } from "./process/layout.js";
-import type { PipeSource } from "./process/pipes.js";
-import type { Store } from "./store.js";
-import { resolveUser } from "./users.js";
+import { sandboxGone } from "../../shared/errors.js";
+import { limitNotes } from "../../shared/spec.js";
+import { ensureFolder } from "../files/put.js";
+import { download, upload } from "../files/transfer.js";
+import { type Attributes, Folder, locate, readAt } from "../files/tree.js";
+import { resolveUser } from "../files/users.js";
+import { runInNamespaces } from "../host/host.js";
+import { DEFAULT_PATH, type Recipe, readRecipe } from "../images/recipe.js";
+import { takeSnapshot } from "../images/snapshot.js";
+import type { Store } from "../images/store.js";
+import type { NetworkSource, SandboxNetwork } from "../network/networks.js";
+import { execute, type ExecTarget, notStarted } from "../process/exec.js";
+import { startInit } from "../process/init.js";
+import { killAll } from "../process/kill.js";
+import { writeLayout } from "../process/layout.js";
+import { ensureOuterRoot, SANDBOX_ROOT } from "../process/outer-root.js";
+import type { PipeSource } from "../process/pipes.js";
 
 export interface Runtime {
   store: Store;
@@ -48,9 +47,9 @@ export class LocalSandbox implements Sandbox {
   readonly id: string;
   readonly workdir: string;
   readonly warnings: readonly Note[];
-  /** Its files. Holding this also keeps its mounts, so it is closed before they are removed. */
+  /** The sandbox's files. An open folder keeps the mounts alive, so it is closed before they are removed. */
   readonly root: Folder;
-  /** Root, where there is a choice. */
+  /** The owner of what we make in it. Unset without root, where there is only one user. */
   readonly rootOwner: Attributes["owner"];
   private readonly closing = new AbortController();
   private readonly pending = new Set<Promise<unknown>>();
@@ -61,7 +60,7 @@ export class LocalSandbox implements Sandbox {
     private readonly store: Store,
     private readonly name: string,
     private readonly spec: SandboxSpec,
-    private readonly recipe: Recipe,
+    readonly recipe: Recipe,
     private readonly target: ExecTarget,
     private readonly network: SandboxNetwork,
     private readonly options: StartOptions,
@@ -80,32 +79,25 @@ export class LocalSandbox implements Sandbox {
   static async start(
     { store, pipes, networks }: Runtime,
     spec: SandboxSpec,
-    recipe: Recipe,
     options: StartOptions = {},
   ): Promise<LocalSandbox> {
     spec.signal.throwIfAborted();
-    const frame = await ensureFrame(store, spec);
+    const recipe = await readRecipe(store, spec.image.id);
+    const outer = await ensureOuterRoot(store, spec);
     const name = store.makeRunFolder(spec.runId, "sandbox");
     let undo = (): Promise<void> | void => undefined;
     try {
       const network = await networks.take(spec);
       undo = network.release;
       const { durable = false } = options;
-      const layout = { folder: store.path(name), frame, recipe, mounts: spec.mounts, network, durable };
+      const layout = { folder: store.path(name), outer, recipe, mounts: spec.mounts, network, durable };
       writeLayout(store, layout);
       const init = await startInit(store, layout);
       undo = () => init.stop().then(network.release);
-      const sandbox = new LocalSandbox(
-        store,
-        name,
-        spec,
-        recipe,
-        { host: store.host, init, pipes },
-        network,
-        options,
-      );
+      const target = { host: store.host, init, pipes };
+      const sandbox = new LocalSandbox(store, name, spec, recipe, target, network, options);
       undo = () => sandbox.stop();
-      await sandbox.guarded("sandbox-start", "prepare the sandbox", spec.signal, () => sandbox.prepare());
+      await sandbox.whileOpen("sandbox-start", "prepare the sandbox", spec.signal, () => sandbox.prepare());
       spec.signal.throwIfAborted();
       return sandbox;
     } catch (error) {
@@ -130,18 +122,17 @@ export class LocalSandbox implements Sandbox {
     const { host, init } = this.target;
     const mounts = [...this.spec.mounts.entries()].sort(([, a], [, b]) => a.target.length - b.target.length);
     for (const [index, { target }] of mounts) {
-      const enter = [`--target=${init.pid}`, ...userNamespace(host), "--mount", "--pid"];
       const paths = [`/staged/${index}`, SANDBOX_ROOT + ensureFolder(this.root, target, make)];
       const move = [host.programs.mount, "--no-mtab", "--no-canonicalize", "--move", ...paths];
-      await promisify(execFile)(host.programs.nsenter, [...enter, ...move], { env: {} });
+      await runInNamespaces(host, init.pid, ["--mount", "--pid"], move);
     }
     ensureFolder(this.root, this.workdir, make);
     if (this.spec.intercept && this.spec.network.mode === "no-network")
-      await (await import("./network/intercept.js")).intercept(host, init.pid);
+      await (await import("../network/intercept.js")).intercept(host, init.pid);
   }
 
   /** Keeps the sandbox open until `work` ends, and gives any error an owner. */
-  private async guarded<T>(
+  private async whileOpen<T>(
     kind: string,
     action: string,
     signal: AbortSignal | undefined,
@@ -149,7 +140,7 @@ export class LocalSandbox implements Sandbox {
   ): Promise<T> {
     signal?.throwIfAborted();
     this.network.broken.throwIfAborted();
-    if (!this.isAlive) throw sandboxGone();
+    if (!this.isAlive) throw sandboxGone("it has ended");
     const result = work();
     this.pending.add(result);
     try {
@@ -164,19 +155,18 @@ export class LocalSandbox implements Sandbox {
   }
 
   exec(request: ExecRequest): Promise<ExecResult> {
-    return this.guarded("sandbox-exec", "run a command in the sandbox", request.signal, async () => {
+    return this.whileOpen("sandbox-exec", "run a command in the sandbox", request.signal, async () => {
       if (request.command.length === 0) throw new Error("the command is empty");
       const user = resolveUser(this.store.host, this.root, request.user ?? this.recipe.user);
       const wanted = posix.resolve(this.workdir, request.cwd ?? ".");
-      const cwd = find(this.root, `${wanted}/.`);
-      cwd?.folder.close();
+      const cwd = readAt(this.root, `${wanted}/.`, ({ path }) => path);
       if (!cwd) return notStarted(request, `Cannot start in ${wanted}: it is not a folder.`);
       const defaults = { PATH: DEFAULT_PATH, HOME: user.home, HOSTNAME: hostname() };
       const env = { ...defaults, ...this.recipe.env, ...this.spec.env, ...request.env };
       try {
-        const command = { argv: request.command, cwd: cwd.path, env, user };
+        const command = { argv: request.command, cwd, env, user };
         const result = await execute(this.target, command, request, this.closing.signal);
-        this.network.assertSufficed(this.target.init.pid);
+        this.network.checkNotNeeded(this.target.init.pid);
         return result;
       } catch (error) {
         if (codeOf(error) === "E2BIG") return notStarted(request, "The arguments or variables are too long.");
@@ -194,18 +184,18 @@ export class LocalSandbox implements Sandbox {
 
   upload(items: readonly Upload[], signal?: AbortSignal): Promise<void> {
     const action = `upload to ${items.map((item) => item.target).join(", ")}`;
-    return this.guarded("upload-failed", action, signal, () =>
+    return this.whileOpen("upload-failed", action, signal, () =>
       upload(this.root, items, this.rootOwner, signal),
     );
   }
 
   download(request: DownloadRequest): Promise<DownloadResult> {
     const action = `download ${request.source}`;
-    return this.guarded("download-failed", action, request.signal, () => download(this.root, request));
+    return this.whileOpen("download-failed", action, request.signal, () => download(this.root, request));
   }
 
   snapshot(): Promise<Image> {
-    return this.guarded("snapshot-failed", "snapshot the sandbox", undefined, async () => {
+    return this.whileOpen("snapshot-failed", "snapshot the sandbox", undefined, async () => {
       const id = await takeSnapshot(this.store, this.spec.runId, `${this.name}/upper`, this.recipe);
       return { id, warnings: this.spec.image.warnings };
     });
@@ -213,7 +203,7 @@ export class LocalSandbox implements Sandbox {
 
   private stop(): Promise<void> {
     return (this.stopped ??= (async () => {
-      this.closing.abort(sandboxGone());
+      this.closing.abort(sandboxGone("it has ended"));
       await Promise.allSettled(this.pending);
       this.root.close();
       await this.target.init.stop();
@@ -234,23 +224,4 @@ export class LocalSandbox implements Sandbox {
       await this.options.onDisposed?.();
     })());
   }
-}
-
-/** A sandbox for the provider's own use. */
-export function plainSpec(
-  image: Image,
-  run: Pick<ImageRequest, "runId" | "signal" | "network" | "guard">,
-): SandboxSpec {
-  return {
-    runId: run.runId,
-    signal: run.signal,
-    image,
-    network: { mode: run.network ? "public" : "no-network" },
-    guard: run.guard,
-    limits: { cpus: null, memoryMb: null, storageMb: null },
-    env: {},
-    workdir: null,
-    folders: [],
-    mounts: [],
-  };
 }

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, utimesSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, utimesSync } from "node:fs";
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import type { Locks, Services } from "@benchgate/registry";
 import { codeOf, digestOf } from "@benchgate/task";
-import { Folder } from "./files/tree.js";
-import { type Host, runAsOwner } from "./host.js";
+import { Folder } from "../files/tree.js";
+import { type Host, runAsOwner } from "../host/host.js";
 
 /** Raise it when the layout of a published folder changes. */
 const FORMAT = 1;
@@ -21,6 +21,14 @@ export async function makeFolder(path: string, mode = 0o755): Promise<void> {
   await chmod(path, mode);
 }
 
+/** Makes the folders of a path that are missing, as `makeFolder` does. */
+export function makeFolders(path: string): void {
+  if (existsSync(path)) return;
+  makeFolders(dirname(path));
+  mkdirSync(path);
+  chmodSync(path, 0o755);
+}
+
 export function storePath(home: string, name: string): string {
   return resolve(home, "local", name);
 }
@@ -30,7 +38,7 @@ export function runFolder(runId: string): string {
   return `runs/${/^\w[\w.-]{0,99}$/.test(runId) ? runId : `@${keyOf(runId)}`}`;
 }
 
-export interface Publisher {
+export interface Requester {
   runId: string;
   signal: AbortSignal;
   onLog?: (text: string) => void;
@@ -63,7 +71,7 @@ export class Store {
   }
 
   /** Fills `cache/KEY` unless it is there. It appears whole or not at all, and is made once at a time. */
-  async publish(key: string, by: Publisher, fill: (draft: string) => Promise<void>): Promise<string> {
+  async publish(key: string, by: Requester, fill: (draft: string) => Promise<void>): Promise<string> {
     const name = `cache/${key}`;
     if (existsSync(this.path(name))) {
       // `prune` goes by the last use.
@@ -87,11 +95,11 @@ export class Store {
     }
   }
 
-  /** It goes in one step, so that nothing ever stands on half a layer. */
+  /** The layer is renamed first, so that no sandbox ever starts on half of it. */
   async unpublish(name: string): Promise<void> {
-    const doomed = `cache/pruned-${randomBytes(6).toString("hex")}`;
-    await rename(this.path(name), this.path(doomed));
-    await this.remove(doomed);
+    const pruned = `cache/pruned-${randomBytes(6).toString("hex")}`;
+    await rename(this.path(name), this.path(pruned));
+    await this.remove(pruned);
   }
 
   private async fillAndRename(
@@ -109,7 +117,7 @@ export class Store {
     }
   }
 
-  /** Sandboxes mount only in their own namespaces, so there is no mount here. Neither way would cross one. */
+  /** Sandboxes mount only in their own namespaces, and neither way of removing would enter a mount anyway. */
   async remove(name: string): Promise<void> {
     const { host } = this;
     const path = this.path(name);
