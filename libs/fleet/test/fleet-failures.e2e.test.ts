@@ -5,17 +5,8 @@ import { user } from "#test/cli";
 import { taskFiles, writeFiles } from "#test/files";
 import { describeWith, engine } from "#test/needs";
 import { sleeper } from "#test/processes";
-import { freePort } from "../../libs/fleet/test/servers.mjs";
-import {
-  fleet,
-  journal,
-  PLUGIN,
-  servers,
-  until,
-  WAITING,
-  waitingTask,
-  wake,
-} from "../../libs/fleet/test/fleet.js";
+import { freePort } from "./servers.mjs";
+import { fleet, journal, PLUGIN, servers, until, WAITING, waitingTask, wake } from "./fleet.js";
 
 const rewards = ({ trials }) =>
   trials.map(({ task, status, reward, error }) => `${task} ${error?.message ?? status} ${reward}`);

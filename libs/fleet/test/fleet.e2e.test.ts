@@ -18,17 +18,8 @@ import { LEAST_AUDIT, OWN_IMAGE, taskFiles, tempFolder, writeFiles } from "#test
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces, program } from "#test/needs";
 import { sleeper } from "#test/processes";
-import {
-  fleet,
-  journal,
-  PLUGIN,
-  servers,
-  until,
-  WAITING,
-  waitingTask,
-  wake,
-} from "../../libs/fleet/test/fleet.js";
-import { tlsFront } from "../../libs/fleet/test/tls-front.js";
+import { fleet, journal, PLUGIN, servers, until, WAITING, waitingTask, wake } from "./fleet.js";
+import { tlsFront } from "./tls-front.js";
 
 const outcomes = ({ trials }) =>
   trials.map(({ agent, reward, status, error }) => `${agent} ${reward ?? error?.kind ?? status}`);

@@ -18,7 +18,7 @@ import { pack } from "tar-stream";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { BATCH, chainsOf } from "../src/client/chains.js";
-import { withinReach } from "../src/client/needs.js";
+import { cappedToWorkers } from "../src/client/requirements.js";
 import { membersUnder } from "../src/store/archive.js";
 import { Blobs } from "../src/store/blobs.js";
 import { FolderStore } from "../src/store/folder.js";
@@ -131,10 +131,10 @@ describe("a job's workflows", () => {
   });
 
   it("ask for no more than some worker has", () => {
-    const cards = [2, 8].map((cpus) => ({ resources: { cpus, memoryMb: 1000 * cpus } }));
+    const workers = [2, 8].map((cpus) => ({ resources: { cpus, memoryMb: 1000 * cpus } }));
     expect([
-      withinReach({ cpus: 4, memoryMb: 0 }, cards),
-      withinReach({ cpus: 20, memoryMb: 500 }, cards),
+      cappedToWorkers({ cpus: 4, memoryMb: 0 }, workers),
+      cappedToWorkers({ cpus: 20, memoryMb: 500 }, workers),
     ]).toEqual([
       { cpus: 4, memoryMb: 0 },
       { cpus: 8, memoryMb: 500 },

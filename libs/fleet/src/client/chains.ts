@@ -1,8 +1,8 @@
-import type { Limit, Work } from "../protocol.js";
+import type { Limit, Work } from "../shared/protocol.js";
 
 /** The trials of one history, however large the job. */
 export const BATCH = 100;
-/** A batch's last trials leave places empty, so a limited group is dealt to several narrow chains. */
+/** A batch's last trials leave slots empty, so a limited group is split over several narrow chains. */
 const WIDEST_LIMITED = 10;
 
 /** The work of one workflow. */
@@ -22,11 +22,11 @@ export function chainsOf(work: readonly Work[], limitsOf: (id: string) => readon
     ((pool && groups.get(pool)?.members) ?? free).push(item);
   }
   const limitedChains = [...groups.values()].flatMap(({ limit, members }) => {
-    const places = Math.min(limit, members.length);
-    const count = Math.ceil(places / WIDEST_LIMITED);
+    const slots = Math.min(limit, members.length);
+    const count = Math.ceil(slots / WIDEST_LIMITED);
     return Array.from({ length: count }, (_, chain) => ({
-      batches: batchesOf(members.filter((_member, index) => (index % places) % count === chain)),
-      window: Math.ceil((places - chain) / count),
+      batches: batchesOf(members.filter((_member, index) => (index % slots) % count === chain)),
+      window: Math.ceil((slots - chain) / count),
     }));
   });
   return [...limitedChains, ...batchesOf(free).map((batch) => ({ batches: [batch], window: batch.length }))];

@@ -1,11 +1,12 @@
 import { setMaxListeners } from "node:events";
 import type { Config } from "@benchgate/config";
-import type { ModelNeeds } from "@benchgate/registry";
+import type { Ledgers, ModelNeeds, Registry, Services } from "@benchgate/registry";
 import {
   declaredResources,
   groupsOf,
   NO_LOCAL_FOR_FOREIGN,
   type Audited,
+  type CallControl,
   type Fleet,
   type FleetAddress,
   type FleetAudit,
@@ -31,48 +32,55 @@ import {
   type TrialSpec,
 } from "@benchgate/trial";
 import pLimit from "p-limit";
-import type { Host } from "../host.js";
-import { Link } from "../link.js";
-import { budgetWorkflowId, type Limit, type Outcome, type Round, type TrialWork } from "../protocol.js";
-import { hasKey, type Card } from "../roster.js";
+import { FleetConnection } from "../shared/connection.js";
+import {
+  budgetWorkflowId,
+  type Limit,
+  type Outcome,
+  type Round,
+  type TrialWork,
+} from "../shared/protocol.js";
+import { hasKey, type WorkerInfo } from "../shared/worker-info.js";
 import { NOTHING, sum } from "../workflows/account.js";
 import { chainsOf } from "./chains.js";
-import { Dispatch, type Errand } from "./dispatch.js";
-import { partOf, requirementsOf, requireSuitable, withinReach } from "./needs.js";
-import { CALLS_AT_ONCE, unlessGone } from "./queued.js";
-import { Shipper } from "./shipper.js";
-import { Workers, type Control } from "./workers.js";
+import { Dispatch, type DispatchRequest } from "./dispatch.js";
+import { CALLS_AT_ONCE, unlessGone } from "./queued-round.js";
+import { pluginPartsOf, requirementsOf, requireSuitable, cappedToWorkers } from "./requirements.js";
+import { Uploader } from "./uploader.js";
+import { WorkerDirectory } from "./worker-directory.js";
 
 /** The client's side of a fleet, for one call of the library. */
 export class TemporalFleet implements Fleet {
-  #opened: Promise<{ link: Link; workers: Workers }> | undefined;
-  #cards: readonly Card[] = [];
-  readonly #shippers = new WeakMap<RunSettings, Shipper>();
+  #opened: Promise<{ connection: FleetConnection; workers: WorkerDirectory }> | undefined;
+  #readyWorkers: readonly WorkerInfo[] = [];
+  readonly #uploaders = new WeakMap<RunSettings, Uploader>();
   readonly #dispatches = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
 
   constructor(
     public address: FleetAddress,
-    private readonly host: Host,
     private readonly leave: AbortSignal | undefined,
+    private readonly registry: Registry,
+    private readonly env: Services["env"],
+    private readonly ledgers: Ledgers,
   ) {
     setMaxListeners(100_000, this.#closing.signal);
   }
 
-  async prepare(config: Config, control: Control, foreign = false): Promise<string> {
+  async prepare(config: Config, control: CallControl, foreign = false): Promise<string> {
     if (config.passCredentials) {
       const message =
         "passCredentials would show the workers' keys to the job's tasks. Remove it, or leave out --temporal.";
       throw usageError("bad-config", message);
     }
-    const cards = await this.#ready(control);
+    const ready = await this.#ready(control);
     let sandbox = config.sandbox;
     if (sandbox === "auto")
-      sandbox = cards.some((card) => card.sandboxes.docker === null) ? "docker" : "local";
+      sandbox = ready.some((worker) => worker.sandboxes.docker === null) ? "docker" : "local";
     if (config.sandbox === "auto" && sandbox === "local" && foreign)
       throw infrastructureError("no-sandbox", `No worker has a container engine. ${NO_LOCAL_FOR_FOREIGN}`);
-    const parts = partOf(this.host, "sandboxes", sandbox);
-    requireSuitable(cards, { sandbox, parts, keys: [], variables: [] });
+    const parts = pluginPartsOf(this.registry, "sandboxes", sandbox);
+    requireSuitable(ready, { sandbox, parts, keys: [], variables: [] });
     if (config.sandbox === "auto" && sandbox === "local") {
       const message =
         "No worker has a container engine, so the local sandbox is used. It is for tasks that you trust.";
@@ -81,12 +89,12 @@ export class TemporalFleet implements Fleet {
     return sandbox;
   }
 
-  async slots(control: Control): Promise<number> {
+  async slots(control: CallControl): Promise<number> {
     return (await this.#ready(control)).reduce((total, { slots }) => total + slots, 0);
   }
 
   workersWithoutKey(needs: ModelNeeds): string[] {
-    return this.#cards.filter((card) => !hasKey(card, needs)).map(({ name }) => name);
+    return this.#readyWorkers.filter((worker) => !hasKey(worker, needs)).map(({ name }) => name);
   }
 
   async runAll(given: Iterable<TrialSpec>, control: FleetControl): Promise<void> {
@@ -94,49 +102,50 @@ export class TemporalFleet implements Fleet {
     const [first] = specs.values();
     if (!first || (control.signal.aborted && !this.leave?.aborted)) return;
     const { settings } = first;
-    const { ledgers } = this.host.gateway;
-    const { link } = await this.#open();
+    const { registry, ledgers } = this;
+    const { connection } = await this.#open();
     const notice = (message: string): void => control.onEvent({ type: "notice", message });
-    const requirements = await requirementsOf([...specs.values()], this.#cards, this.host, notice);
-    requireSuitable(this.#cards, requirements);
+    const requirements = await requirementsOf(
+      [...specs.values()],
+      this.#readyWorkers,
+      registry,
+      this.env,
+      notice,
+    );
+    requireSuitable(this.#readyWorkers, requirements);
     const needOf = await this.#needs(specs.values(), first.identity.sandbox, settings, notice);
-    const shipper = this.#shipperOf(link, settings);
+    const uploader = this.#uploaderOf(connection, settings);
     const specOf = (id: string): TrialSpec => specs.get(id) ?? first;
 
-    const errand: Errand = {
+    const request: DispatchRequest = {
       runId: settings.runId,
       needs: new Map([...specs].map(([id, spec]) => [id, needOf(spec)])),
       requirements,
       resumable: true,
-      ship: async (ids) => {
+      upload: async (ids) => {
         const spent = await ledgers.spent(settings.ledger);
         const work = await pLimit(CALLS_AT_ONCE).map(ids, async (id): Promise<TrialWork> => {
           if (!this.leave?.aborted) control.signal.throwIfAborted();
           const spec = specOf(id);
-          const elsewhere = {
-            reading: undefined,
-            settings: undefined,
-            submission: undefined,
-            asked: undefined,
-          };
+          const { identity, taskDigest, agent, skip } = spec;
           return {
             id,
-            task: await shipper.task(spec.reading),
+            task: await uploader.task(spec.reading),
             need: needOf(spec),
-            spec: { ...spec, ...elsewhere },
+            spec: { identity, taskDigest, agent, skip },
             access: { foreign: spec.settings.foreign, variables: spec.settings.variables },
-            submission: spec.submission === undefined ? undefined : await shipper.submission(spec.submission),
+            submission:
+              spec.submission === undefined ? undefined : await uploader.submission(spec.submission),
             spent: spent.get(id),
           };
         });
         const total = [...spent.values()].reduce((a, b) => sum(a, b), NOTHING);
         const limits = new Map<string, Limit[]>();
-        for (const id of ids)
-          limits.set(id, groupsOf(specOf(id), await modelNeedsOf(specOf(id), this.host.registry)));
+        for (const id of ids) limits.set(id, groupsOf(specOf(id), await modelNeedsOf(specOf(id), registry)));
         return {
           chains: chainsOf(work, (id) => limits.get(id) ?? []),
           plan: {
-            ...(await shipper.shared()),
+            ...(await uploader.shared()),
             requirements,
             retry: control.retry,
             spent: total,
@@ -145,39 +154,39 @@ export class TemporalFleet implements Fleet {
         };
       },
       charge: (id, spent) => ledgers.charge(settings.ledger, id, spent),
-      take: (id, outcome, round) => record(specOf(id), outcome, round, control),
+      take: (id, outcome, round) => storeOutcome(specOf(id), outcome, round, control),
     };
-    const done = await this.#dispatch(errand, control);
+    const done = await this.#dispatch(request, control);
     const { runUsd, runTokens } = settings.config.budget;
     // The job's own ledger now holds all that was spent.
     if (done && (runUsd ?? runTokens)) {
-      const account = link.client.workflow.getHandle(budgetWorkflowId(settings.runId));
-      await link.call(() => unlessGone(account.terminate("The run has ended"))).catch(() => undefined);
+      const account = connection.client.workflow.getHandle(budgetWorkflowId(settings.runId));
+      await connection.call(() => unlessGone(account.terminate("The run has ended"))).catch(() => undefined);
     }
   }
 
-  async audit({ task, known, settings, sandbox, dir }: FleetAudit, control: Control): Promise<Audited> {
-    const { link } = await this.#open();
+  async audit({ task, known, settings, sandbox, dir }: FleetAudit, control: CallControl): Promise<Audited> {
+    const { connection } = await this.#open();
     const { path, digest, reading } = task;
-    const shipper = this.#shipperOf(link, settings);
+    const uploader = this.#uploaderOf(connection, settings);
     const need = (await this.#needs([{ reading, settings }], sandbox, settings, () => undefined))(task);
-    const verifier = partOf(this.host, "verifiers", verifierNameOf(reading.task, settings.config));
-    const parts = [...partOf(this.host, "sandboxes", sandbox), ...verifier];
+    const verifier = pluginPartsOf(this.registry, "verifiers", verifierNameOf(reading.task, settings.config));
+    const parts = [...pluginPartsOf(this.registry, "sandboxes", sandbox), ...verifier];
     const requirements = { sandbox, parts, keys: [], variables: [] };
     const id = "audit";
     let ending: Outcome = {};
-    const errand: Errand = {
+    const request: DispatchRequest = {
       runId: settings.runId,
       needs: new Map([[id, need]]),
       requirements,
       resumable: false,
-      ship: async () => ({
+      upload: async () => ({
         chains: chainsOf(
-          [{ id, task: await shipper.task(reading), need, audit: { path, digest, known } }],
+          [{ id, task: await uploader.task(reading), need, audit: { path, digest, known } }],
           () => [],
         ),
         plan: {
-          ...(await shipper.shared()),
+          ...(await uploader.shared()),
           requirements,
           retry: defaultRetry(settings.config),
           spent: NOTHING,
@@ -190,7 +199,7 @@ export class TemporalFleet implements Fleet {
         ending = outcome;
       },
     };
-    await this.#dispatch(errand, control);
+    await this.#dispatch(request, control);
     if (ending.audited) return ending.audited;
     control.signal.throwIfAborted();
     const { owner, kind, message } = ending.failure ?? toFailure(this.#closing.signal.reason);
@@ -202,27 +211,27 @@ export class TemporalFleet implements Fleet {
     this.#closing.abort(interruptedError());
     await Promise.allSettled(this.#dispatches);
     await this.#opened?.then(
-      ({ link }) => link.close(),
+      ({ connection }) => connection.close(),
       () => undefined,
     );
   }
 
-  #open(): Promise<{ link: Link; workers: Workers }> {
-    return (this.#opened ??= Link.open(this.address, this.host.services.env).then((link) => {
-      this.address = { ...this.address, namespace: link.namespace };
-      return { link, workers: new Workers(link) };
+  #open(): Promise<{ connection: FleetConnection; workers: WorkerDirectory }> {
+    return (this.#opened ??= FleetConnection.open(this.address, this.env).then((connection) => {
+      this.address = { ...this.address, namespace: connection.namespace };
+      return { connection, workers: new WorkerDirectory(connection) };
     }));
   }
 
-  async #ready(control: Control): Promise<readonly Card[]> {
-    return (this.#cards = await (await this.#open()).workers.ready(control));
+  async #ready(control: CallControl): Promise<readonly WorkerInfo[]> {
+    return (this.#readyWorkers = await (await this.#open()).workers.ready(control));
   }
 
-  async #dispatch(errand: Errand, { signal, onEvent }: Control): Promise<boolean> {
-    const { link, workers } = await this.#open();
+  async #dispatch(request: DispatchRequest, { signal, onEvent }: CallControl): Promise<boolean> {
+    const { connection, workers } = await this.#open();
     this.#closing.signal.throwIfAborted();
     const control = { signal: AbortSignal.any([signal, this.#closing.signal]), onEvent, leave: this.leave };
-    const running = new Dispatch(link, workers, errand, control).run();
+    const running = new Dispatch(connection, workers, request, control).run();
     this.#dispatches.add(running);
     try {
       return await running;
@@ -231,10 +240,10 @@ export class TemporalFleet implements Fleet {
     }
   }
 
-  #shipperOf({ store }: Link, settings: RunSettings): Shipper {
-    const shipper = this.#shippers.get(settings) ?? new Shipper(store, settings);
-    this.#shippers.set(settings, shipper);
-    return shipper;
+  #uploaderOf({ store }: FleetConnection, settings: RunSettings): Uploader {
+    const uploader = this.#uploaders.get(settings) ?? new Uploader(store, settings);
+    this.#uploaders.set(settings, uploader);
+    return uploader;
   }
 
   /** Equal needs are one object. The sandboxes of a provider that has no machine take nothing of a worker's. */
@@ -244,15 +253,14 @@ export class TemporalFleet implements Fleet {
     { config }: RunSettings,
     notice: (message: string) => void,
   ): Promise<(spec: { reading: TaskReading }) => Resources> {
-    const { registry, services } = this.host;
     // A provider may need what only the workers have.
-    const provider = await providerOf(sandbox, config, registry).catch(() => null);
-    const resourcesOf = await declaredResources(provider?.machine ? specs : [], services.env);
+    const provider = await providerOf(sandbox, config, this.registry).catch(() => null);
+    const resourcesOf = await declaredResources(provider?.machine ? specs : [], this.env);
     const known = new Map<string, Resources>();
     return (spec) => {
       const declared = resourcesOf(spec);
       const key = `${declared.cpus} CPUs and ${declared.memoryMb} MB`;
-      const need = known.get(key) ?? withinReach(declared, this.#cards);
+      const need = known.get(key) ?? cappedToWorkers(declared, this.#readyWorkers);
       if (!known.has(key) && need !== declared)
         notice(
           `No worker has the ${key} that a task declares. Such trials run on the largest, with what it has.`,
@@ -264,7 +272,12 @@ export class TemporalFleet implements Fleet {
 }
 
 /** Puts a trial's logs and result in the job's folder. A score whose logs are damaged is not reported as one. */
-async function record(spec: TrialSpec, outcome: Outcome, round: Round, control: FleetControl): Promise<void> {
+async function storeOutcome(
+  spec: TrialSpec,
+  outcome: Outcome,
+  round: Round,
+  control: FleetControl,
+): Promise<void> {
   const { signal } = control;
   let { trial, failure } = outcome;
   let begun: Promise<string> | undefined;

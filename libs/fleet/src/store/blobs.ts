@@ -1,11 +1,11 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { codeOf, digestFile, messageOf, SCHEMA_VERSION } from "@benchgate/task";
+import { codeOf, digestFile, messageOf, SCHEMA_VERSION, sha256 } from "@benchgate/task";
 import { readArchive, writeArchive, type Members } from "./archive.js";
 import { damaged, reading, type Store } from "./store.js";
 
@@ -20,12 +20,12 @@ export class Blobs {
 
   async putJson(document: object): Promise<string> {
     const content = JSON.stringify({ schemaVersion: SCHEMA_VERSION, ...document });
-    return this.#put(createHash("sha256").update(content).digest("hex"), content);
+    return this.#put(sha256(content), content);
   }
 
   async getJson<T>(digest: string): Promise<T> {
     const content = await reading(this.store, text(await this.#get(digest)));
-    this.#check(digest, createHash("sha256").update(content).digest("hex"));
+    this.#check(digest, sha256(content));
     return JSON.parse(content) as T;
   }
 
@@ -36,17 +36,17 @@ export class Blobs {
     });
   }
 
-  /** `place` is asked for the folder only once the archive is known to be whole. */
+  /** `folderFor` is asked for the folder only once the archive is known to be whole. */
   unpack(
     digest: string,
     scratchDir: string,
-    place: () => Promise<string> | string,
+    folderFor: () => Promise<string> | string,
     { links = true } = {},
   ): Promise<void> {
     return withDraft(scratchDir, async (file) => {
       await reading(this.store, pipeline(await this.#get(digest), createWriteStream(file)));
       this.#check(digest, await digestFile(file));
-      await readArchive(file, await place(), { links }).catch((error: unknown) => {
+      await readArchive(file, await folderFor(), { links }).catch((error: unknown) => {
         if (codeOf(error) === "ENOSPC") throw error;
         throw damaged(this.store, this.#keyOf(digest), `cannot be unpacked (${messageOf(error)})`);
       });

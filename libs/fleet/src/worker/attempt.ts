@@ -1,49 +1,53 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Auditor } from "@benchgate/audit";
-import type { Amount } from "@benchgate/registry";
-import type { RunContext } from "@benchgate/runner";
+import type { Amount, Ledgers } from "@benchgate/registry";
+import type { Audited, CallControl, FleetAudit } from "@benchgate/runner";
 import { infrastructureError, spendingOf, toFailure, type Failure, type Trial } from "@benchgate/task";
-import { TrialRecord, waitBeforeRetry } from "@benchgate/trial";
+import { retryNotice, TrialRecord, waitBeforeRetry, type Executor } from "@benchgate/trial";
 import { ApplicationFailure } from "@temporalio/activity";
-import type { Link } from "../link.js";
-import type { AuditWork, Outcome, Plan, Round, TrialWork, Work } from "../protocol.js";
+import { OUTAGE_TIMEOUTS, type FleetConnection } from "../shared/connection.js";
+import type { AuditWork, Outcome, Plan, Round, TrialWork, Work } from "../shared/protocol.js";
+import type { WorkerInfo } from "../shared/worker-info.js";
 import { membersUnder } from "../store/archive.js";
 import { putJson } from "../store/store.js";
-import { sum } from "../workflows/account.js";
-import { Tab } from "./tab.js";
+import { NOTHING, sum } from "../workflows/account.js";
+import { RemoteBudget } from "./remote-budget.js";
 import { requireSameTags } from "./tags.js";
-import type { Visit } from "./visits.js";
+import type { WorkerRun } from "./worker-runs.js";
 
 /** A trial that takes its worker down with it must not take down the fleet. */
 const MOST_LOSSES = 3;
-/** How many time-outs of the fleet a result waits for the store. */
-const PATIENCE = 10;
 const LONGEST_NOTICE = 500;
 
 /** What Temporal carries from one attempt to the next, in its heartbeats. */
 export interface Tries {
-  /** How many were begun and never ended, as their worker was lost. */
+  /** How many tries were begun and never ended, as their worker was lost. */
   unended: number;
-  /** Those that ended. One with no `notice` was stopped with its worker, and is no retry. */
+  /** The tries that ended. One with no `notice` was stopped with its worker, and is no retry. */
   ended: (Pick<Trial, "usage" | "costUsd"> & { spent: Amount; notice?: string })[];
 }
 
-export interface Assignment {
-  link: Link;
-  worker: string;
+/** Audits one task on this machine. */
+export type AuditTask = (request: FleetAudit, control: CallControl) => Promise<Audited>;
+
+/** What all attempts of one worker use. */
+export interface WorkerServices {
+  info: WorkerInfo;
+  connection: FleetConnection;
+  executor: Executor;
+  ledgers: Ledgers;
+  auditTask: AuditTask;
+}
+
+/** The work of one attempt. Its signal aborts when the job is cancelled, the attempt is given up or the worker stops. */
+export interface Assignment extends CallControl {
   round: Round;
   plan: Plan;
   work: Work;
-  visit: Visit;
-  /** How many trials at a time there is room for. */
-  width: number;
   tries: Tries;
   /** Sends `tries` to Temporal. */
-  remember(): void;
-  /** Its signal aborts when the job is cancelled, the attempt is given up or the worker stops. */
-  context: RunContext;
+  saveTries(): void;
   /** After an abort: whether the job was cancelled, so that no other attempt will follow. */
   cancelled(): boolean;
 }
@@ -63,17 +67,22 @@ export class Attempt {
   readonly #losses: number;
   #tags: Outcome["tags"];
 
-  constructor(private readonly job: Assignment) {
-    this.#losses = job.tries.unended;
+  constructor(
+    private readonly assignment: Assignment,
+    private readonly workerRun: WorkerRun,
+    private readonly worker: WorkerServices,
+  ) {
+    this.#losses = assignment.tries.unended;
   }
 
-  async run(): Promise<Outcome> {
-    const { work, visit, tries } = this.job;
-    const dir = await mkdtemp(join(visit.settings.scratchDir, "logs-"));
+  /** An audit runs `slots` trials at a time. */
+  async run(slots: number): Promise<Outcome> {
+    const { work, tries } = this.assignment;
+    const dir = await mkdtemp(join(this.workerRun.settings.scratchDir, "logs-"));
     try {
       tries.unended += 1;
-      this.job.remember();
-      const outcome = "audit" in work ? await this.#audit(work, dir) : await this.#trial(work, dir);
+      this.assignment.saveTries();
+      const outcome = "audit" in work ? await this.#audit(work, dir, slots) : await this.#trial(work, dir);
       await this.#deliver(outcome, dir);
       return outcome;
     } finally {
@@ -82,24 +91,23 @@ export class Attempt {
   }
 
   async #trial(work: TrialWork, dir: string): Promise<Outcome> {
-    const { link, plan, visit, tries, context } = this.job;
-    const tab = new Tab(link, plan, work);
-    const unshare = context.gateway.ledgers.share(visit.settings.ledger, work.id, tab);
+    const { plan, tries, signal } = this.assignment;
+    const { connection, ledgers } = this.worker;
+    const budget = new RemoteBudget(connection, plan, work);
+    const unshare = ledgers.share(this.workerRun.settings.ledger, work.id, budget);
     const latest = await this.#execute(work, dir).catch((error: unknown) =>
       new TrialRecord(work.spec.identity).failed(this.#failure(error)),
     );
     unshare();
-    await tab.end();
+    await budget.end();
 
     const notices = tries.ended.flatMap(({ notice }) => notice ?? []);
-    const used = { usage: latest.usage, costUsd: latest.costUsd, spent: tab.spent };
-    if (latest.error?.owner === "infrastructure") visit.doubt();
+    const used = { usage: latest.usage, costUsd: latest.costUsd, spent: budget.spent };
+    if (latest.error?.owner === "infrastructure") this.workerRun.probeAgain();
     if (latest.error) this.#handBackIfStopped(used);
     const wait = waitBeforeRetry(latest, notices.length, plan.retry);
-    if (wait !== null && !context.signal.aborted && this.#losses < MOST_LOSSES) {
-      const why = latest.error?.message ?? latest.marks.map(({ message }) => message).join(" ");
-      const notice = `Running ${latest.agent} on ${latest.task} again: ${why}`.slice(0, LONGEST_NOTICE);
-      this.#ended({ ...used, notice });
+    if (wait !== null && !signal.aborted && this.#losses < MOST_LOSSES) {
+      this.#ended({ ...used, notice: retryNotice(latest).slice(0, LONGEST_NOTICE) });
       throw handBack("To be tried again", wait);
     }
 
@@ -111,58 +119,63 @@ export class Attempt {
         message: `An earlier try was lost with its worker.${unmetered}`,
       });
     }
-    const spent = (await tab.close()) ?? sum(tab.spent, ...tries.ended.map((earlier) => earlier.spent));
+    const spent = (await budget.close()) ?? sum(budget.spent, ...tries.ended.map((earlier) => earlier.spent));
     return { trial, notices, tags: this.#tags, spent: spent.usd + spent.tokens > 0 ? spent : undefined };
   }
 
   async #execute(work: TrialWork, dir: string): Promise<Trial> {
-    const { visit, plan, context } = this.job;
+    const { plan, signal } = this.assignment;
+    const { executor } = this.worker;
     this.#requireFewLosses();
-    const { reading, theirDir } = await visit.task(work.task);
-    const submission = work.submission && (await visit.submission(work.submission));
-    const spec = { ...work.spec, reading, submission, settings: visit.settingsFor(work.access) };
-    this.#tags = plan.tags && (await requireSameTags(spec, plan.tags, context));
-    const trial = await context.executor.run(spec, { dir, signal: context.signal, onEvent: () => undefined });
+    const { reading, clientDir } = await this.workerRun.task(work.task);
+    const submission = work.submission && (await this.workerRun.submission(work.submission));
+    const spec = { ...work.spec, reading, submission, settings: this.workerRun.settingsFor(work.access) };
+    this.#tags = plan.tags && (await requireSameTags(spec, plan.tags, executor, signal));
+    const trial = await executor.run(spec, { dir, signal, onEvent: () => undefined });
     const error = trial.error && {
       ...trial.error,
-      message: trial.error.message.replaceAll(reading.dir, () => theirDir),
+      message: trial.error.message.replaceAll(reading.dir, () => clientDir),
     };
-    return { ...trial, error: error && this.#signed(error) };
+    return { ...trial, error: error && this.#withWorkerName(error) };
   }
 
-  async #audit({ task, audit: { path, digest, known } }: AuditWork, dir: string): Promise<Outcome> {
-    const { visit, plan, width, context } = this.job;
+  async #audit(
+    { task, audit: { path, digest, known } }: AuditWork,
+    dir: string,
+    slots: number,
+  ): Promise<Outcome> {
+    const { plan, signal } = this.assignment;
     try {
       this.#requireFewLosses();
-      const { reading } = await visit.task(task);
-      const settings = { ...visit.settings, config: { ...visit.settings.config, concurrency: width } };
-      const auditor = new Auditor(settings, plan.requirements.sandbox, dir, {
-        ...context,
-        onEvent: () => undefined,
-      });
-      return { audited: await auditor.audit({ path, digest, reading }, known) };
+      const { reading } = await this.workerRun.task(task);
+      const { settings: ofRun } = this.workerRun;
+      const settings = { ...ofRun, config: { ...ofRun.config, concurrency: slots } };
+      const { sandbox } = plan.requirements;
+      const request = { task: { path, digest, reading }, known, settings, sandbox, dir };
+      return { audited: await this.worker.auditTask(request, { signal, onEvent: () => undefined }) };
     } catch (error) {
-      visit.doubt();
-      this.#handBackIfStopped({ usage: null, costUsd: null, spent: sum() });
+      this.workerRun.probeAgain();
+      this.#handBackIfStopped({ usage: null, costUsd: null, spent: NOTHING });
       return { failure: this.#failure(error) };
     }
   }
 
   async #deliver(outcome: Outcome, dir: string): Promise<void> {
-    const { link, round, work, visit, context } = this.job;
-    const deadline = performance.now() + PATIENCE * link.timeoutMs;
+    const { round, work, signal, onEvent } = this.assignment;
+    const { connection } = this.worker;
+    const deadline = performance.now() + OUTAGE_TIMEOUTS * connection.timeoutMs;
     for (;;) {
       try {
-        const logs = await round.blobs.putArchive(membersUnder(dir), visit.settings.scratchDir);
-        await putJson(link.store, `${round.inbox}/${work.id}`, { ...outcome, logs });
+        const logs = await round.blobs.putArchive(membersUnder(dir), this.workerRun.settings.scratchDir);
+        await putJson(connection.store, `${round.inbox}/${work.id}`, { ...outcome, logs });
         return;
       } catch (error) {
         const { message } = toFailure(error);
-        context.onEvent({ type: "notice", message: `A result could not be stored. ${message}` });
-        if (context.signal.aborted || performance.now() > deadline)
+        onEvent({ type: "notice", message: `A result could not be stored. ${message}` });
+        if (signal.aborted || performance.now() > deadline)
           throw ApplicationFailure.create({ message, nonRetryable: this.#losses >= MOST_LOSSES });
       }
-      await sleep(link.timeoutMs / 6, undefined, { signal: context.signal }).catch(() => undefined);
+      await sleep(connection.timeoutMs / 6, undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -174,27 +187,27 @@ export class Attempt {
 
   /** An attempt that was stopped, in a job that goes on, is no result. */
   #handBackIfStopped(used: Tries["ended"][number]): void {
-    if (!this.job.context.signal.aborted || this.job.cancelled()) return;
+    if (!this.assignment.signal.aborted || this.assignment.cancelled()) return;
     this.#ended(used);
     throw handBack("Its worker stopped it", 0);
   }
 
   #ended(used: Tries["ended"][number]): void {
-    const { tries } = this.job;
+    const { tries } = this.assignment;
     tries.unended -= 1;
     tries.ended.push(used);
-    this.job.remember();
+    this.assignment.saveTries();
   }
 
   #failure(error: unknown): Failure {
-    const { signal } = this.job.context;
-    return this.#signed(toFailure(signal.aborted ? signal.reason : error));
+    const { signal } = this.assignment;
+    return this.#withWorkerName(toFailure(signal.aborted ? signal.reason : error));
   }
 
   /** Whoever has to mend a machine needs to know which. */
-  #signed(failure: Failure): Failure {
+  #withWorkerName(failure: Failure): Failure {
     return failure.owner === "task"
       ? failure
-      : { ...failure, message: `On the worker ${this.job.worker}: ${failure.message}` };
+      : { ...failure, message: `On the worker ${this.worker.info.name}: ${failure.message}` };
   }
 }

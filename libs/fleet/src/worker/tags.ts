@@ -1,8 +1,6 @@
-import type { RunContext } from "@benchgate/runner";
+import type { Tags } from "@benchgate/store";
 import { usageError } from "@benchgate/task";
-import type { RunSettings, TrialSpec } from "@benchgate/trial";
-
-type Tags = Readonly<Record<string, string>>;
+import type { Executor, RunSettings, TrialSpec } from "@benchgate/trial";
 
 /** By the run's settings and the task's folder, so that a task's tags are looked up once on each worker. */
 const lookedUp = new WeakMap<RunSettings, Map<string, Tags>>();
@@ -11,7 +9,8 @@ const lookedUp = new WeakMap<RunSettings, Map<string, Tags>>();
 export async function requireSameTags(
   spec: TrialSpec,
   known: Tags,
-  { executor, signal }: RunContext,
+  executor: Executor,
+  signal: AbortSignal,
 ): Promise<Tags> {
   const ofRun = lookedUp.get(spec.settings) ?? new Map<string, Tags>();
   lookedUp.set(spec.settings, ofRun);
@@ -21,7 +20,7 @@ export async function requireSameTags(
       .tags(spec, () => true, { signal, onLog: () => undefined })
       .then(
         (found): Tags => Object.fromEntries(found),
-        // What cannot be had is the trial's to report.
+        // The trial itself reports an image that cannot be had.
         () => null,
       ));
   if (tags === null) return {};

@@ -1,21 +1,29 @@
-import { machineResources } from "@benchgate/registry";
-import { type FleetAddress, type Resources } from "@benchgate/runner";
-import { infrastructureError, messageOf, SCHEMA_VERSION, type EventListener } from "@benchgate/task";
+import { machineResources } from "@benchgate/kit";
+import type { Gateway, Registry, Services } from "@benchgate/registry";
+import type { FleetAddress, Resources, Runs } from "@benchgate/runner";
+import {
+  infrastructureError,
+  messageOf,
+  SCHEMA_VERSION,
+  untilAborted,
+  type EventListener,
+} from "@benchgate/task";
+import type { Executor } from "@benchgate/trial";
 import { NativeConnection, Worker } from "@temporalio/worker";
-import { queueNameOf } from "../address.js";
-import type { Host } from "../host.js";
-import { Link } from "../link.js";
-import type { Card } from "../roster.js";
+import { queueNameOf } from "../shared/address.js";
+import { FleetConnection } from "../shared/connection.js";
+import type { WorkerInfo } from "../shared/worker-info.js";
 import type { Activities } from "../workflows/trials.js";
-import { cardOf, ShownCard } from "./card.js";
-import { Desk } from "./desk.js";
-import { Room } from "./room.js";
+import type { AuditTask } from "./attempt.js";
+import { describeWorker, WorkerRegistration } from "./registration.js";
 import { installRuntime, workflowCode } from "./runtime.js";
-import { Visits } from "./visits.js";
+import { SlotSupplier } from "./slot-supplier.js";
+import { TrialActivity } from "./trial-activity.js";
+import { WorkerRuns } from "./worker-runs.js";
 
 const REPEAT_NOTICE_MS = 60_000;
 
-export interface WorkerRequest extends Partial<Resources> {
+interface WorkerRequest extends Partial<Resources> {
   address: FleetAddress;
   /** Trials at a time. The default is one for each CPU. */
   concurrency?: number;
@@ -38,55 +46,66 @@ export interface WorkerSummary {
   served: number;
 }
 
-export async function serve(
-  request: WorkerRequest,
-  host: Host,
-  control: WorkerControl,
-): Promise<WorkerSummary> {
-  const onEvent = withoutRepeats(control.onEvent);
-  const notice = (message: string): void => onEvent({ type: "notice", message });
-  const context = { ...host, signal: control.stop, onEvent };
-  const link = await Link.open(request.address, host.services.env);
-  try {
+/** The worker's side of a fleet. A process can hold one. */
+export class FleetWorker {
+  constructor(
+    private readonly registry: Registry,
+    private readonly services: Services,
+    private readonly gateway: Gateway,
+    private readonly executor: Executor,
+    private readonly runs: Runs,
+    private readonly auditTask: AuditTask,
+  ) {}
+
+  /** Serves trials until it is told to drain or to stop. */
+  async serve(request: WorkerRequest, { drain, stop, onEvent }: WorkerControl): Promise<WorkerSummary> {
+    const { registry, services, gateway, executor, auditTask } = this;
+    const control = { signal: stop, onEvent: withoutRepeats(onEvent) };
+    const notice = (message: string): void => control.onEvent({ type: "notice", message });
     const machine = machineResources();
-    const {
-      cpus = machine.cpus,
-      memoryMb = machine.memoryMb,
-      concurrency = Math.ceil(cpus),
-      variables,
-    } = request;
-    const room = new Room(concurrency, { cpus, memoryMb }, link.timeoutMs / 30);
-    const [card, code] = await Promise.all([
-      cardOf(host, link, room, variables),
-      workflowCode(host.services.home),
-      // Removes the sandboxes of a worker that was killed here.
-      context.runs.with(context, () => Promise.resolve()),
-    ]);
-    const visits = new Visits(context, link.store, variables, link.timeoutMs / 2);
-    const desk = new Desk(link, card, room, visits, context);
+    const { cpus = machine.cpus, memoryMb = machine.memoryMb, variables } = request;
+    const connection = await FleetConnection.open(request.address, services.env);
+    const { store, timeoutMs } = connection;
+    const runs = new WorkerRuns(this.runs, control, store, variables, timeoutMs / 2);
     try {
-      await poll({ link, card, code, room, desk, notice }, AbortSignal.any([control.drain, control.stop]));
+      const slots = new SlotSupplier(
+        request.concurrency ?? Math.ceil(cpus),
+        { cpus, memoryMb },
+        timeoutMs / 30,
+      );
+      const [info, code] = await Promise.all([
+        describeWorker({ registry, services, gateway }, timeoutMs, slots, variables),
+        workflowCode(services.home),
+        // An empty run removes the sandboxes of a worker that was killed here.
+        this.runs.with(control, () => Promise.resolve()),
+      ]);
+      const worker = { info, connection, executor, ledgers: gateway.ledgers, auditTask };
+      const activity = new TrialActivity(worker, slots, runs, control);
+      await poll({ connection, info, code, slots, activity, notice }, AbortSignal.any([drain, stop]));
+      return { schemaVersion: SCHEMA_VERSION, name: info.name, served: activity.served };
     } finally {
-      await visits.close();
+      await runs.close();
+      await connection.close();
     }
-    return { schemaVersion: SCHEMA_VERSION, name: card.name, served: desk.served };
-  } finally {
-    await link.close();
   }
 }
 
-interface Parts {
-  link: Link;
-  card: Card;
+interface Polling {
+  connection: FleetConnection;
+  info: WorkerInfo;
+  /** The bundled workflows. */
   code: string;
-  room: Room;
-  desk: Desk;
+  slots: SlotSupplier;
+  activity: TrialActivity;
   notice: (message: string) => void;
 }
 
 /** Workflows have a poller of their own, which outlasts the trials: those that drain still need their budget. */
-async function poll({ link, card, code, room, desk, notice }: Parts, ending: AbortSignal): Promise<void> {
-  const { address, namespace, taskQueue } = link;
+async function poll(
+  { connection, info, code, slots, activity, notice }: Polling,
+  ending: AbortSignal,
+): Promise<void> {
+  const { address, namespace, taskQueue } = connection;
   const failed = (error: unknown): never => {
     throw infrastructureError(
       "worker-failed",
@@ -95,8 +114,8 @@ async function poll({ link, card, code, room, desk, notice }: Parts, ending: Abo
     );
   };
   installRuntime(notice);
-  const connection = await NativeConnection.connect(link.connectionOptions).catch(failed);
-  const common = { connection, namespace, identity: card.name };
+  const native = await NativeConnection.connect(connection.connectionOptions).catch(failed);
+  const common = { connection: native, namespace, identity: info.name };
   const fixed = { type: "fixed-size", numSlots: 2 } as const;
   const workflows = await Worker.create({
     ...common,
@@ -107,9 +126,9 @@ async function poll({ link, card, code, room, desk, notice }: Parts, ending: Abo
   const trials = await Worker.create({
     ...common,
     taskQueue: `${taskQueue}/trials`,
-    activities: { runTrial: (ticket) => desk.runTrial(ticket) } satisfies Activities,
+    activities: { runTrial: (reference) => activity.run(reference) } satisfies Activities,
     tuner: {
-      activityTaskSlotSupplier: room,
+      activityTaskSlotSupplier: slots,
       workflowTaskSlotSupplier: fixed,
       localActivityTaskSlotSupplier: fixed,
       nexusTaskSlotSupplier: fixed,
@@ -120,24 +139,21 @@ async function poll({ link, card, code, room, desk, notice }: Parts, ending: Abo
     shutdownGraceTime: "24 days",
   }).catch(failed);
 
-  const shown = new ShownCard(link, card, notice);
-  await shown.show();
-  const [deciding, working] = [workflows.run(), trials.run()];
-  const { slots, resources } = card;
+  const registration = new WorkerRegistration(connection, info, notice);
+  await registration.register();
+  const [workflowsEnded, trialsEnded] = [workflows.run(), trials.run()];
+  const { resources } = info;
   notice(
-    `The worker ${card.name} serves the task queue ${queueNameOf(address)}: ${slots} at a time, within ${resources.cpus} CPUs and ${resources.memoryMb} MB.`,
+    `The worker ${info.name} serves the task queue ${queueNameOf(address)}: ${info.slots} at a time, within ${resources.cpus} CPUs and ${resources.memoryMb} MB.`,
   );
-  const told = new Promise((resolve) => {
-    if (ending.aborted) resolve(undefined);
-    ending.addEventListener("abort", resolve);
-  });
-  await Promise.race([told, deciding, working]).catch(() => undefined);
+  const eitherEnded = Promise.race([workflowsEnded, trialsEnded]).catch(() => undefined);
+  await untilAborted(ending, () => eitherEnded).catch(() => undefined);
   if (trials.getState() === "RUNNING") trials.shutdown();
-  await Promise.allSettled([shown.drain(), working]);
-  await shown.withdraw();
+  await Promise.allSettled([registration.drain(), trialsEnded]);
+  await registration.withdraw();
   if (workflows.getState() === "RUNNING") workflows.shutdown();
-  await Promise.all([deciding, working]).catch(failed);
-  await connection.close();
+  await Promise.all([workflowsEnded, trialsEnded]).catch(failed);
+  await native.close();
 }
 
 /** Trouble with Temporal or the store is met again every few seconds. */

@@ -2,7 +2,7 @@ import type { Amount, Shortfall } from "@benchgate/registry";
 import type { Budget } from "@benchgate/task";
 
 /** One try of a trial. Its figures are totals, so a message that arrives twice does no harm. */
-interface Holding {
+interface TrySpending {
   trial: string;
   spent: Amount;
   /** The most that it may have spent by now. */
@@ -12,9 +12,9 @@ interface Holding {
 }
 
 export interface Account {
-  /** By trials that have ended. */
+  /** What the trials that have ended spent. */
   spent: Amount;
-  holdings: Record<string, Holding>;
+  holdings: Record<string, TrySpending>;
 }
 
 export interface Claim {
@@ -49,7 +49,8 @@ export function claim(account: Account, request: Claim, now: number): Answer {
   account.holdings[holder] = own;
   const all = Object.values(account.holdings);
   // A trial is tried again only once its earlier try is given up.
-  const killed = (held: Holding): boolean => held !== own && (held.trial === trial || held.expiresAt < now);
+  const killed = (held: TrySpending): boolean =>
+    held !== own && (held.trial === trial || held.expiresAt < now);
 
   let crowded: Shortfall | undefined;
   let spare = wanted.usd + wanted.tokens > 0;

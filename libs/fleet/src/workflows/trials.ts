@@ -18,14 +18,14 @@ export interface TrialsInput {
   timeoutMs: number;
 }
 
-export interface Ticket {
+export interface WorkReference {
   round: string;
   batch: string;
   index: number;
 }
 
 export interface Activities {
-  runTrial(ticket: Ticket): Promise<void>;
+  runTrial(reference: WorkReference): Promise<void>;
 }
 
 /** Has workers run a batch. Its activities retry by themselves, which adds nothing to a history. */

@@ -2,7 +2,6 @@ import { wholeNumber } from "@benchgate/config";
 import type { WorkerControl, WorkerSummary } from "@benchgate/fleet";
 import type { FleetCallOptions } from "../container/call.js";
 import { createContainer } from "../container/compose.js";
-import { contextOf } from "../container/context.js";
 import { hostOf } from "../container/host.js";
 
 export interface WorkerOptions extends FleetCallOptions, WorkerControl {
@@ -21,7 +20,7 @@ export async function worker(options: WorkerOptions): Promise<WorkerSummary> {
   const instance = await createContainer(host, plugins);
   const positive = (flag: string, value: number | undefined): number | undefined =>
     value === undefined ? undefined : wholeNumber(flag, value, 1);
-  const { addressOf, serveFleet } = await import("@benchgate/fleet");
+  const { addressOf, fleetModule, fleetTokens } = await import("@benchgate/fleet");
   const request = {
     address: addressOf(options, host.cwd),
     concurrency: positive("--n-concurrent", options.concurrency),
@@ -29,9 +28,6 @@ export async function worker(options: WorkerOptions): Promise<WorkerSummary> {
     memoryMb: positive("--memory-mb", options.memoryMb),
     variables,
   };
-  return serveFleet(
-    request,
-    contextOf(instance, { signal: options.stop, onEvent: options.onEvent }),
-    options,
-  );
+  instance.load(fleetModule);
+  return (await instance.getAsync(fleetTokens.worker)).serve(request, options);
 }

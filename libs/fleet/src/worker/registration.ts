@@ -1,35 +1,35 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type { ModelApi } from "@benchgate/registry";
+import type { Gateway, ModelApi, Registry, Services } from "@benchgate/registry";
 import { isSecret, messageOf } from "@benchgate/task";
 import pLimit from "p-limit";
-import { VERSION } from "../address.js";
-import type { Host } from "../host.js";
-import type { Link } from "../link.js";
-import { cardsFolder, type Card } from "../roster.js";
+import { VERSION } from "../shared/address.js";
+import type { FleetConnection } from "../shared/connection.js";
+import { workersFolder, type WorkerInfo } from "../shared/worker-info.js";
 import { putJson } from "../store/store.js";
-import type { Room } from "./room.js";
+import type { SlotSupplier } from "./slot-supplier.js";
 
 const APIS: readonly ModelApi[] = ["anthropic", "gemini", "openai"];
 
-export async function cardOf(
-  { registry, services, gateway }: Host,
-  link: Link,
-  room: Room,
+/** `allowed` names the variables that jobs may read. */
+export async function describeWorker(
+  { registry, services, gateway }: { registry: Registry; services: Services; gateway: Gateway },
+  timeoutMs: number,
+  { slots, resources }: SlotSupplier,
   allowed: readonly string[],
-): Promise<Card> {
+): Promise<WorkerInfo> {
   const probes = registry.list("sandboxes").map(async ({ name }): Promise<[string, string | null][]> => {
-    // One that needs options is probed when a job brings them.
+    // A provider that needs options is probed when a job brings them.
     const provider = await registry.get("sandboxes", name).catch(() => null);
     return provider?.machine ? [[name, await provider.probe().then(() => null, messageOf)]] : [];
   });
   return {
     name: `${hostname().replace(/[^\w.-]/g, "-")}-${process.pid}-${randomBytes(2).toString("hex")}`,
     version: VERSION,
-    renewMs: link.timeoutMs / 2,
+    renewMs: timeoutMs / 2,
     draining: false,
-    slots: room.slots,
-    resources: room.resources,
+    slots,
+    resources,
     parts: Object.fromEntries(
       registry.list().map(({ kind, name }) => [`${kind}/${name}`, registry.versionOf(kind, name)]),
     ),
@@ -42,47 +42,47 @@ export async function cardOf(
   };
 }
 
-/** Keeps a worker's card in the store. */
-export class ShownCard {
-  readonly #inTurn = pLimit(1);
+/** Keeps a worker's `WorkerInfo` in the store, for clients to find. */
+export class WorkerRegistration {
+  readonly #oneAtATime = pLimit(1);
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly link: Link,
-    private card: Card,
+    private readonly connection: FleetConnection,
+    private info: WorkerInfo,
     private readonly notice: (message: string) => void,
   ) {}
 
-  async show(): Promise<void> {
+  async register(): Promise<void> {
     await this.#write();
     this.#timer = setInterval(() => {
-      if (this.#inTurn.pendingCount === 0) void this.#try(() => this.#write());
-    }, this.card.renewMs);
+      if (this.#oneAtATime.pendingCount === 0) void this.#try(() => this.#write());
+    }, this.info.renewMs);
   }
 
   drain(): Promise<void> {
     return this.#try(async () => {
       const before = this.#key();
-      this.card = { ...this.card, draining: true };
+      this.info = { ...this.info, draining: true };
       await this.#write();
-      if (before !== this.#key()) await this.link.store.remove(before);
+      if (before !== this.#key()) await this.connection.store.remove(before);
     });
   }
 
   withdraw(): Promise<void> {
     clearInterval(this.#timer);
-    return this.#try(() => this.link.store.remove(this.#key()));
+    return this.#try(() => this.connection.store.remove(this.#key()));
   }
 
   #key(): string {
-    return `${cardsFolder(this.link)}/${this.card.name}${this.card.draining ? ".draining" : ""}`;
+    return `${workersFolder(this.connection)}/${this.info.name}${this.info.draining ? ".draining" : ""}`;
   }
 
   #write(): Promise<void> {
-    return putJson(this.link.store, this.#key(), this.card);
+    return putJson(this.connection.store, this.#key(), this.info);
   }
 
   #try(work: () => Promise<void>): Promise<void> {
-    return this.#inTurn(work).catch((error: unknown) => this.notice(messageOf(error)));
+    return this.#oneAtATime(work).catch((error: unknown) => this.notice(messageOf(error)));
   }
 }

@@ -1,12 +1,36 @@
 import { resolve } from "node:path";
 import type { FleetAddress } from "@benchgate/runner";
 import { usageError } from "@benchgate/task";
+import { z } from "zod";
 
 /** Set by the build. */
 declare const BENCHGATE_VERSION: string | undefined;
 export const VERSION = typeof BENCHGATE_VERSION === "string" ? BENCHGATE_VERSION : "unbuilt";
 
 const DEFAULT_TIMEOUT_SEC = 60;
+const URL_SCHEME = /^[a-z][a-z\d+.-]*:\/\//i;
+
+/** No message shows the value, since a URL may hold a password. */
+const addressSchema = z.object({
+  temporal: z
+    .string()
+    .regex(
+      /^([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i,
+      "--temporal takes HOST:PORT with no scheme, such as localhost:7233.",
+    ),
+  store: z
+    .string()
+    .refine(
+      (store) => !URL_SCHEME.test(store) || /^s3:\/\/[\w.-]+(\/[^?#]*)?$/.test(store),
+      "--store takes a folder or s3://BUCKET/PREFIX. An endpoint goes in AWS_ENDPOINT_URL, and keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+    ),
+  taskQueue: z
+    .string()
+    .regex(/^\w[\w.-]{0,99}$/, "--task-queue takes up to 100 letters, digits, dots, dashes and underscores.")
+    .optional(),
+  namespace: z.string().regex(/\S/, "--namespace is empty. Is it a variable that is not set?").optional(),
+  timeoutSec: z.number("--fleet-timeout takes from 1 to 86400 seconds.").min(1).max(86_400).optional(),
+});
 
 export interface FleetOptions {
   /** The default is `TEMPORAL_NAMESPACE`, else that of Temporal's profile, else `default`. */
@@ -26,32 +50,21 @@ export function addressOf(
 ): FleetAddress {
   const { temporal, store, fleet = {} } = given;
   const { namespace = given.namespace, taskQueue = given.taskQueue, timeoutSec = given.timeoutSec } = fleet;
-  const refuse = (message: string): Error => usageError("bad-argument", message);
-  if (!temporal?.trim() || !store?.trim())
-    throw refuse(
-      "A fleet needs both --temporal HOST:PORT and --store PATH_OR_URL. Give the same two as its workers.",
-    );
-  // The value is not shown: a URL may hold a password.
-  if (!/^([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i.test(temporal))
-    throw refuse("--temporal takes HOST:PORT with no scheme, such as localhost:7233.");
-  const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(store);
-  if (isUrl && !/^s3:\/\/[\w.-]+(\/[^?#]*)?$/.test(store)) {
-    throw refuse(
-      "--store takes a folder or s3://BUCKET/PREFIX. An endpoint goes in AWS_ENDPOINT_URL, and keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
-    );
+  if (!temporal?.trim() || !store?.trim()) {
+    const message =
+      "A fleet needs both --temporal HOST:PORT and --store PATH_OR_URL. Give the same two as its workers.";
+    throw usageError("bad-argument", message);
   }
-  if (taskQueue !== undefined && !/^\w[\w.-]{0,99}$/.test(taskQueue))
-    throw refuse("--task-queue takes up to 100 letters, digits, dots, dashes and underscores.");
-  if (namespace?.trim() === "") throw refuse("--namespace is empty. Is it a variable that is not set?");
-  if (timeoutSec !== undefined && !(timeoutSec >= 1 && timeoutSec <= 86_400))
-    throw refuse("--fleet-timeout takes from 1 to 86400 seconds.");
-  return {
+  const address = {
     temporal,
-    store: isUrl ? store : resolve(cwd, store),
+    store: URL_SCHEME.test(store) ? store : resolve(cwd, store),
     namespace,
     taskQueue,
     timeoutSec,
   };
+  const [problem] = addressSchema.safeParse(address).error?.issues ?? [];
+  if (problem) throw usageError("bad-argument", problem.message);
+  return address;
 }
 
 export function timeoutMsOf(address: FleetAddress): number {
@@ -62,7 +75,7 @@ export function queueNameOf(address: FleetAddress): string {
   return address.taskQueue ?? "benchgate";
 }
 
-/** Each version has its own, so that no worker is given another version's work. */
+/** Each version has its own queue, so that no worker is given another version's work. */
 export function taskQueueOf(address: FleetAddress): string {
   return `${queueNameOf(address)}@${VERSION}`;
 }

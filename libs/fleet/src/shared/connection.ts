@@ -3,17 +3,19 @@ import type { FleetAddress } from "@benchgate/runner";
 import { infrastructureError, messageOf, usageError, type BenchgateError } from "@benchgate/task";
 import { Client, Connection, isGrpcServiceError } from "@temporalio/client";
 import { loadClientConnectConfig, type ClientConnectConfig } from "@temporalio/envconfig";
+import { openStore } from "../store/open.js";
+import type { Store } from "../store/store.js";
 import { taskQueueOf, timeoutMsOf } from "./address.js";
-import { openStore } from "./store/open.js";
-import type { Store } from "./store/store.js";
 
 const LONGEST_CALL_MS = 20_000;
 /** gRPC's status codes. */
 const [NOT_FOUND, PERMISSION_DENIED, UNAUTHENTICATED] = [5, 7, 16];
 const WORKFLOW_QUEUE = 1;
+/** A job under way outlasts an outage of this many of the fleet's time-outs. */
+export const OUTAGE_TIMEOUTS = 10;
 
-/** The way to a fleet's Temporal server and store, for clients and workers alike. */
-export class Link {
+/** The connection to a fleet's Temporal server and store, for clients and workers alike. */
+export class FleetConnection {
   readonly client: Client;
   readonly timeoutMs: number;
   readonly taskQueue: string;
@@ -25,7 +27,7 @@ export class Link {
     readonly store: Store,
   ) {
     const { tls, apiKey, metadata } = connectionOptions;
-    const connection = Connection.lazy({
+    const temporal = Connection.lazy({
       address: address.temporal,
       tls,
       apiKey,
@@ -33,25 +35,25 @@ export class Link {
       connectTimeout: Math.min(timeoutMsOf(address), LONGEST_CALL_MS),
       channelArgs: { "grpc.max_reconnect_backoff_ms": 5000 },
     });
-    this.client = new Client({ connection, namespace });
+    this.client = new Client({ connection: temporal, namespace });
     this.timeoutMs = timeoutMsOf(address);
     this.taskQueue = taskQueueOf(address);
   }
 
-  /** Rejects unless both answer. */
-  static async open(address: FleetAddress, env: Services["env"]): Promise<Link> {
+  /** Rejects unless the server and the store both answer. */
+  static async open(address: FleetAddress, env: Services["env"]): Promise<FleetConnection> {
     const { namespace = "default", connectionOptions } = profileOf(env);
-    const link = new Link(
+    const connection = new FleetConnection(
       address,
       address.namespace ?? namespace,
       { ...connectionOptions, address: address.temporal },
       await openStore(address.store, env),
     );
     try {
-      await link.pollers();
-      return link;
+      await connection.pollers();
+      return connection;
     } catch (error) {
-      await link.close();
+      await connection.close();
       throw error;
     }
   }
@@ -102,7 +104,7 @@ export class Link {
   }
 }
 
-/** As Temporal's own tools read it: a profile of `temporal.toml`, under the `TEMPORAL_*` variables. */
+/** The settings as Temporal's own tools read them: a profile of `temporal.toml`, under the `TEMPORAL_*` variables. */
 function profileOf(env: Services["env"]): ClientConnectConfig {
   const set = Object.entries(env).flatMap(([name, value]): [string, string][] =>
     value ? [[name, value]] : [],

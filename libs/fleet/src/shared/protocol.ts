@@ -1,11 +1,12 @@
 // What clients and workers leave for each other in the store.
 import type { Amount } from "@benchgate/registry";
 import type { Audited, Resources } from "@benchgate/runner";
+import type { Tags } from "@benchgate/store";
 import type { Failure, TaskReading, Trial } from "@benchgate/task";
 import type { RetryPolicy, RunSettings, TrialSpec } from "@benchgate/trial";
-import type { Requirements } from "./roster.js";
-import { Blobs } from "./store/blobs.js";
-import type { Store } from "./store/store.js";
+import { Blobs } from "../store/blobs.js";
+import type { Store } from "../store/store.js";
+import type { Requirements } from "./worker-info.js";
 
 /** What a client queues in one go. The store holds its manifest at `key`, and the rest in the folder `key.d`. */
 export class Round {
@@ -54,21 +55,21 @@ export interface Plan {
   images: string[];
   requirements: Requirements;
   retry: RetryPolicy;
-  /** What the run had spent before. */
+  /** What the run had spent before this round. */
   spent: Amount;
   /** The ids of the images that the job's earlier scores rest on, by name. A gate has none. */
-  tags?: Readonly<Record<string, string>>;
+  tags?: Tags;
 }
 
-export interface ShippedTask {
+export interface UploadedTask {
   bundle: string;
   /** With the client's paths. */
   reading: TaskReading;
 }
 
-interface Placed {
+interface WorkItem {
   id: string;
-  /** The digest of a `ShippedTask`. */
+  /** The digest of an `UploadedTask`. */
   task: string;
   need: Resources;
 }
@@ -79,7 +80,7 @@ export interface Limit {
   limit: number;
 }
 
-export interface TrialWork extends Placed {
+export interface TrialWork extends WorkItem {
   spec: Omit<TrialSpec, "reading" | "settings" | "submission">;
   /** In place of the plan's, since one job may mix the user's own tasks with other people's. */
   access: Pick<RunSettings, "foreign" | "variables">;
@@ -89,7 +90,7 @@ export interface TrialWork extends Placed {
   spent?: Amount;
 }
 
-export interface AuditWork extends Placed {
+export interface AuditWork extends WorkItem {
   audit: { path: string; digest: string | null; known: readonly Trial[] };
 }
 
@@ -108,11 +109,11 @@ export interface Outcome {
   failure?: Failure;
   /** The digest of an archive. */
   logs?: string;
-  /** By all tries of this round. */
+  /** What all tries of this round spent. */
   spent?: Amount;
   notices?: string[];
   /** The ids of the images that a score rests on. */
-  tags?: Plan["tags"];
+  tags?: Tags;
 }
 
 export interface Refusal {

@@ -1,27 +1,27 @@
 import type { Resources } from "@benchgate/runner";
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit } from "@temporalio/worker";
-import { fits } from "../roster.js";
+import { fits } from "../shared/worker-info.js";
 
 const MOST_DOUBLINGS = 7;
 
 /**
- * What a worker has free. It asks Temporal for one trial at a time, and only while a trial like the last would
+ * A worker's free slots, CPUs and memory. It asks Temporal for one trial at a time, and only while a trial like the last would
  * fit, so that it seldom has to hand one back and never holds one that it cannot start.
  */
-export class Room implements CustomSlotSupplier<ActivitySlotInfo> {
+export class SlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> {
   readonly type = "custom";
   readonly #running = new Set<Resources>();
   /** The request for work that is out, or whose answer is not yet taken or handed back. */
   #asking: SlotPermit | null = null;
   #expected = { need: { cpus: 0, memoryMb: 0 }, until: 0, misses: 0 };
-  #restsUntil = 0;
+  #pausedUntil = 0;
   readonly #waiters = new Set<() => void>();
 
   constructor(
     readonly slots: number,
     readonly resources: Resources,
     /** How long the last trial's size stands for the next one's. It doubles each time that the guess was right. */
-    private readonly memoryMs: number,
+    private readonly expectMs: number,
   ) {}
 
   /** Takes room for up to `most` trials of that size. It gives none if not one fits. */
@@ -38,7 +38,7 @@ export class Room implements CustomSlotSupplier<ActivitySlotInfo> {
         (same ? this.#expected.misses : 0) + (taken.length === 0 ? 1 : 0),
         MOST_DOUBLINGS,
       );
-      this.#expected = { need, misses, until: performance.now() + this.memoryMs * 2 ** misses };
+      this.#expected = { need, misses, until: performance.now() + this.expectMs * 2 ** misses };
     }
     if (taken.length > 0) this.#asking = null;
     this.#changed();
@@ -51,9 +51,9 @@ export class Room implements CustomSlotSupplier<ActivitySlotInfo> {
     };
   }
 
-  /** Asks for nothing for a while, so that what it hands back goes to others. */
-  rest(ms: number): void {
-    this.#restsUntil = Math.max(this.#restsUntil, performance.now() + ms);
+  /** Asks for no work for a while, so that what the worker hands back goes to others. */
+  pause(ms: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
   }
 
   async reserveSlot(_context: unknown, signal: AbortSignal): Promise<SlotPermit> {
@@ -62,9 +62,9 @@ export class Room implements CustomSlotSupplier<ActivitySlotInfo> {
       const now = performance.now();
       const { need, until } = this.#expected;
       const free = this.#hasRoomFor(now < until ? need : { cpus: 0, memoryMb: 0 });
-      if (free && !this.#asking && now >= this.#restsUntil) return (this.#asking = {});
-      await this.#change(
-        Math.min(...[until, this.#restsUntil].filter((at) => at > now), now + this.memoryMs) - now,
+      if (free && !this.#asking && now >= this.#pausedUntil) return (this.#asking = {});
+      await this.#nextChange(
+        Math.min(...[until, this.#pausedUntil].filter((at) => at > now), now + this.expectMs) - now,
         signal,
       );
     }
@@ -95,7 +95,7 @@ export class Room implements CustomSlotSupplier<ActivitySlotInfo> {
     for (const wake of this.#waiters) wake();
   }
 
-  #change(ms: number, signal: AbortSignal): Promise<void> {
+  #nextChange(ms: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);

@@ -1,25 +1,25 @@
 import { randomBytes } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from "@temporalio/client";
 import pLimit from "p-limit";
-import type { Link } from "../link.js";
-import { Round, type Batch, type Manifest, type Plan } from "../protocol.js";
+import type { FleetConnection } from "../shared/connection.js";
+import { Round, type Batch, type Manifest, type Plan } from "../shared/protocol.js";
 import { getJson, putJson } from "../store/store.js";
 import type { TrialsInput } from "../workflows/trials.js";
 import type { Chain } from "./chains.js";
 
 export const CALLS_AT_ONCE = 8;
-/** For a workflow whose last result is in to end by itself. */
-const LAST_WORDS_MS = 5000;
+/** How long a workflow whose last result is in gets to end by itself. */
+const WORKFLOW_END_MS = 5000;
 
 /** A round with its workflows. */
-export class Queued {
+export class QueuedRound {
   /** The workflows that are not known to have ended. */
   readonly open: Set<string>;
   /** The ids whose results no client has taken. */
   readonly uncollected: Set<string>;
 
   private constructor(
-    private readonly link: Link,
+    private readonly connection: FleetConnection,
     readonly round: Round,
     readonly manifest: Manifest,
     /** Whether an earlier client queued it. */
@@ -30,14 +30,14 @@ export class Queued {
   }
 
   /** What earlier clients of a run left, oldest first. */
-  static async earlier(link: Link, runId: string): Promise<Queued[]> {
-    const { store } = link;
-    const found: Queued[] = [];
+  static async earlier(connection: FleetConnection, runId: string): Promise<QueuedRound[]> {
+    const { store } = connection;
+    const found: QueuedRound[] = [];
     for (const name of (await store.list(`runs/${runId}`)).map((listed) => listed.name).sort()) {
       const round = new Round(store, `runs/${runId}/${name}`);
       const manifest = await getJson<Manifest>(store, round.key);
       if (!manifest) continue;
-      const queued = new Queued(link, round, manifest, true);
+      const queued = new QueuedRound(connection, round, manifest, true);
       for (const { name: id } of await store.list(round.collected)) queued.uncollected.delete(id);
       found.push(queued);
     }
@@ -46,11 +46,11 @@ export class Queued {
 
   /** Stores the round. `start` then hands it to Temporal, so that no workflow exists that no manifest names. */
   static async plan(
-    link: Link,
+    connection: FleetConnection,
     plan: Plan,
     toQueue: readonly Chain[],
-  ): Promise<{ queued: Queued; start: () => Promise<unknown> }> {
-    const { store, taskQueue, timeoutMs } = link;
+  ): Promise<{ queued: QueuedRound; start: () => Promise<unknown> }> {
+    const { store, taskQueue, timeoutMs } = connection;
     const { runId } = plan.settings;
     const name = `${Date.now().toString(36)}-${randomBytes(4).toString("hex")}`;
     const round = new Round(store, `runs/${runId}/${name}`);
@@ -81,41 +81,41 @@ export class Queued {
         args: [input],
         workflowIdReusePolicy: "REJECT_DUPLICATE" as const,
       };
-      await link.client.workflow.start("benchgateTrials", options).catch((error: unknown) => {
+      await connection.client.workflow.start("benchgateTrials", options).catch((error: unknown) => {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       });
     }
     return {
-      queued: new Queued(link, round, manifest, false),
-      start: () => eachCall(link, chains, startOne),
+      queued: new QueuedRound(connection, round, manifest, false),
+      start: () => eachCall(connection, chains, startOne),
     };
   }
 
   /** Null while it runs. */
   async endingOf(workflowId: string): Promise<string | null> {
-    const handle = this.link.client.workflow.getHandle(workflowId);
-    const name = (await this.link.call(() => unlessGone(handle.describe())))?.status.name ?? "GONE";
+    const handle = this.connection.client.workflow.getHandle(workflowId);
+    const name = (await this.connection.call(() => unlessGone(handle.describe())))?.status.name ?? "GONE";
     return name === "RUNNING" || name === "CONTINUED_AS_NEW" ? null : name;
   }
 
   /** The workflows end once their trials have stopped. */
   cancel(): Promise<void> {
-    return eachCall(this.link, this.open, (id) =>
-      unlessGone(this.link.client.workflow.getHandle(id).cancel()),
+    return eachCall(this.connection, this.open, (id) =>
+      unlessGone(this.connection.client.workflow.getHandle(id).cancel()),
     );
   }
 
   /** It needs no worker. A running trial stops at its next heartbeat. */
   async terminate(): Promise<void> {
-    await eachCall(this.link, this.open, (id) =>
-      unlessGone(this.link.client.workflow.getHandle(id).terminate("Ended by its client")),
+    await eachCall(this.connection, this.open, (id) =>
+      unlessGone(this.connection.client.workflow.getHandle(id).terminate("Ended by its client")),
     );
   }
 
-  /** Takes it out of the store, once no worker can be given any of it. */
+  /** Takes the round out of the store, once no worker can be given any of it. */
   async remove(): Promise<void> {
-    const { client, store } = this.link;
-    const deadline = Date.now() + LAST_WORDS_MS;
+    const { client, store } = this.connection;
+    const deadline = Date.now() + WORKFLOW_END_MS;
     await pLimit(CALLS_AT_ONCE).map([...this.open], async (id) => {
       if (Date.now() > deadline) return;
       const result = client.withDeadline(deadline, () => client.workflow.getHandle(id).result());
@@ -132,14 +132,14 @@ export class Queued {
 
 /** After a failure it makes no more calls, each of which could take its whole deadline. */
 async function eachCall<T>(
-  link: Link,
+  connection: FleetConnection,
   items: Iterable<T>,
   call: (item: T) => Promise<unknown>,
 ): Promise<void> {
   const failures: unknown[] = [];
   await pLimit(CALLS_AT_ONCE).map([...items], async (item) => {
     if (failures.length === 0)
-      await link.call(() => call(item)).catch((error: unknown) => failures.push(error));
+      await connection.call(() => call(item)).catch((error: unknown) => failures.push(error));
   });
   if (failures.length > 0) throw failures[0];
 }

@@ -2,13 +2,13 @@ import { realpath, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { isBenchgateError, readBuildContext, type BaseImage, type TaskReading } from "@benchgate/task";
 import type { RunSettings } from "@benchgate/trial";
-import { bundlesOf, type Plan, type ShippedTask, type TrialWork } from "../protocol.js";
+import { bundlesOf, type Plan, type UploadedTask, type TrialWork } from "../shared/protocol.js";
 import { membersUnder, type Member } from "../store/archive.js";
 import type { Blobs } from "../store/blobs.js";
 import type { Store } from "../store/store.js";
 
 /** Puts a run's files in the store, each once. */
-export class Shipper {
+export class Uploader {
   readonly #bundles: Blobs;
   readonly #archives = new Map<string, Promise<string>>();
   readonly #tasks = new WeakMap<TaskReading, Promise<string>>();
@@ -20,17 +20,17 @@ export class Shipper {
     this.#bundles = bundlesOf(store);
   }
 
-  /** The digest of a `ShippedTask`. */
+  /** The digest of an `UploadedTask`. */
   task(reading: TaskReading): Promise<string> {
-    const ship = async (): Promise<string> => {
+    const upload = async (): Promise<string> => {
       // Of a task that does not load, only the findings are used.
       const members = reading.task ? membersUnder(reading.dir, ".git") : [];
       const bundle = await this.#archive(`task ${reading.dir}`, members);
-      return this.#bundles.putJson({ bundle, reading } satisfies ShippedTask);
+      return this.#bundles.putJson({ bundle, reading } satisfies UploadedTask);
     };
-    const shipped = this.#tasks.get(reading) ?? ship();
-    this.#tasks.set(reading, shipped);
-    return shipped;
+    const uploaded = this.#tasks.get(reading) ?? upload();
+    this.#tasks.set(reading, uploaded);
+    return uploaded;
   }
 
   async submission(path: string): Promise<TrialWork["submission"]> {
@@ -43,7 +43,7 @@ export class Shipper {
 
   /** The settings, with each base image's paths leading into its bundle. */
   async shared(): Promise<Pick<Plan, "settings" | "images">> {
-    const { config } = this.settings;
+    const { runId, config, variables, foreign, cache } = this.settings;
     const images: string[] = [];
     const entries: [string, BaseImage][] = [];
     for (const [name, base] of Object.entries(config.images)) {
@@ -52,10 +52,15 @@ export class Shipper {
       const paths = bundle && { dockerfile: join(bundle, "Dockerfile"), context: join(bundle, "context") };
       entries.push([name, paths ? { ...base, build: { ...base.build, ...paths } } : base]);
     }
-    const here = { repositoryRoot: undefined, scratchDir: undefined, ledger: undefined };
     return {
       images,
-      settings: { ...this.settings, ...here, config: { ...config, images: Object.fromEntries(entries) } },
+      settings: {
+        runId,
+        variables,
+        foreign,
+        cache,
+        config: { ...config, images: Object.fromEntries(entries) },
+      },
     };
   }
 

@@ -1,22 +1,19 @@
 import type { Resources } from "@benchgate/runner";
 import { infrastructureError, isBenchgateError, type BenchgateError } from "@benchgate/task";
-import type { Link } from "../link.js";
-import type { Refusal, Round } from "../protocol.js";
-import { fits, objectionOf, type Requirements } from "../roster.js";
+import { OUTAGE_TIMEOUTS, type FleetConnection } from "../shared/connection.js";
+import type { Refusal, Round } from "../shared/protocol.js";
+import { fits, whyUnsuitable, type Requirements } from "../shared/worker-info.js";
 import { getJson } from "../store/store.js";
-import type { Workers } from "./workers.js";
-
-/** A job under way outlasts this many time-outs of trouble that may pass. */
-const PATIENCE = 10;
+import type { WorkerDirectory } from "./worker-directory.js";
 
 /** Tells of what holds a job up, and ends the wait if it lasts. */
-export class Watch {
+export class FleetHealth {
   readonly #since = new Map<string, number>();
   readonly #told = new Set<string>();
 
   constructor(
-    private readonly link: Link,
-    private readonly workers: Workers,
+    private readonly connection: FleetConnection,
+    private readonly workers: WorkerDirectory,
     private readonly notice: (message: string) => void,
   ) {}
 
@@ -28,7 +25,7 @@ export class Watch {
       return result;
     } catch (error) {
       if (!isOutage(error)) throw error;
-      this.#bear(topic, error, PATIENCE);
+      this.#throwIfLasting(topic, error, OUTAGE_TIMEOUTS);
       return undefined;
     }
   }
@@ -39,10 +36,10 @@ export class Watch {
     requirements: Requirements,
     needs: readonly Resources[],
   ): Promise<void> {
-    const trouble = await this.tolerate("roster", () =>
+    const trouble = await this.tolerate("worker-directory", () =>
       this.#troubleWithWorkers(rounds, requirements, needs),
     );
-    if (trouble) this.#bear("workers", trouble, trouble.kind === "no-worker" ? PATIENCE : 1);
+    if (trouble) this.#throwIfLasting("workers", trouble, trouble.kind === "no-worker" ? OUTAGE_TIMEOUTS : 1);
     else if (trouble === null) this.#since.delete("workers");
   }
 
@@ -51,17 +48,17 @@ export class Watch {
     requirements: Requirements,
     needs: readonly Resources[],
   ): Promise<BenchgateError | null> {
-    const cards = await this.workers.alive();
-    if (cards.length === 0) return this.workers.absence();
+    const alive = await this.workers.alive();
+    if (alive.length === 0) return this.workers.noWorkerError();
     const refusals = await this.#refusals(rounds);
-    const objections = cards.map((card) =>
-      card.draining ? null : (objectionOf(card, requirements) ?? refusals.get(card.name) ?? null),
+    const reasons = alive.map((worker) =>
+      worker.draining ? null : (whyUnsuitable(worker, requirements) ?? refusals.get(worker.name) ?? null),
     );
-    const willing = cards.filter((_card, index) => objections[index] === null);
-    if (willing.length === 0) return infrastructureError("worker-unsuitable", objections[0] ?? "");
-    for (const objection of objections) if (objection !== null) this.#tell(objection);
-    if ((await this.link.pollers()).length === 0 && willing.some(({ draining }) => !draining)) {
-      const message = `No worker has asked Temporal at ${this.link.address.temporal} for work, though ${willing[0]?.name ?? ""} uses the store. Give the job and the workers the same --temporal.`;
+    const willing = alive.filter((_worker, index) => reasons[index] === null);
+    if (willing.length === 0) return infrastructureError("worker-unsuitable", reasons[0] ?? "");
+    for (const reason of reasons) if (reason !== null) this.#noticeOnce(reason);
+    if ((await this.connection.pollers()).length === 0 && willing.some(({ draining }) => !draining)) {
+      const message = `No worker has asked Temporal at ${this.connection.address.temporal} for work, though ${willing[0]?.name ?? ""} uses the store. Give the job and the workers the same --temporal.`;
       return infrastructureError("no-worker", message);
     }
     const large = needs.find((need) => !willing.some(({ resources }) => fits(need, resources)));
@@ -73,7 +70,7 @@ export class Watch {
   }
 
   async #refusals(rounds: readonly Round[]): Promise<Map<string, string>> {
-    const { store, timeoutMs } = this.link;
+    const { store, timeoutMs } = this.connection;
     const refusals = new Map<string, string>();
     for (const round of rounds) {
       for (const { name, modifiedAt } of await store.list(round.refusals)) {
@@ -85,16 +82,16 @@ export class Watch {
     return refusals;
   }
 
-  #bear(topic: string, error: BenchgateError, timeouts: number): void {
-    const limitMs = timeouts * this.link.timeoutMs;
+  #throwIfLasting(topic: string, error: BenchgateError, timeouts: number): void {
+    const limitMs = timeouts * this.connection.timeoutMs;
     const since = this.#since.get(topic);
     if (since === undefined) {
       this.#since.set(topic, performance.now());
-      this.#tell(`${error.message}\nWaiting up to ${limitMs / 1000} s for that to pass.`);
+      this.#noticeOnce(`${error.message}\nWaiting up to ${limitMs / 1000} s for that to pass.`);
     } else if (performance.now() - since > limitMs) throw error;
   }
 
-  #tell(message: string): void {
+  #noticeOnce(message: string): void {
     if (!this.#told.has(message)) this.notice(message);
     this.#told.add(message);
   }

@@ -1,19 +1,19 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { type Run, type RunContext } from "@benchgate/runner";
+import type { CallControl, Run, Runs } from "@benchgate/runner";
 import { LEDGER_FILE } from "@benchgate/store";
 import { messageOf, type TaskReading } from "@benchgate/task";
 import { diskShortage, type RunSettings } from "@benchgate/trial";
-import { bundlesOf, type Plan, type ShippedTask, type TrialWork } from "../protocol.js";
+import { bundlesOf, type Plan, type UploadedTask, type TrialWork } from "../shared/protocol.js";
 import type { Blobs } from "../store/blobs.js";
 import type { Store } from "../store/store.js";
 
 /**
- * One run's stay on a worker. It has a lease and a run id of its own, so that its clean-up spares the sandboxes of
+ * A client's run on this worker. It has a lease and a run id of its own, so that its clean-up spares the sandboxes of
  * other workers on the same engine.
  */
-export class Visit {
-  /** The plan's, with this machine's paths. */
+export class WorkerRun {
+  /** The plan's settings, with this machine's paths. */
   readonly settings: RunSettings;
   readonly #byAccess = new Map<string, RunSettings>();
   readonly #unpacked = new Map<string, Promise<unknown>>();
@@ -25,9 +25,10 @@ export class Visit {
     private readonly bundles: Blobs,
     private readonly allowed: readonly string[],
   ) {
-    const { variables, config } = plan.settings;
+    const { variables, config, foreign, cache } = plan.settings;
     this.settings = {
-      ...plan.settings,
+      foreign,
+      cache,
       config: { ...config, passCredentials: false },
       runId: run.id,
       scratchDir: run.scratchDir,
@@ -59,25 +60,25 @@ export class Visit {
     if (shortage) throw shortage;
     this.#prepared ??= this.run.prepare({ ...this.settings.config, sandbox: this.plan.requirements.sandbox });
     await this.#prepared.catch((error: unknown) => {
-      this.doubt();
+      this.probeAgain();
       throw error;
     });
   }
 
-  /** Has the next trial probe the provider again, lest a worker whose engine has died fail the whole queue. */
-  doubt(): void {
+  /** Has the next trial probe the provider again, so that a worker whose engine has died does not fail the whole queue. */
+  probeAgain(): void {
     this.#prepared = undefined;
   }
 
-  /** The task with this machine's paths, and the base images' files. `theirDir` is where the client has it. */
-  async task(digest: string): Promise<{ reading: TaskReading; theirDir: string }> {
+  /** The task with this machine's paths, and the base images' files. `clientDir` is where the client has it. */
+  async task(digest: string): Promise<{ reading: TaskReading; clientDir: string }> {
     for (const image of this.plan.images)
       await this.#unpack(image, join(this.settings.repositoryRoot, image));
-    const { bundle, reading } = await this.#once(digest, () => this.bundles.getJson<ShippedTask>(digest));
+    const { bundle, reading } = await this.#once(digest, () => this.bundles.getJson<UploadedTask>(digest));
     const dir = join(this.run.scratchDir, "tasks", bundle, basename(reading.dir));
     await this.#unpack(bundle, dir);
     return {
-      theirDir: reading.dir,
+      clientDir: reading.dir,
       reading: { ...reading, dir, task: reading.task && { ...reading.task, dir } },
     };
   }
@@ -109,66 +110,66 @@ export class Visit {
   }
 }
 
-interface Stay {
-  visit: Promise<Visit>;
+interface OpenRun {
+  run: Promise<WorkerRun>;
   users: number;
   timer?: NodeJS.Timeout;
   end(): void;
 }
 
 /** The runs that a worker has trials of. Each is cleaned up once it has had none for `idleMs`. */
-export class Visits {
-  readonly #stays = new Map<string, Stay>();
-  readonly #runs = new Set<Promise<unknown>>();
+export class WorkerRuns {
+  readonly #open = new Map<string, OpenRun>();
+  readonly #endings = new Set<Promise<unknown>>();
 
   constructor(
-    private readonly context: RunContext,
+    private readonly runs: Runs,
+    private readonly control: CallControl,
     private readonly store: Store,
     private readonly allowed: readonly string[],
     private readonly idleMs: number,
   ) {}
 
-  async use<T>(plan: Plan, work: (visit: Visit) => Promise<T>): Promise<T> {
+  async use<T>(plan: Plan, work: (run: WorkerRun) => Promise<T>): Promise<T> {
     const key = JSON.stringify([plan.settings, plan.requirements.sandbox]);
-    const stay = this.#stays.get(key) ?? this.#begin(key, plan);
-    clearTimeout(stay.timer);
-    stay.users += 1;
+    const open = this.#open.get(key) ?? this.#begin(key, plan);
+    clearTimeout(open.timer);
+    open.users += 1;
     try {
-      return await work(await stay.visit);
+      return await work(await open.run);
     } finally {
-      if (--stay.users === 0) stay.timer = setTimeout(() => stay.end(), this.idleMs);
+      if (--open.users === 0) open.timer = setTimeout(() => open.end(), this.idleMs);
     }
   }
 
   async close(): Promise<void> {
-    for (const stay of this.#stays.values()) stay.end();
-    await Promise.all(this.#runs);
+    for (const open of this.#open.values()) open.end();
+    await Promise.all(this.#endings);
   }
 
-  #begin(key: string, plan: Plan): Stay {
-    const { context } = this;
-    let leave = (): void => undefined;
-    const left = new Promise<void>((resolve) => (leave = resolve));
+  #begin(key: string, plan: Plan): OpenRun {
+    let release = (): void => undefined;
+    const released = new Promise<void>((resolve) => (release = resolve));
     const end = (): void => {
-      clearTimeout(stay.timer);
-      if (this.#stays.get(key) === stay) this.#stays.delete(key);
-      leave();
+      clearTimeout(open.timer);
+      if (this.#open.get(key) === open) this.#open.delete(key);
+      release();
     };
-    const visit = new Promise<Visit>((resolve, reject) => {
-      const run = context.runs
-        .with(context, (own) => {
-          resolve(new Visit(own, plan, bundlesOf(this.store), this.allowed));
-          return left;
+    const run = new Promise<WorkerRun>((resolve, reject) => {
+      const ending = this.runs
+        .with(this.control, (own) => {
+          resolve(new WorkerRun(own, plan, bundlesOf(this.store), this.allowed));
+          return released;
         })
         .catch((error: unknown) => {
           end();
           reject(error instanceof Error ? error : new Error(messageOf(error)));
         })
-        .finally(() => this.#runs.delete(run));
-      this.#runs.add(run);
+        .finally(() => this.#endings.delete(ending));
+      this.#endings.add(ending);
     });
-    const stay: Stay = { visit, users: 0, end };
-    this.#stays.set(key, stay);
-    return stay;
+    const open: OpenRun = { run, users: 0, end };
+    this.#open.set(key, open);
+    return open;
   }
 }

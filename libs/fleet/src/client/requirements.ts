@@ -1,11 +1,10 @@
-import type { Kind } from "@benchgate/registry";
+import type { Kind, Registry, Services } from "@benchgate/registry";
 import type { Resources } from "@benchgate/runner";
 import { maskSecretsIn, STAND_IN_PREFIX, templateNames, usageError } from "@benchgate/task";
 import { modelNeedsOf, variablesOf, verifierNameOf, type TrialSpec } from "@benchgate/trial";
-import type { Host } from "../host.js";
-import { fits, hasKey, objectionOf, type Card, type Requirements } from "../roster.js";
+import { fits, hasKey, whyUnsuitable, type WorkerInfo, type Requirements } from "../shared/worker-info.js";
 
-export function partOf({ registry }: Host, kind: Kind, name: string): Requirements["parts"] {
+export function pluginPartsOf(registry: Registry, kind: Kind, name: string): Requirements["parts"] {
   // A task that names a verifier which nobody has ends in its own error.
   return registry
     .list(kind)
@@ -21,8 +20,9 @@ export function partOf({ registry }: Host, kind: Kind, name: string): Requiremen
 /** What a run's trials need of every worker. `notice` hears of variables whose value here will not count. */
 export async function requirementsOf(
   specs: readonly TrialSpec[],
-  cards: readonly Card[],
-  host: Host,
+  workers: readonly WorkerInfo[],
+  registry: Registry,
+  env: Services["env"],
   notice: (message: string) => void,
 ): Promise<Requirements> {
   const parts = new Map<string, Requirements["parts"]>();
@@ -30,9 +30,9 @@ export async function requirementsOf(
   const variables = new Set<string>();
   const unsent = new Set<string>();
   const need = (kind: Kind, name: string): void => {
-    if (!parts.has(`${kind}/${name}`)) parts.set(`${kind}/${name}`, partOf(host, kind, name));
+    if (!parts.has(`${kind}/${name}`)) parts.set(`${kind}/${name}`, pluginPartsOf(registry, kind, name));
   };
-  const offered = new Set(cards.flatMap((card) => card.variables));
+  const offered = new Set(workers.flatMap((worker) => worker.variables));
 
   // A new job's options hold no secret, and a stored one's were sent before. Only gates use the cache.
   for (const { config } of new Set(specs.map(({ settings }) => settings).filter(({ cache }) => cache)))
@@ -46,7 +46,7 @@ export async function requirementsOf(
     need("agents", identity.agent);
     need("sandboxes", identity.sandbox);
     need("verifiers", verifierNameOf(reading.task, settings.config));
-    const needs = await modelNeedsOf(spec, host.registry);
+    const needs = await modelNeedsOf(spec, registry);
     const key = needs && { api: needs.api, credentials: needs.credentials };
     if (key) keys.set(JSON.stringify(key), key);
     const read = reading.task ? variablesOf(reading.task, identity.agent === "oracle") : [];
@@ -54,7 +54,7 @@ export async function requirementsOf(
       if (settings.variables !== "all" && !settings.variables.includes(name)) continue;
       // In a gate, a variable that is not set is that task's error alone.
       // A job's must not fall back to its default on workers, where it would not on this machine.
-      const isSetHere = host.services.env[name] !== undefined;
+      const isSetHere = env[name] !== undefined;
       if (offered.has(name) || (settings.variables === "all" && (!hasDefault || isSetHere)))
         variables.add(name);
       else if (isSetHere) unsent.add(name);
@@ -68,24 +68,24 @@ export async function requirementsOf(
     sandbox: specs[0]?.identity.sandbox ?? "",
     parts: [...parts.values()].flat(),
     // A key that no worker has ends that agent's trials in an error, as it does on one machine.
-    keys: [...keys.values()].filter((key) => cards.some((card) => hasKey(card, key))),
+    keys: [...keys.values()].filter((key) => workers.some((worker) => hasKey(worker, key))),
     variables: [...variables],
   };
 }
 
-export function requireSuitable(cards: readonly Card[], requirements: Requirements): void {
-  const [first, ...others] = cards.flatMap((card) => objectionOf(card, requirements) ?? []);
+export function requireSuitable(workers: readonly WorkerInfo[], requirements: Requirements): void {
+  const [first, ...others] = workers.flatMap((worker) => whyUnsuitable(worker, requirements) ?? []);
   if (first === undefined) return;
   const more = others.length > 0 ? `\n${others.length} more of the workers cannot take the job either.` : "";
   throw usageError("worker-unsuitable", first + more);
 }
 
 /** What a task declares, or if no worker has that much, all that the largest has of it. */
-export function withinReach(need: Resources, cards: readonly Card[]): Resources {
-  const rooms = cards.map(({ resources }) => resources);
-  if (rooms.some((room) => fits(need, room))) return need;
+export function cappedToWorkers(need: Resources, workers: readonly WorkerInfo[]): Resources {
+  const sizes = workers.map(({ resources }) => resources);
+  if (sizes.some((size) => fits(need, size))) return need;
   const share = ({ cpus, memoryMb }: Resources): number =>
     Math.min(cpus / need.cpus, memoryMb / need.memoryMb);
-  const best = rooms.reduce((a, b) => (share(b) > share(a) ? b : a));
+  const best = sizes.reduce((a, b) => (share(b) > share(a) ? b : a));
   return { cpus: Math.min(need.cpus, best.cpus), memoryMb: Math.min(need.memoryMb, best.memoryMb) };
 }

@@ -1,8 +1,8 @@
 import { readTask } from "@benchgate/task";
 import { expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
-import { VERSION } from "../address.js";
-import { requirementsOf, requireSuitable } from "./needs.js";
+import { VERSION } from "../shared/address.js";
+import { requirementsOf, requireSuitable } from "./requirements.js";
 
 it("refuses a worker on which a variable that is set here would fall back to its default", async () => {
   const reading = await readTask(
@@ -11,9 +11,9 @@ it("refuses a worker on which a variable that is set here would fall back to its
   const identity = { agent: "nop", model: null, sandbox: "local" };
   const spec = { identity, reading, settings: { variables: "all", config: {} } };
   const check = async (env, variables) => {
-    const cards = [{ name: "w", version: VERSION, sandboxes: {}, variables }];
-    const host = { registry: { list: () => [] }, services: { env } };
-    requireSuitable(cards, await requirementsOf([spec], cards, host, () => undefined));
+    const workers = [{ name: "w", version: VERSION, sandboxes: {}, variables }];
+    const registry = { list: () => [] };
+    requireSuitable(workers, await requirementsOf([spec], workers, registry, env, () => undefined));
   };
   await expect(check({ LEVEL: "2" }, [])).rejects.toThrow("start the worker with --allow-variable LEVEL");
   await expect(check({ LEVEL: "2" }, ["LEVEL"])).resolves.toBeUndefined();

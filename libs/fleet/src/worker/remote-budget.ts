@@ -3,32 +3,32 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Amount, SharedLedger, Shortfall } from "@benchgate/registry";
 import { WithStartWorkflowOperation } from "@temporalio/client";
 import pLimit from "p-limit";
-import type { Link } from "../link.js";
-import { budgetWorkflowId, type Plan, type TrialWork } from "../protocol.js";
+import { OUTAGE_TIMEOUTS, type FleetConnection } from "../shared/connection.js";
+import { budgetWorkflowId, type Plan, type TrialWork } from "../shared/protocol.js";
 import { NOTHING, sum, type Account, type Answer, type Claim } from "../workflows/account.js";
 
-/** In time-outs of the fleet: how long a holder may be silent, and how long a request waits for Temporal. */
-const [LEASE, PATIENCE] = [5, 10];
+/** For how many of the fleet's time-outs a try may be silent before its reservation counts as spent. */
+const LEASE_TIMEOUTS = 5;
 
 const exceeds = (a: Amount, b: Amount): boolean => a.usd > b.usd || a.tokens > b.tokens;
 
-/** One try's spending. Where there is a budget, no request leaves before the run's account has made room for it. */
-export class Tab implements SharedLedger {
+/** One try's spending. Where there is a budget, no request leaves before the run's account has granted its cost. */
+export class RemoteBudget implements SharedLedger {
   #spent = NOTHING;
   readonly #reserved: Amount[] = [];
-  /** What it may spend without asking. */
+  /** What the try may spend without asking the account. */
   #ceiling = NOTHING;
-  /** Whether room is so plentiful that nobody waits for what it holds. */
+  /** Whether so much budget is left that no other try waits for what this one holds. */
   #spare = false;
   #renewal: NodeJS.Timeout | undefined;
   readonly #holder = randomBytes(6).toString("base64url");
-  readonly #inTurn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
   readonly #budgets: Claim["budgets"];
   /** Null if there is no budget to keep. */
   readonly #account: { workflowId: string; args: [Account, boolean] } | null;
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: FleetConnection,
     { settings, spent }: Plan,
     private readonly work: TrialWork,
   ) {
@@ -48,9 +48,9 @@ export class Tab implements SharedLedger {
   }
 
   reserve(amount: Amount, signal: AbortSignal): Promise<Shortfall | null> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       if (this.#account && exceeds(sum(this.#spent, ...this.#reserved, amount), this.#ceiling)) {
-        const { shortfall } = await this.#persist(() => this.#claim(amount), signal);
+        const { shortfall } = await this.#retrying(() => this.#claim(amount), signal);
         if (shortfall) return shortfall;
       }
       this.#reserved.push(amount);
@@ -64,7 +64,7 @@ export class Tab implements SharedLedger {
     if (!this.#spare || exceeds(this.#spent, this.#ceiling)) void this.#report();
   }
 
-  /** Gives back the room that it did not use. */
+  /** Gives back what the try reserved and did not spend. */
   async end(): Promise<void> {
     if (this.#renewal) await this.#report();
     clearInterval(this.#renewal);
@@ -78,11 +78,11 @@ export class Tab implements SharedLedger {
 
   /** If it fails, the account goes on counting what it had granted. */
   async #report(): Promise<void> {
-    if (this.#account) await this.#inTurn(() => this.#claim(NOTHING)).catch(() => undefined);
+    if (this.#account) await this.#oneAtATime(() => this.#claim(NOTHING)).catch(() => undefined);
   }
 
   async #claim(wanted: Amount): Promise<Answer> {
-    const leaseMs = LEASE * this.link.timeoutMs;
+    const leaseMs = LEASE_TIMEOUTS * this.connection.timeoutMs;
     this.#renewal ??= setInterval(() => void this.#report(), leaseMs / 2).unref();
     const [spent, reserved] = [this.#spent, sum(...this.#reserved)];
     // The account gives up the spare room on this message, even if its answer is lost.
@@ -107,21 +107,21 @@ export class Tab implements SharedLedger {
   }
 
   async #update<T>(name: string, argument: unknown): Promise<T> {
-    const { link } = this;
+    const { connection } = this;
     const startWorkflowOperation = new WithStartWorkflowOperation("benchgateBudget", {
       workflowId: this.#account?.workflowId ?? "",
       args: this.#account?.args ?? [],
-      taskQueue: link.taskQueue,
+      taskQueue: connection.taskQueue,
       workflowIdConflictPolicy: "USE_EXISTING",
     });
-    const result: unknown = await link.call(() =>
-      link.client.workflow.executeUpdateWithStart(name, { args: [argument], startWorkflowOperation }),
+    const result: unknown = await connection.call(() =>
+      connection.client.workflow.executeUpdateWithStart(name, { args: [argument], startWorkflowOperation }),
     );
     return result as T;
   }
 
-  async #persist<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
-    const deadline = performance.now() + PATIENCE * this.link.timeoutMs;
+  async #retrying<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    const deadline = performance.now() + OUTAGE_TIMEOUTS * this.connection.timeoutMs;
     for (;;) {
       try {
         return await call();

@@ -1,0 +1,67 @@
+import { Auditor } from "@benchgate/audit";
+import { token, tokens } from "@benchgate/registry";
+import {
+  ResultCache,
+  runnerTokens,
+  Runs,
+  VariableAccess,
+  type Fleet,
+  type FleetAddress,
+} from "@benchgate/runner";
+import { ContainerModule } from "inversify";
+import { withPeers } from "./peers.js";
+import type { AuditTask } from "./worker/attempt.js";
+import type { FleetWorker } from "./worker/worker.js";
+
+/** The fleet connects at its first use. When `leave` aborts, its jobs are left to the workers. */
+type OpenFleet = (address: FleetAddress, leave?: AbortSignal) => Promise<Fleet & { close(): Promise<void> }>;
+
+export const fleetTokens = {
+  openFleet: token<OpenFleet>("openFleet"),
+  /** Resolves asynchronously, since it imports Temporal's SDK. */
+  worker: token<FleetWorker>("fleetWorker"),
+};
+
+const auditTaskToken = token<AuditTask>("auditTask");
+
+export const fleetModule = new ContainerModule(({ bind }) => {
+  bind(fleetTokens.openFleet).toResolvedValue(
+    (registry, services, gateway) => async (address, leave) => {
+      const { TemporalFleet } = await withPeers("client", import("./client/fleet.js"));
+      return new TemporalFleet(address, leave, registry, services.env, gateway.ledgers);
+    },
+    [tokens.registry, tokens.services, tokens.gateway],
+  );
+  bind(auditTaskToken).toResolvedValue(
+    (registry, services, gateway, executor, runs, cache, variables) =>
+      ({ task, known, settings, sandbox, dir }, { signal, onEvent }) => {
+        const context = {
+          registry,
+          services,
+          gateway,
+          executor,
+          runs,
+          cache,
+          variables,
+          fleet: null,
+          signal,
+          onEvent,
+        };
+        return new Auditor(settings, sandbox, dir, context).audit(task, known);
+      },
+    [
+      tokens.registry,
+      tokens.services,
+      tokens.gateway,
+      runnerTokens.executor,
+      Runs,
+      ResultCache,
+      VariableAccess,
+    ],
+  );
+  bind(fleetTokens.worker).toResolvedValue(
+    async (...needs: ConstructorParameters<typeof FleetWorker>) =>
+      new (await withPeers("worker", import("./worker/worker.js"))).FleetWorker(...needs),
+    [tokens.registry, tokens.services, tokens.gateway, runnerTokens.executor, Runs, auditTaskToken],
+  );
+});
