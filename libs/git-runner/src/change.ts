@@ -57,10 +57,7 @@ export class GitChange implements Change {
   }
 
   async readFile(path: string, commit: Commit): Promise<Buffer | null> {
-    const file = await (await this.tree(commit)).fileAt(path);
-    if (!file) return null;
-    await this.objects.require([file]);
-    return (await this.objects.read([file], Infinity)).get(file.oid) ?? null;
+    return (await this.tree(commit)).readFile(path);
   }
 
   async changedTasks({ tasksDir, images, ignorePaths = [] }: TaskLayout): ReturnType<Change["changedTasks"]> {

@@ -1,16 +1,22 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Services } from "@benchgate/registry";
-import { ifExists, someOf, taskError, usageError, writeFileAtomic } from "@benchgate/task";
-import { localRefs, serverRefs } from "./commits/refs.js";
+import {
+  decodeText,
+  ifExists,
+  sha256,
+  someOf,
+  taskError,
+  usageError,
+  writeFileAtomic,
+} from "@benchgate/task";
+import { FULL_SHA, refsOf } from "./commits/refs.js";
 import { ExportFolder } from "./export/folder.js";
 import { TaskExport } from "./export/task-export.js";
 import { Git } from "./git/git.js";
 import { remoteAt } from "./git/remote.js";
 import { redact } from "./git/url.js";
-import { fetchCommits } from "./mirror/fetch.js";
 import { Lfs } from "./mirror/lfs.js";
 import { Mirror } from "./mirror/mirror.js";
 import { Objects } from "./mirror/objects.js";
@@ -34,8 +40,8 @@ interface Commit {
 }
 
 /**
- * The tasks of one commit of any repository, kept under `BENCHGATE_HOME/tasks`. Everything appears there
- * by rename, so what is there is whole. A commit that is named in full and is there needs no network.
+ * The tasks of one commit of any repository, kept under `BENCHGATE_HOME/tasks`. Files appear there by
+ * rename, so none is half-written. A commit that is named by its full SHA and is already kept needs no network.
  */
 export class Checkout {
   /** The URL, without any password. */
@@ -54,15 +60,14 @@ export class Checkout {
   }
 
   static async open(services: Services, request: CheckoutRequest): Promise<Checkout> {
-    if (/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(request.ref))
-      return new Checkout(services, request, request.ref);
+    if (FULL_SHA.test(request.ref)) return new Checkout(services, request, request.ref);
     const commit = await fetchCommit(services, request);
     return new Checkout(services, request, commit.sha, commit);
   }
 
   /** Sorted, and relative to the repository's root. */
   async tasksUnder(folder: string): Promise<string[]> {
-    const listing = await this.remembered(`tasks ${folder}`, ({ tree }) => {
+    const listing = await this.cached(`tasks ${folder}`, ({ tree }) => {
       const tasks = [...findTasks(tree, this.plain(folder))].sort();
       if (tasks.length === 0) throw this.lacks(`task in ${folder}`);
       return Promise.resolve(tasks.join("\0"));
@@ -71,10 +76,10 @@ export class Checkout {
   }
 
   readText(path: string): Promise<string> {
-    return this.remembered(`file ${path}`, async (commit) => {
-      const bytes = await fileOf(commit, this.plain(path));
+    return this.cached(`file ${path}`, async ({ tree }) => {
+      const bytes = await tree.readFile(this.plain(path));
       if (!bytes) throw this.lacks(`file ${path}`);
-      return bytes.toString();
+      return decodeText(bytes);
     });
   }
 
@@ -82,15 +87,14 @@ export class Checkout {
   async write(paths: readonly string[]): Promise<void> {
     const wanted = paths.filter((path) => !this.holds(path)).map((path) => this.plain(path));
     if (wanted.length === 0) return;
-    const commit = await this.fetched();
-    const { objects, tree } = commit;
+    const { objects, tree } = await this.fetched();
     const absent = wanted.filter((path) => !tree.has(tidy(`${path}/task.toml`)));
     if (absent.length > 0) throw this.lacks(`task.toml in ${someOf(absent)}`);
     await objects.require(
       wanted.flatMap((path) => tree.under(path)).filter(({ type }) => type !== "submodule"),
     );
 
-    const lfs = new Lfs(objects, () => fileOf(commit, ".lfsconfig"));
+    const lfs = new Lfs(objects, () => tree.readFile(".lfsconfig"));
     await mkdir(dirname(this.root), { recursive: true });
     const drafts = await mkdtemp(join(dirname(this.root), ".draft-"));
     try {
@@ -122,7 +126,7 @@ export class Checkout {
     return (this.commit ??= await fetchCommit(this.services, this.request));
   }
 
-  private async remembered(key: string, read: (commit: Commit) => Promise<string>): Promise<string> {
+  private async cached(key: string, read: (commit: Commit) => Promise<string>): Promise<string> {
     const file = join(dirname(this.root), `.${shortHash(key)}`);
     const kept = await ifExists(readFile(file, "utf8"));
     if (kept !== null) return kept;
@@ -144,36 +148,20 @@ export class Checkout {
 }
 
 async function fetchCommit(services: Services, request: CheckoutRequest): Promise<Commit> {
-  const { url, ref, signal } = request;
+  const { url, ref, signal, onNotice } = request;
   const git = await Git.create(services.env, signal);
   const holder = await remoteAt(git, url);
-  const tip = await (holder.kind === "server" ? await serverRefs(holder, true) : localRefs(holder)).find([
-    ref,
-  ]);
+  const tip = await (await refsOf(holder, true)).find([ref]);
   if (!tip) {
     const message = `${holder.label} has no branch, tag or commit "${ref}". Check it, and give a commit in full.`;
     throw usageError("head-unknown", message);
   }
-  const mirror = await Mirror.open(holder.label, tip.sha, services, {
-    ...request,
-    repo: url,
-    target: { head: ref },
-    base: null,
-    remote: null,
-    lockTimeoutSec: LOCK_TIMEOUT_SEC,
-  });
-  const [sha = tip.sha] = holder.kind === "server" ? await fetchCommits(mirror, holder, [tip]) : [];
-  const objects = new Objects(git, mirror, [holder], holder.kind === "server" ? [tip.ref] : []);
+  const user = { purpose: `checkout of ${ref}`, lockTimeoutSec: LOCK_TIMEOUT_SEC, signal, onNotice };
+  const mirror = await Mirror.open(holder.label, tip.sha, services, user);
+  const { sha, objects } = await Objects.ofTip(git, mirror, holder, tip);
   return { sha, objects, tree: await Tree.read(objects, sha) };
 }
 
-async function fileOf({ objects, tree }: Commit, path: string): Promise<Buffer | null> {
-  const file = await tree.fileAt(path);
-  if (!file) return null;
-  await objects.require([file]);
-  return (await objects.read([file], Infinity)).get(file.oid) ?? null;
-}
-
 function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+  return sha256(text).slice(0, 12);
 }

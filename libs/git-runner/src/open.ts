@@ -16,7 +16,10 @@ export async function openChange(services: Services, request: ChangeRequest): Pr
   const source = await findSource(git, request);
   const { holder } = source;
   const { head, base } = await findTips(source, request);
-  const mirror = await Mirror.open(holder.label, head.sha, services, request);
+  const { target, lockTimeoutSec, signal, onNotice } = request;
+  const purpose = `gate of ${"pr" in target ? `pull request ${target.pr}` : target.head}`;
+  const user = { purpose, lockTimeoutSec, signal, onNotice };
+  const mirror = await Mirror.open(holder.label, head.sha, services, user);
 
   const fetches = holder.kind === "server";
   const [tipSha = head.sha, baseSha = base.sha] = fetches
@@ -26,7 +29,7 @@ export async function openChange(services: Services, request: ChangeRequest): Pr
   const objects = new Objects(git, mirror, [holder, ...suppliers], fetches ? [head.ref, base.ref] : []);
   const headSha = await pinCommit(objects, holder, { tipSha, baseSha }, request);
   const mergeBase = await findMergeBase(objects, holder, [headSha, baseSha]);
-  const local = "head" in request.target && holder.kind === "repository" ? holder : undefined;
+  const local = "head" in target && holder.kind === "repository" ? holder : undefined;
   const own = local !== undefined && !isUrl(request.repo) && (await areOwnCommits(local, head, baseSha));
   const clone = source.clone?.repository ?? holder;
   const workTree = clone.kind === "repository" && !clone.bare && !isUrl(request.repo) ? clone.label : null;

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node
 import { join } from "node:path";
 import { tempFolder } from "#test/files";
 import { makeUpstream, Repository } from "#test/git";
-import { createChangeSource, createLocks } from "../src/index.js";
+import { createLocks, GitRunner } from "../src/index.js";
 
 export const layout = { tasksDir: "tasks", images: {} };
 
@@ -24,7 +24,7 @@ export function benchmark() {
 }
 
 export function open(repo, { home = tempFolder(), env = {}, ...request } = {}) {
-  return createChangeSource({ home, env: { ...process.env, ...env }, locks: createLocks() }).open({
+  return new GitRunner({ home, env: { ...process.env, ...env }, locks: createLocks() }).open({
     repo: repo.path ?? repo,
     target: { pr: 1 },
     base: null,

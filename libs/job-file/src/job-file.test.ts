@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { findInRegistry, parseRepo } from "./datasets/sources.js";
-import { warningsOf } from "./job-checks.js";
-import { parseJobFile } from "./job-edits.js";
-import { JobSecrets } from "./job-secrets.js";
+import { findInRegistry } from "./datasets/registry.js";
+import { parseRepo } from "./datasets/repo.js";
+import { warningsOf } from "./job/checks.js";
+import { parseJobFile } from "./job/parse.js";
+import { JobSecrets } from "./request/secrets.js";
 
 const parse = (text, edits = {}) => parseJobFile(Buffer.from(text), "job.yaml", edits);
 

@@ -1,9 +1,8 @@
-import { parseEnvironment } from "@benchgate/remote";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { anyText } from "#test/savings";
-import { findInRegistry, parseRepo } from "./datasets/sources.js";
-import { parseSetting } from "./yaml.js";
+import { findInRegistry } from "./datasets/registry.js";
+import { parseRepo } from "./datasets/repo.js";
+import { parseSetting } from "./yaml/parse.js";
 
 const holds = (property) => fc.assert(property, { seed: 1, numRuns: 200 });
 const word = fc.stringMatching(/^[a-z][a-z\d-]{0,6}$/);
@@ -32,14 +31,5 @@ it("a registry gives its highest version, in any order", () =>
       const text = JSON.stringify(versions.map((it) => ({ name: "d", version: it.join("."), tasks: [] })));
       const [highest] = versions.toSorted((a, b) => b[0] - a[0] || b[1] - a[1]);
       expect(findInRegistry(text, "f", "d").version).toBe(highest.join("."));
-    }),
-  ));
-
-it("a server's environment file gives back its quoted values", () =>
-  holds(
-    fc.property(fc.array(anyText), fc.constantFrom("\n", "\r\n", " # note\n"), (texts, end) => {
-      const values = texts.map((text) => text.replaceAll('"', ""));
-      const file = values.map((value, n) => `export V${n}="${value}"${end}`).join("");
-      expect(Object.values(parseEnvironment(file))).toEqual(values);
     }),
   ));

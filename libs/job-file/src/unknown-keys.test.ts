@@ -1,9 +1,9 @@
 import { configSchema } from "@benchgate/config";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { parseJobFile } from "./job-edits.js";
-import { jobFileSchema } from "./job-file.js";
-import { parseConfig } from "./parse.js";
+import { parseJobFile } from "./job/parse.js";
+import { jobFileSchema } from "./job/schema.js";
+import { parseConfig } from "./config/parse.js";
 
 /** For each table of a schema that takes only known keys: a document with an unknown one there, and those keys. */
 function* withUnknownKey(node) {

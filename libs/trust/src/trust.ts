@@ -1,104 +1,95 @@
 import { dirname } from "node:path";
 import type { Config } from "@benchgate/config";
+import type { ConfigInUse, JobTrust, TrustCall } from "@benchgate/job-file";
 import type { Registry, Services } from "@benchgate/registry";
-import { displayPath, type CallControl } from "@benchgate/runner";
+import { copyRootOf, displayPath, type CallControl } from "@benchgate/runner";
 import { someOf, usageError } from "@benchgate/task";
-import { markForeign, originOf, type Origin } from "./origin.js";
-import { riskySettings } from "./risks.js";
-import type { Subject } from "./subject.js";
-
-interface Call {
-  /** Takes the checkout as the user's own. */
-  trust?: boolean;
-  signal?: AbortSignal;
-}
-
-/** A configuration that a call is about to use. */
-export interface ConfigInUse {
-  /** Absolute. */
-  file: string;
-  config: Config;
-  /** The folder that its base images are built from. */
-  root: string;
-  /** Whether the user named the file. */
-  named: boolean;
-  /** False if the call builds no base image from the disk. */
-  builds?: boolean;
-}
+import { quote } from "shlex";
+import { othersPartOf, recordTrust, requireUncommitted, untrustedOf } from "./acceptance.js";
+import { gitRootAbove, realOf, type Origins } from "./origin.js";
+import { riskyConfig, riskyJob, type RiskyFile } from "./risky-file.js";
+import { riskySettings } from "./risky-settings.js";
 
 /** Decides which configurations, job files and tasks are the user's own. */
-export class Trust {
+export class Trust implements JobTrust {
   constructor(
+    private readonly origins: Origins,
     private readonly services: Services,
     private readonly cwd: string,
     private readonly builtIns: Registry,
   ) {}
 
   /** Rejects unless the configuration's plugins and risky settings are the default branch's, or trusted. It runs no plugin. */
-  async requireConfig(used: ConfigInUse, call: Call): Promise<void> {
+  async requireConfig(used: ConfigInUse, call: TrustCall): Promise<void> {
     if (call.trust) return;
     const builtIn = this.builtIns.list();
     const config = used.builds === false ? withoutBuilds(used.config) : used.config;
     if (config.plugins.length + riskySettings(config, builtIn).length === 0) return;
-    const origin = await this.#originOf(used.file, call);
+    const origin = await this.origins.of(dirname(used.file), call.signal);
     if (!origin) return;
-    const { configSubject } = await import("./subject.js");
-    await this.#refuseUntrusted(await configSubject({ ...used, config }, origin, builtIn), used.named);
+    await this.#refuseUntrusted(await riskyConfig(used.file, config, used.root, origin, builtIn), used.named);
   }
 
   /** Rejects if a job file, or a job's manifest, came with other people's commits and is not trusted. */
-  async requireJob(file: string, call: Call): Promise<void> {
-    const origin = call.trust ? null : await this.#originOf(file, call);
-    if (origin) await this.#refuseUntrusted((await import("./subject.js")).jobSubject(file, origin), true);
+  async requireJob(file: string, call: TrustCall): Promise<void> {
+    const origin = call.trust ? null : await this.origins.of(dirname(file), call.signal);
+    if (origin) await this.#refuseUntrusted(riskyJob(file, origin), true);
   }
 
   /** Records the digests of a configuration's plugins and risky settings, or of a job file. It runs no plugin. */
   async accept(
     file: string,
     read: Pick<ConfigInUse, "config" | "root"> | null,
-    call: Call,
+    call: TrustCall,
   ): Promise<{ name: string; files: string[] }[]> {
-    const origin = await this.#originOf(file, call);
+    const origin = await this.origins.of(dirname(file), call.signal);
     if (!origin) return [];
-    const { configSubject, jobSubject } = await import("./subject.js");
-    const subject = read
-      ? await configSubject({ file, config: read.config, root: read.root }, origin, this.builtIns.list())
-      : jobSubject(file, origin);
-    await (await import("./judge.js")).recordTrust(subject, this.services.home);
-    return subject.risks.map(({ name, files }) => ({ name, files: [...files.keys()] }));
+    const risky = read
+      ? await riskyConfig(file, read.config, read.root, origin, this.builtIns.list())
+      : riskyJob(file, origin);
+    await recordTrust(risky, this.services.home);
+    return risky.risks.map(({ name, files }) => ({ name, files: [...files.keys()] }));
   }
 
-  /** Marks the tasks that are other people's. `trust` takes a checkout as the user's own. */
-  markForeign<Task extends { dir: string; foreign?: boolean }>(
+  /**
+   * Marks the tasks that are other people's: copies from git, and all that lie in a checkout with someone else's
+   * commits, since those can change a task through its base image too. `trust` takes a checkout as the user's own.
+   */
+  async markForeign<Task extends { dir: string; foreign?: boolean }>(
     tasks: readonly Task[],
     trust: boolean | undefined,
     control: CallControl,
   ): Promise<(Task & { foreign?: boolean })[]> {
-    return markForeign(tasks, trust, this.services, control);
+    const checkouts = new Map<string, boolean>();
+    const isForeign = async (dir: string): Promise<boolean> => {
+      if (copyRootOf(dir) !== null) return true;
+      const root = trust ? null : gitRootAbove(dir);
+      if (root === null) return false;
+      if (!checkouts.has(root)) checkouts.set(root, await this.origins.hasOthersCommits(root, control));
+      return checkouts.get(root) === true;
+    };
+    const marked: Task[] = [];
+    for (const task of tasks)
+      marked.push(task.foreign || (await isForeign(realOf(task.dir))) ? { ...task, foreign: true } : task);
+    return marked;
   }
 
-  #originOf(file: string, call: Call): Promise<Origin | null> {
-    return originOf(dirname(file), this.services, call.signal ?? new AbortController().signal);
-  }
-
-  async #refuseUntrusted(subject: Subject, named: boolean): Promise<void> {
-    const { services, cwd } = this;
-    const { othersPartOf, requireUncommitted, untrustedOf } = await import("./judge.js");
-    await requireUncommitted(services.home, subject.origin);
-    const untrusted = await untrustedOf(
-      named ? await othersPartOf(subject, services.home) : subject,
-      services.home,
-    );
+  async #refuseUntrusted(risky: RiskyFile, named: boolean): Promise<void> {
+    const { home } = this.services;
+    await requireUncommitted(home, risky.origin);
+    const untrusted = await untrustedOf(named ? await othersPartOf(risky, home) : risky, home);
     if (untrusted.length === 0) return;
-    const { tree, problem = tree?.problem } = subject.origin;
-    const file = displayPath(cwd, subject.file);
+    const { tree, problem = tree?.problem } = risky.origin;
+    const file = displayPath(this.cwd, risky.file);
+    // The name may be a stranger's, and the command is there to be pasted.
+    const argument = quote(file.replace(/^-/, "./-"));
     const lines = [
       `${file} is not trusted. ${tree ? `These are not as on the default branch of ${tree.remote}:` : "It has:"}`,
       ...untrusted.map(
         ({ name, changed }) => `  ${name}${changed.length > 0 ? ` (${someOf(changed)})` : ""}`,
       ),
       ...(problem === undefined ? [] : [problem]),
-      `They can reach this machine and your keys. Read them, and accept them with: benchgate trust ${quoteForShell(file)}`,
+      `They can reach this machine and your keys. Read them, and accept them with: benchgate trust ${argument}`,
       "For one call, add --trust.",
     ];
     throw usageError("untrusted", lines.join("\n"));
@@ -110,10 +101,4 @@ function withoutBuilds(config: Config): Config {
     ([name, base]) => [name, { ...base, build: undefined }] as const,
   );
   return { ...config, images: Object.fromEntries(images) };
-}
-
-/** The name may be a stranger's, and the command is there to be pasted. */
-function quoteForShell(path: string): string {
-  const safe = path.replace(/^-/, "./-");
-  return /^[\w/.-]+$/.test(safe) ? safe : `'${safe.replaceAll("'", "'\\''")}'`;
 }

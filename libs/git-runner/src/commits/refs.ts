@@ -1,13 +1,20 @@
 import { usageError } from "@benchgate/task";
-import { SERVER, type Server, unreachable } from "../git/remote.js";
+import { type Remote, SERVER, type Server, unreachable } from "../git/remote.js";
 import type { Repository } from "../git/repository.js";
 import type { Tip } from "../mirror/fetch.js";
+
+export const FULL_SHA = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 /** The refs of a repository here or on a server. */
 export interface Refs {
   /** The commit of the first name that has one. */
   find(names: readonly string[]): Promise<Tip | null>;
   branches(): Promise<string[]>;
+}
+
+/** `typed` says that a server's URL came from the arguments, and not from a clone. */
+export async function refsOf(remote: Remote, typed: boolean): Promise<Refs> {
+  return remote.kind === "server" ? serverRefs(remote, typed) : localRefs(remote);
 }
 
 export function localRefs({ git }: Repository): Refs {
@@ -26,8 +33,7 @@ export function localRefs({ git }: Repository): Refs {
   };
 }
 
-/** `typed` says that the URL came from the arguments, and not from a clone. */
-export async function serverRefs(server: Server, typed: boolean): Promise<Refs> {
+async function serverRefs(server: Server, typed: boolean): Promise<Refs> {
   const { ok, stdout, stderr } = await server.git.attempt(["ls-remote", SERVER]);
   if (!ok && typed && /repository .*not found|does not appear to be a git repository/i.test(stderr)) {
     const message = `There is no repository at ${server.label}. Check --repo, and your credentials if it is private.`;
@@ -43,7 +49,7 @@ export async function serverRefs(server: Server, typed: boolean): Promise<Refs> 
       shas.has(full),
     );
     if (ref !== undefined) return [{ ref, sha: shas.get(ref) ?? "" }];
-    return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(name) ? [{ ref: name, sha: name }] : [];
+    return FULL_SHA.test(name) ? [{ ref: name, sha: name }] : [];
   };
   return {
     find: (names) => Promise.resolve(names.flatMap(tipOf)[0] ?? null),

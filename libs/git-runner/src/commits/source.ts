@@ -70,7 +70,7 @@ async function workingRemote(git: Git, repository: Repository, url: string): Pro
   return undefined;
 }
 
-/** Those who may have what the holder lacks: the user's clone, and the remotes of a shallow or partial holder. */
+/** The repositories that may have objects which the holder lacks: the user's clone, and the remotes of a shallow or partial holder. */
 export async function findSuppliers(git: Git, { holder, clone }: Source): Promise<Remote[]> {
   const suppliers: Remote[] = clone ? [clone.repository] : [];
   if (holder.kind === "server") return suppliers;

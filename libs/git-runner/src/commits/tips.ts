@@ -2,15 +2,14 @@ import type { ChangeRequest } from "@benchgate/registry";
 import { nearMatches, usageError } from "@benchgate/task";
 import { remoteNamesOf } from "../git/repository.js";
 import type { Tip } from "../mirror/fetch.js";
-import { localRefs, type Refs, serverRefs } from "./refs.js";
+import { type Refs, refsOf } from "./refs.js";
 import type { Source } from "./source.js";
 
 const USUAL_BRANCHES = ["main", "master"];
 
 /** The commits that a request names. */
 export async function findTips(source: Source, request: ChangeRequest): Promise<{ head: Tip; base: Tip }> {
-  const { holder, clone } = source;
-  const refs = holder.kind === "server" ? await serverRefs(holder, !clone) : localRefs(holder);
+  const refs = await refsOf(source.holder, !source.clone);
   return { head: await findHead(refs, source, request), base: await findBase(refs, source, request) };
 }
 

@@ -88,7 +88,7 @@ export class TaskExport {
     }
   }
 
-  /** Gives those that are not on this machine. */
+  /** Gives the files whose content is not on this machine. */
   private async copyLfsFiles(files: readonly LfsFile[]): Promise<LfsFile[]> {
     const absent: LfsFile[] = [];
     for (const file of files) {

@@ -23,7 +23,7 @@ const NO_PROMPTS = {
   SSH_ASKPASS_REQUIRE: "never",
   GCM_INTERACTIVE: "never",
 };
-const GIVE_UP_ON_SILENCE = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "300" };
+const STALL_TIMEOUT = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "300" };
 
 const FIXED_OPTIONS = [
   "core.hooksPath=/dev/null",
@@ -52,7 +52,7 @@ export class Git {
     const kept = Object.entries(hostEnv).filter(
       ([name]) => !name.startsWith("GIT_") || KEPT_GIT_VARIABLES.test(name),
     );
-    const env = { ...GIVE_UP_ON_SILENCE, ...Object.fromEntries(kept), ...NO_PROMPTS };
+    const env = { ...STALL_TIMEOUT, ...Object.fromEntries(kept), ...NO_PROMPTS };
     const git = new Git({ ...env, LC_ALL: "C", GIT_DIR: "/dev/null" }, signal);
     const version = await git.text(["version"]);
     if (Number(/ 2\.(\d+)/.exec(version)?.[1]) < OLDEST_MINOR_VERSION) {

@@ -10,8 +10,8 @@ import { openLocked } from "./kernel-lock.js";
 
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 250;
-/** A holder signs the file just after it gets the lock, so a waiter may have to look again. */
-const SIGNING_MS = 1000;
+/** A holder writes its name in the file just after it gets the lock, so a waiter may have to look again. */
+const NAMING_MS = 1000;
 const UNKNOWN_HOLDER = "another process";
 
 const holderSchema = z.object({ pid: z.number(), host: z.string(), purpose: z.string(), since: z.string() });
@@ -31,7 +31,7 @@ async function acquire({ path, purpose, timeoutSec, signal, onWait }: LockReques
     const holder = await describeHolder(path);
     const waitedMs = performance.now() - start;
     const leftMs = timeoutSec * 1000 - waitedMs;
-    if (!announced && (holder !== null || waitedMs > SIGNING_MS)) {
+    if (!announced && (holder !== null || waitedMs > NAMING_MS)) {
       announced = true;
       onWait?.(holder ?? UNKNOWN_HOLDER);
     }

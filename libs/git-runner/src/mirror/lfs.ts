@@ -18,6 +18,10 @@ export const MAX_POINTER_BYTES = 1024;
 const POINTER =
   /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\r?\n(?:ext-.*\r?\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*$/;
 
+export function pointerText(sha256: string, size: number): string {
+  return `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256}\nsize ${size}\n`;
+}
+
 export function parsePointer(path: string, content: Buffer): Pointer | null {
   const [, sha256, size] = POINTER.exec(content.toString()) ?? [];
   return sha256 === undefined ? null : { path, sha256, size: Number(size) };
@@ -114,7 +118,7 @@ function pathIn(store: string, { sha256 }: Pointer): string {
 
 function commitOf(pointers: readonly Pointer[]): string {
   const files = pointers.map(({ sha256, size }) => {
-    const text = `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256}\nsize ${size}\n`;
+    const text = pointerText(sha256, size);
     return `M 100644 inline ${sha256}\ndata ${text.length}\n${text}\n`;
   });
   return `commit refs/heads/wanted\ncommitter benchgate <> 0 +0000\ndata 0\n${files.join("")}`;

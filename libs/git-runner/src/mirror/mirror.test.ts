@@ -221,7 +221,7 @@ describe("a repository that lacks a blob", () => {
 function gateScript() {
   return script(`
     const [repo, home, pr, root] = process.argv.slice(2);
-    const source = runner.createChangeSource({ home, env: process.env, locks: runner.createLocks() });
+    const source = new runner.GitRunner({ home, env: process.env, locks: runner.createLocks() });
     const change = await source.open({
       repo, target: { pr: Number(pr) }, base: null, remote: null,
       lockTimeoutSec: 100, signal: new AbortController().signal, onNotice() {},

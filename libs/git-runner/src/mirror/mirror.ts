@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { shortHash } from "@benchgate/downloads";
-import type { ChangeRequest, Services } from "@benchgate/registry";
+import type { Services } from "@benchgate/registry";
 import { ifExists, writeFileAtomic } from "@benchgate/task";
 import pLimit from "p-limit";
 import type { Git } from "../git/git.js";
@@ -11,6 +11,15 @@ import { OFFLINE } from "../git/repository.js";
 export interface Scratch {
   path: string;
   env: Record<string, string>;
+}
+
+/** Who takes the mirror's lock, and how they wait for it. */
+export interface MirrorUser {
+  /** Shown to others who wait. */
+  purpose: string;
+  lockTimeoutSec: number;
+  signal: AbortSignal;
+  onNotice: (message: string) => void;
 }
 
 /**
@@ -25,20 +34,15 @@ export class Mirror {
     readonly path: string,
     private readonly hash: "sha1" | "sha256",
     private readonly services: Services,
-    private readonly request: ChangeRequest,
+    private readonly user: MirrorUser,
   ) {}
 
   /** `anySha` tells which hash the remote uses. */
-  static async open(
-    label: string,
-    anySha: string,
-    services: Services,
-    request: ChangeRequest,
-  ): Promise<Mirror> {
+  static async open(label: string, anySha: string, services: Services, user: MirrorUser): Promise<Mirror> {
     const hash = anySha.length === 64 ? "sha256" : "sha1";
     const stem = basename(label, ".git").replace(/\W+/g, "_").slice(0, 40);
     const path = resolve(services.home, "mirrors", `${stem}-${shortHash(`${hash} ${label}`)}.git`);
-    const mirror = new Mirror(path, hash, services, request);
+    const mirror = new Mirror(path, hash, services, user);
     await mirror.locked(() => mirror.layOut(path));
     return mirror;
   }
@@ -80,7 +84,7 @@ export class Mirror {
     await moveFile(draft, join(this.path, "refs", "tips", shortHash(ref)));
   }
 
-  /** A fetch stumbles over a tip whose commit is gone, as after someone cleared the objects to free space. */
+  /** A fetch fails on a tip whose commit is gone, as after someone cleared the objects to free space. */
   async dropBrokenTips(git: Git): Promise<void> {
     const folder = join(this.path, "refs", "tips");
     const tips = new Map<string, string>();
@@ -94,11 +98,11 @@ export class Mirror {
   }
 
   private locked<T>(work: () => Promise<T>): Promise<T> {
-    const { target, lockTimeoutSec, signal, onNotice } = this.request;
+    const { purpose, lockTimeoutSec, signal, onNotice } = this.user;
     return this.oneAtATime(async () => {
       const lock = await this.services.locks.acquire({
         path: resolve(this.services.home, "locks", `${basename(this.path, ".git")}.lock`),
-        purpose: `gate of ${"pr" in target ? `pull request ${target.pr}` : target.head}`,
+        purpose,
         timeoutSec: lockTimeoutSec,
         signal,
         onWait: (holder) => onNotice(`Waiting for the mirror, which is held by ${holder}.`),

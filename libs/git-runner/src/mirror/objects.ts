@@ -1,18 +1,16 @@
 import { buffer } from "node:stream/consumers";
-import { type BenchgateError, infrastructureError, isBenchgateError } from "@benchgate/task";
+import { type BenchgateError, infrastructureError, isBenchgateError, someOf } from "@benchgate/task";
 import type { Git } from "../git/git.js";
 import type { Remote, Server } from "../git/remote.js";
 import type { Repository } from "../git/repository.js";
 import { streamBlobs } from "./blob-stream.js";
-import { fetchBlobs } from "./fetch.js";
+import { fetchBlobs, fetchCommits, type Tip } from "./fetch.js";
 import { lacking, type Mirror } from "./mirror.js";
 
 interface File {
   path: string;
   oid: string;
 }
-
-const FILES_NAMED = 5;
 
 /** Every object that one gate can read: the mirror's, borrowed ones, and those that a server will send. */
 export class Objects {
@@ -25,7 +23,7 @@ export class Objects {
     git: Git,
     readonly mirror: Mirror,
     private readonly sources: readonly [Remote, ...Remote[]],
-    private readonly refs: string[] = [],
+    private readonly refs: string[],
   ) {
     this.repositories = sources.filter((source) => source.kind === "repository");
     this.servers = sources.filter((source) => source.kind === "server");
@@ -33,7 +31,18 @@ export class Objects {
     this.git = mirror.reader(git, borrowed);
   }
 
-  /** Fetches the files' blobs in one batch, and gives the files that are to be had nowhere. */
+  /** The objects of one commit, which is fetched if a server holds it. `sha` differs from the tip's if its ref has just moved. */
+  static async ofTip(
+    git: Git,
+    mirror: Mirror,
+    holder: Remote,
+    tip: Tip,
+  ): Promise<{ sha: string; objects: Objects }> {
+    const [sha = tip.sha] = holder.kind === "server" ? await fetchCommits(mirror, holder, [tip]) : [];
+    return { sha, objects: new Objects(git, mirror, [holder], [tip.ref]) };
+  }
+
+  /** Fetches the files' blobs in one batch, and gives the files that no source has. */
   async obtain<T extends File>(files: readonly T[]): Promise<T[]> {
     const wanted = files.map(({ oid }) => oid);
     let absent = await lacking(this.git, wanted);
@@ -77,7 +86,5 @@ export class Objects {
 }
 
 export function nameFiles(files: readonly { path: string }[]): string {
-  const named = files.slice(0, FILES_NAMED).map(({ path }) => path);
-  const more = files.length - named.length;
-  return `${named.join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+  return someOf(files.map(({ path }) => path));
 }

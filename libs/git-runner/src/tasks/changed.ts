@@ -16,7 +16,7 @@ export async function findChangedTasks(
 ): Promise<ChangedTasks> {
   const paths = [...after.diff(before)];
   const matches = picomatch(ignorePaths.map(tidy), { dot: true, nonegate: true });
-  // It is asked of whole tasks only, so that no pattern hides a change to a part of one.
+  // Only whole tasks are matched, so that no pattern hides a change to a part of one.
   const isIgnored = (path: string): boolean => [...foldersAbove(path), path].some((each) => matches(each));
   const gated = (tasks: Set<string>): Set<string> => new Set([...tasks].filter((task) => !isIgnored(task)));
   const all = findTasks(after, tasksDir);

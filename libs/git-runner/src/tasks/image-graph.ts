@@ -80,7 +80,7 @@ export class ImageGraph {
   }
 }
 
-/** It errs towards too many, and reads a file that is malformed as far as it can, which is for lint to report. */
+/** The images that a file names, with too many in doubt. A malformed file is read as far as possible: lint reports it. */
 function imagesIn(path: string, text: string): string[] {
   if (path.endsWith("/task.toml")) return wordsAfter(/\bdocker_image["']?\s*=/, text);
   if (path.endsWith(COMPOSE_FILE)) return wordsAfter(/\bimage["']?:|\bFROM |--from=/, text);

@@ -44,9 +44,9 @@ export class Tree {
   }
 
   private add(entry: Entry): void {
-    const twin = this.byPath.get(entry.path);
-    if (twin) {
-      twin.flaw ??= "two files have this name";
+    const namesake = this.byPath.get(entry.path);
+    if (namesake) {
+      namesake.flaw ??= "two files have this name";
       return;
     }
     this.byPath.set(entry.path, entry);
@@ -119,6 +119,14 @@ export class Tree {
     const resolved = (await this.resolve(path)).path;
     const entry = resolved === null ? undefined : this.get(resolved);
     return entry?.type === "submodule" ? undefined : entry;
+  }
+
+  /** The content of the regular file that `path` leads to, or null. */
+  async readFile(path: string): Promise<Buffer | null> {
+    const file = await this.fileAt(path);
+    if (!file) return null;
+    await this.objects.require([file]);
+    return (await this.objects.read([file], Infinity)).get(file.oid) ?? null;
   }
 
   /** The first link that is followed brings the targets of all, which are tiny, in one batch. */

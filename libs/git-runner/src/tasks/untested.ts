@@ -27,7 +27,7 @@ interface Search {
   /** The head. */
   tree: Tree;
   tasksDir: string;
-  /** Those that a gate can test. */
+  /** The tasks that a gate can test. */
   tasks: ReadonlySet<string>;
   changed: readonly string[];
 }
@@ -62,7 +62,7 @@ async function linksToTasks({ tree, tasksDir, tasks, changed }: Search): Promise
   return found;
 }
 
-/** What the commit does not show, as when a link leads out of it or into a submodule, may. */
+/** A target that the commit does not show, such as one outside it or in a submodule, may hold a task. */
 function mayHoldTask(tree: Tree, target: string | null): boolean {
   if (target === null || !tree.has(target)) return true;
   return tree.under(target).some(({ path, type }) => type === "submodule" || NAMES_A_TASK.test(path));

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { gitBlobId, sha256 } from "@benchgate/task";
 import type { Git } from "../git/git.js";
 import { repositoryAt } from "../git/repository.js";
+import { pointerText } from "../mirror/lfs.js";
 import type { Objects } from "../mirror/objects.js";
 
 const [LINK, SUBMODULE] = ["120000", "160000"];
@@ -44,12 +45,15 @@ export class Baseline {
     const entry = (await this.#find(path))?.entry;
     if (!entry || isLink !== (entry.mode === LINK)) return false;
     const algorithm = entry.oid.length === 64 ? "sha256" : "sha1";
-    const isBlob = (blob: Buffer): boolean =>
-      createHash(algorithm).update(`blob ${blob.length}\0`).update(blob).digest("hex") === entry.oid;
-    return isBlob(bytes) || isBlob(withUnixLines(bytes)) || isBlob(lfsPointerOf(bytes));
+    const isBlob = (blob: Buffer): boolean => gitBlobId(blob, algorithm) === entry.oid;
+    return (
+      isBlob(bytes) ||
+      isBlob(withUnixLines(bytes)) ||
+      isBlob(Buffer.from(pointerText(sha256(bytes), bytes.length)))
+    );
   }
 
-  /** Null if the commit has no such regular file, or its content is not to be had. */
+  /** Null if the commit has no such regular file, or its content cannot be fetched. */
   async readFile(path: string): Promise<Buffer | null> {
     const found = await this.#find(path);
     if (!found || found.entry.mode === LINK) return null;
@@ -85,9 +89,4 @@ export class Baseline {
 
 function withUnixLines(bytes: Buffer): Buffer {
   return Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
-}
-
-function lfsPointerOf(bytes: Buffer): Buffer {
-  const oid = createHash("sha256").update(bytes).digest("hex");
-  return Buffer.from(`version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${bytes.length}\n`);
 }

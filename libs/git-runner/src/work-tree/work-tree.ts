@@ -6,7 +6,6 @@ import { Git } from "../git/git.js";
 import { remoteOf, SERVER, unreachable } from "../git/remote.js";
 import { remoteNamesOf, repositoryAt, settingOf, type Repository } from "../git/repository.js";
 import { isSameRepository } from "../git/url.js";
-import { fetchCommits } from "../mirror/fetch.js";
 import { Mirror } from "../mirror/mirror.js";
 import { Objects } from "../mirror/objects.js";
 import { Baseline } from "./baseline.js";
@@ -147,16 +146,12 @@ export class WorkTree {
     const holder = await remoteOf(this.git, this.repository, this.remote);
     if (holder.kind === "repository") return Baseline.read(this.root, holder.git, sha);
     const mirror = await Mirror.open(holder.label, sha, this.services, {
-      repo: holder.label,
-      target: { head: "HEAD" },
-      base: null,
-      remote: null,
+      purpose: "fetch of the default branch",
       lockTimeoutSec: LOCK_TIMEOUT_SEC,
       signal: this.git.signal,
       onNotice: () => undefined,
     });
-    const [fetched = sha] = await fetchCommits(mirror, holder, [{ ref: "HEAD", sha }]);
-    const objects = new Objects(this.git, mirror, [holder], ["HEAD"]);
+    const { sha: fetched, objects } = await Objects.ofTip(this.git, mirror, holder, { ref: "HEAD", sha });
     return Baseline.read(this.root, objects.git, fetched, objects);
   }
 

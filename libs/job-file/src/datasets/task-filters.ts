@@ -1,11 +1,11 @@
 import { matcherOf, select } from "@benchgate/parity";
-import type { Dataset } from "../job-file.js";
+import type { Dataset } from "../job/schema.js";
 
 interface Filter {
   /** The globs that no task has matched. */
-  idle: Set<string>;
+  unmatched: Set<string>;
   tookAny: boolean;
-  /** Why it left nothing of a data set. */
+  /** The errors that say why the filter left nothing of a data set. */
   refusals: unknown[];
 }
 
@@ -21,10 +21,14 @@ export class TaskFilters {
     if (globs.length + exclude.length === 0)
       return select(items, namesOf, { limit: dataset.n_tasks ?? undefined });
     const key = JSON.stringify([globs, exclude]);
-    const filter: Filter = this.#filters.get(key) ?? { idle: new Set(globs), tookAny: false, refusals: [] };
+    const filter: Filter = this.#filters.get(key) ?? {
+      unmatched: new Set(globs),
+      tookAny: false,
+      refusals: [],
+    };
     this.#filters.set(key, filter);
     const matching = globs.filter((glob) => items.some(matcherOf(glob, namesOf)));
-    for (const glob of matching) filter.idle.delete(glob);
+    for (const glob of matching) filter.unmatched.delete(glob);
     try {
       const include = matching.length > 0 ? matching : globs;
       const taken = select(items, namesOf, { include, exclude, limit: dataset.n_tasks ?? undefined });
@@ -36,12 +40,12 @@ export class TaskFilters {
     }
   }
 
-  /** Throws if a filter left nothing of any of its data sets. It gives what the user should hear of the rest. */
+  /** Throws if a filter left nothing of any of its data sets. Gives notices of filters that matched only in part. */
   check(): string[] {
-    return [...this.#filters.values()].flatMap(({ idle, tookAny, refusals }) => {
+    return [...this.#filters.values()].flatMap(({ unmatched, tookAny, refusals }) => {
       if (!tookAny) throw refusals[0];
       return [
-        ...[...idle].map((glob) => `No task's name matches ${JSON.stringify(glob)} of task_names.`),
+        ...[...unmatched].map((glob) => `No task's name matches ${JSON.stringify(glob)} of task_names.`),
         ...(refusals.length > 0 ? [`The filters leave no task of ${refusals.length} of the data sets.`] : []),
       ];
     });

@@ -1,27 +1,26 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Baseline } from "@benchgate/git-runner";
-import { digestOf, usageError, writeJsonAtomic } from "@benchgate/task";
+import { digestOf, sha256, usageError, writeJsonAtomic } from "@benchgate/task";
 import { linksTo, within } from "./files.js";
 import { realOf, type Origin } from "./origin.js";
-import type { Risk, Subject } from "./subject.js";
+import type { Risk, RiskyFile } from "./risky-file.js";
 
-/** A risk that does not apply, with those of its files that are not the default branch's. */
-export interface Untrusted {
+/** A risk that nobody has accepted, with those of its files that are not the default branch's. */
+interface Untrusted {
   name: string;
   changed: string[];
 }
 
 /** The risks that neither the user nor the default branch has accepted. */
-export async function untrustedOf(subject: Subject, home: string): Promise<Untrusted[]> {
+export async function untrustedOf(risky: RiskyFile, home: string): Promise<Untrusted[]> {
   const open = new Map<Risk, string[]>();
-  for (const risk of subject.risks) if (!existsSync(recordOf(subject, risk, home))) open.set(risk, []);
+  for (const risk of risky.risks) if (!existsSync(recordOf(risky, risk, home))) open.set(risk, []);
   if (open.size === 0) return [];
-  for await (const baseline of subject.origin.tree?.baselines() ?? []) {
-    const settings = await subject.settingsIn(baseline);
+  for await (const baseline of risky.origin.tree?.baselines() ?? []) {
+    const settings = await risky.settingsIn(baseline);
     for (const risk of open.keys()) {
       const changed = await changedFiles(risk, baseline);
       const isSet = !risk.setting || settings.some((setting) => isDeepStrictEqual(setting, risk.setting));
@@ -34,24 +33,24 @@ export async function untrustedOf(subject: Subject, home: string): Promise<Untru
 }
 
 /**
- * Narrows a file that the user named to what other people's commits could have put there. The rest is asked for by
- * name.
+ * Narrows a file that the user named to what other people's commits could have put there. By naming the file, the user
+ * has accepted the rest.
  */
-export async function othersPartOf(subject: Subject, home: string): Promise<Subject> {
-  const { origin, file } = subject;
-  if (!origin.tree) return subject;
-  if (await origin.tree.isOwn()) return { ...subject, risks: [] };
+export async function othersPartOf(risky: RiskyFile, home: string): Promise<RiskyFile> {
+  const { origin, file } = risky;
+  if (!origin.tree) return risky;
+  if (await origin.tree.isOwn()) return { ...risky, risks: [] };
   const tracked = new Set(await origin.tree.tracked(["."]));
   const isCommitted = within(origin, [realOf(file)]).some((path) => tracked.has(path));
-  const risks = subject.risks
-    .filter((risk) => !existsSync(recordOf(subject, risk, home)))
+  const risks = risky.risks
+    .filter((risk) => !existsSync(recordOf(risky, risk, home)))
     .map(({ name, setting, files }) => ({
       name,
       setting: isCommitted ? setting : undefined,
       files: new Map([...files].filter(([path]) => tracked.has(path))),
     }))
     .filter(({ setting, files }) => setting !== undefined || files.size > 0);
-  return { ...subject, risks };
+  return { ...risky, risks };
 }
 
 /** A home inside the checkout must not come with it, or a pull request could bring its own records of trust. */
@@ -65,20 +64,16 @@ export async function requireUncommitted(home: string, origin: Origin): Promise<
 }
 
 /** Accepts each risk as it now is, in this checkout. */
-export async function recordTrust(subject: Subject, home: string): Promise<void> {
-  for (const risk of subject.risks) {
-    const record = recordOf(subject, risk, home);
+export async function recordTrust(risky: RiskyFile, home: string): Promise<void> {
+  for (const risk of risky.risks) {
+    const record = recordOf(risky, risk, home);
     await mkdir(dirname(record), { recursive: true });
-    await writeJsonAtomic(record, { file: subject.file, name: risk.name });
+    await writeJsonAtomic(record, { file: risky.file, name: risk.name });
   }
 }
 
-function recordOf({ origin }: Subject, { setting, files }: Risk, home: string): string {
-  const digests = [...files].map(([path, { isLink, bytes }]) => [
-    path,
-    isLink,
-    createHash("sha256").update(bytes).digest("hex"),
-  ]);
+function recordOf({ origin }: RiskyFile, { setting, files }: Risk, home: string): string {
+  const digests = [...files].map(([path, { isLink, bytes }]) => [path, isLink, sha256(bytes)]);
   return join(home, "trust", `${digestOf([origin.root, setting?.key, setting?.value, digests])}.json`);
 }
 

@@ -6,7 +6,7 @@ import type { Listing } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import { fileAndLinks, filesOfBuild, filesOfPlugin, linksTo, within, type Files } from "./files.js";
 import { realOf, type Origin } from "./origin.js";
-import { riskySettings, type RiskySetting } from "./risks.js";
+import { riskySettings, type RiskySetting } from "./risky-settings.js";
 
 /** One thing that needs trust: a plugin, a setting that accepts a risk, or a whole file. */
 export interface Risk {
@@ -18,7 +18,7 @@ export interface Risk {
 }
 
 /** A file that tells benchgate what to do, with what in it needs trust. */
-export interface Subject {
+export interface RiskyFile {
   /** Absolute. */
   file: string;
   origin: Origin;
@@ -28,11 +28,13 @@ export interface Subject {
 }
 
 /** `root` is the folder that the configuration's base images are built from. */
-export async function configSubject(
-  { file, config, root }: { file: string; config: Config; root: string },
+export async function riskyConfig(
+  file: string,
+  config: Config,
+  root: string,
   origin: Origin,
   builtIn: readonly Listing[],
-): Promise<Subject> {
+): Promise<RiskyFile> {
   const folder = dirname(file);
   // A link could lead to another file of the default branch, such as an example.
   const links = linksTo([file], origin);
@@ -68,7 +70,7 @@ export async function configSubject(
 }
 
 /** A job file, or a job's manifest. Nearly every key can name variables, host files or paid models, so all of it counts. */
-export function jobSubject(file: string, origin: Origin): Subject {
+export function riskyJob(file: string, origin: Origin): RiskyFile {
   const risks = [{ name: "the job", files: fileAndLinks(file, origin) }];
   return { file, origin, risks, settingsIn: () => Promise.resolve([]) };
 }

@@ -16,7 +16,7 @@ const HARMLESS_OPTIONS = new Set([
   ...["unlistedTests", "cpus", "branchWorkers", "maxSubmissionMb"],
 ]);
 
-/** All but `plugins`. What a plugin does with its options is unknown, so they all count. */
+/** A configuration's risky settings, apart from `plugins`. What a plugin does with its options is unknown, so they all count. */
 export function riskySettings(config: Config, builtIn: readonly Listing[]): RiskySetting[] {
   const when = (risky: boolean, key: string, value: unknown): RiskySetting[] =>
     risky ? [{ key, value }] : [];

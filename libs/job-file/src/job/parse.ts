@@ -1,7 +1,7 @@
-import { isBenchgateError, usageError, valueAt } from "@benchgate/task";
-import { problemsOf } from "./job-checks.js";
-import { jobFileSchema, type JobFile } from "./job-file.js";
-import { keysOf, parseYaml, splitSetting, type Edit } from "./yaml.js";
+import { isBenchgateError, isTable, usageError, valueAt } from "@benchgate/task";
+import { problemsOf } from "./checks.js";
+import { jobFileSchema, type JobFile } from "./schema.js";
+import { keysOf, parseYaml, splitSetting, type Edit } from "../yaml/parse.js";
 
 type Mapping = Record<string, unknown>;
 
@@ -16,15 +16,14 @@ export interface JobEdits {
 /** Reads a job file. Old spellings are translated and the edits made before it is checked. */
 export function parseJobFile(bytes: Uint8Array, file: string | undefined, edits: JobEdits): JobFile {
   const edit = (job: unknown): Edit[] => {
-    if (!isMapping(job)) return [];
-    modernise(job);
+    if (!isTable(job)) return [];
+    translateOldKeys(job);
     const made = [
-      ...choose(job, edits),
+      ...applyFlags(job, edits),
       ...(edits.overrides ?? []).flatMap((setting) => override(job, setting)),
     ];
     const { environment } = job;
-    if (isMapping(environment) && /^\s*podman\s*$/i.test(String(environment.type)))
-      environment.type = "podman";
+    if (isTable(environment) && /^\s*podman\s*$/i.test(String(environment.type))) environment.type = "podman";
     return made;
   };
   try {
@@ -39,17 +38,13 @@ function adapterOptions(job: unknown): string[][] {
   return keysOf(valueAt(job, ["datasets"])).map((index) => ["datasets", index, "options"]);
 }
 
-function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function modernise(job: Mapping): void {
+function translateOldKeys(job: Mapping): void {
   const { orchestrator, environment, datasets } = job;
-  if (isMapping(orchestrator)) {
+  if (isTable(orchestrator)) {
     const { n_concurrent_trials: concurrency, quiet, retry, ...rest } = orchestrator;
     Object.assign(job, { n_concurrent_trials: concurrency, quiet, retry, ...job, orchestrator: rest });
   }
-  if (isMapping(environment) && Array.isArray(environment.env)) {
+  if (isTable(environment) && Array.isArray(environment.env)) {
     const pairs = environment.env.map((item) =>
       /^([^=]+)=(.*)$/s
         .exec(String(item))
@@ -58,15 +53,15 @@ function modernise(job: Mapping): void {
     );
     if (pairs.every((pair) => pair !== undefined)) environment.env = Object.fromEntries(pairs);
   }
-  for (const dataset of Array.isArray(datasets) ? datasets.filter(isMapping) : []) {
-    if (!isMapping(dataset.registry)) continue;
+  for (const dataset of Array.isArray(datasets) ? datasets.filter(isTable) : []) {
+    if (!isTable(dataset.registry)) continue;
     dataset.registry_url ??= dataset.registry.url;
     dataset.registry_path ??= dataset.registry.path;
   }
 }
 
 /** As in Harbor, an agent stands for all of the file's entries, and a path for all of its tasks. */
-function choose(job: Mapping, { agent, models = [], path }: JobEdits): Edit[] {
+function applyFlags(job: Mapping, { agent, models = [], path }: JobEdits): Edit[] {
   const keys = [
     ...(path === undefined ? [] : ["datasets", "tasks"]),
     ...(agent === undefined ? [] : ["agents"]),
@@ -78,7 +73,7 @@ function choose(job: Mapping, { agent, models = [], path }: JobEdits): Edit[] {
     job.agents = [{ name, ...(model.length > 0 && { model_name: model.join(":") }) }];
   }
   if (job.agents === undefined || (Array.isArray(job.agents) && job.agents.length === 0)) job.agents = [{}];
-  if (models.length === 0 || !Array.isArray(job.agents) || !job.agents.every(isMapping)) return made;
+  if (models.length === 0 || !Array.isArray(job.agents) || !job.agents.every(isTable)) return made;
   job.agents = job.agents.flatMap((entry) => models.map((model) => ({ ...entry, model_name: model })));
   return made;
 }
@@ -108,7 +103,7 @@ function override(job: Mapping, setting: string): Edit[] {
     }
     if (!/^(\d+|[*+])$/.test(part)) {
       const mapping = holder ?? {};
-      if (!isMapping(mapping)) throw misfit(depth, "has no keys.");
+      if (!isTable(mapping)) throw misfit(depth, "has no keys.");
       return {
         ...mapping,
         [part]: set(Object.hasOwn(mapping, part) ? mapping[part] : undefined, [...at, part]),

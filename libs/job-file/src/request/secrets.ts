@@ -24,7 +24,7 @@ const EMBEDDED = /\$\{\w+(:-[^}]*)?\}/g;
 export class JobSecrets {
   readonly variables: Record<string, string> = {};
 
-  constructor(private readonly host: Services["env"]) {}
+  constructor(readonly host: Services["env"]) {}
 
   /** `where` is the key of `env` in the job file. */
   resolve(where: string, key: string, value: string): string {
@@ -42,7 +42,7 @@ export class JobSecrets {
     return resolveVariables({ value }, this.host).value ?? "";
   }
 
-  /** For trials: the same variables, with no secret's value among them. */
+  /** The variables as trials get them, with a template in place of each secret. */
   hide(where: string, env: Variables = {}): Variables {
     return mapValues(env, (key, written) => {
       // It is read where the trial runs, which may be a worker.
@@ -64,7 +64,7 @@ export class JobSecrets {
     });
   }
 
-  /** The same for plain data, such as options. Only a value's secret part is replaced. `owner` starts the variables' names. */
+  /** Hides the secrets in plain data, such as options. Only a value's secret part is replaced. `owner` starts the variables' names. */
   hideIn<T>(where: string, data: T, owner: readonly string[] = []): T {
     return maskSecretsIn(data, (secret, path) => {
       if (!MASKED.test(secret)) return this.#keep([...owner, ...path].join("_"), secret);
@@ -82,7 +82,7 @@ export class JobSecrets {
     return { ...config, options: Object.fromEntries(kinds) as Config["options"] };
   }
 
-  /** For Harbor's files. */
+  /** Masks the secrets among variables, for the files that Harbor reads. */
   mask(env: Variables = {}): Variables {
     return mapValues(env, (key, written) => {
       if (!holdsSecret(key, written)) return written;

@@ -1,7 +1,8 @@
 import { isAbsolute, posix, resolve } from "node:path";
 import { configSchema, type Config } from "@benchgate/config";
 import { valueAt } from "@benchgate/task";
-import { keysOf, parseYaml, type Problem } from "./yaml.js";
+import { keysOf, parseYaml } from "../yaml/parse.js";
+import type { Problem } from "../yaml/problems.js";
 
 const ADAPTERS = ["options", "adapters"];
 

@@ -1,5 +1,5 @@
-import type { Dataset, JobFile } from "./job-file.js";
-import type { Problem } from "./yaml.js";
+import type { Dataset, JobFile } from "./schema.js";
+import type { Problem } from "../yaml/problems.js";
 
 /** By a key's path, in which `*` stands for each entry of a list: what to say if it is not at Harbor's default. */
 type Table = Readonly<Record<string, string>>;
@@ -10,8 +10,8 @@ const GATEWAY =
 const HUB = "Harbor's hub cannot be read. Fetch it with harbor download, and give its folder as path.";
 const OWN_HARBOR = "Remove it, or run this job with Harbor.";
 
-/** A score could differ without these. */
-const REFUSED: Table = {
+/** The keys that stop a job, since a score could differ if they were ignored. */
+export const REFUSED: Table = {
   install_only: OWN_HARBOR,
   user_agent: OWN_HARBOR,
   source_jobs: OWN_HARBOR,
@@ -40,8 +40,8 @@ const REFUSED: Table = {
 const ALL_LOGS = "every log is kept";
 const CACHED = "tasks from git are kept by commit under BENCHGATE_HOME";
 
-/** These change no score. */
-const IDLE: Table = {
+/** The keys that are ignored with a warning, since they change no score. */
+export const IDLE: Table = {
   debug: "set BENCHGATE_DEBUG=1 for stack traces",
   skip_credential_checks: "a key is looked for when its trial starts",
   plugins: "Harbor ignores it too",
@@ -108,7 +108,7 @@ function datasetProblem(dataset: Dataset): string | undefined {
   return undefined;
 }
 
-/** One for each key that is set and has no effect. */
+/** A warning for each key that is set and has no effect. */
 export function warningsOf(job: JobFile): string[] {
   const idle = listed(job, IDLE);
   if (job.environment?.delete === false)

@@ -1,39 +1,7 @@
-import { homedir } from "node:os";
-import { messageOf, nearMatches, usageError } from "@benchgate/task";
+import { infrastructureError, messageOf, nearMatches, parseJson, usageError } from "@benchgate/task";
 import { z } from "zod";
 
-// Where a job's tasks come from, in Harbor's spellings.
-
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=\/|$)/, homedir);
-}
-
-export interface Repo {
-  url: string;
-  ref: string;
-  /** From a web address that ends in `/tree/REF/FOLDER`. */
-  folder?: string;
-}
-
-/** Reads a git URL, `host/org/name` or GitHub's `org/name`, each with `@REF` or `/tree/REF/FOLDER` if needed. */
-export function parseRepo(given: string): Repo {
-  // An @ before the path's first slash belongs to the login.
-  const [, base = given.trim(), pinned] =
-    /^((?:\w+:\/\/|(?!\w+:\/\/))[^/]*\/.*?)@([^@:]+)$/.exec(given.trim()) ?? [];
-  const [, address = base, branch, folder] =
-    /^((?!file:|\/).+?\/.+?)(?:\/-)?\/tree\/([^/]+)(?:\/(.+))?$/.exec(base) ?? [];
-  if (pinned && branch)
-    throw usageError("bad-config", `A data set's repo names two refs, ${branch} and ${pinned}. Keep one.`);
-  const ref = pinned ?? branch ?? "HEAD";
-  if (/^[^/]+:|^\//.test(address)) return { url: address, ref, folder };
-  if (/^[\w-]+(\.[\w-]+)+\/./.test(address)) return { url: `https://${address}`, ref, folder };
-  if (/^[\w-]+\/[\w.-]+$/.test(address))
-    return { url: `https://github.com/${address.replace(/\.git$/, "")}.git`, ref, folder };
-  throw usageError(
-    "bad-config",
-    `The repo ${given} is no git URL, and not GitHub's org/name. For a folder, use path alone.`,
-  );
-}
+const FETCH_TIMEOUT_MS = 120_000;
 
 const registrySchema = z.array(
   z.object({
@@ -49,7 +17,10 @@ const registrySchema = z.array(
     metrics: z.array(z.object({ type: z.string().default("mean") })).default([]),
   }),
 );
-export type RegistryEntry = z.infer<typeof registrySchema>[number];
+type RegistryEntry = z.infer<typeof registrySchema>[number];
+
+/** A task in a git repository, or in a folder of this machine if it has no `git_url`. */
+export type ListedTask = RegistryEntry["tasks"][number];
 
 /** A data set of Harbor's `registry.json`. Without a version: `head`, or else the highest. */
 export function findInRegistry(
@@ -90,7 +61,7 @@ function newerFirst(a: string, b: string): number {
 
 function readRegistry(text: string, file: string): RegistryEntry[] {
   try {
-    return registrySchema.parse(JSON.parse(text));
+    return registrySchema.parse(parseJson(text));
   } catch (error) {
     const [issue] = error instanceof z.ZodError ? error.issues : [];
     const cause = issue ? `${issue.path.join(".") || "the file"}: ${issue.message}` : messageOf(error);
@@ -98,5 +69,25 @@ function readRegistry(text: string, file: string): RegistryEntry[] {
       "bad-config",
       `${file} is no registry of Harbor's (${cause}). Give a list of data sets, each with name, version and tasks.`,
     );
+  }
+}
+
+export async function fetchRegistry(url: string, signal: AbortSignal): Promise<string> {
+  const { protocol = "", host = "", username = "" } = URL.canParse(url) ? new URL(url) : {};
+  if (!/^https?:$/.test(protocol) || username)
+    throw usageError(
+      "bad-config",
+      "registry_url must be an http:// or https:// URL with no login. For a file, use registry_path.",
+    );
+  try {
+    const response = await fetch(url, {
+      signal: AbortSignal.any([signal, AbortSignal.timeout(FETCH_TIMEOUT_MS)]),
+    });
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    return await response.text();
+  } catch (error) {
+    signal.throwIfAborted();
+    const message = `Cannot fetch the registry from ${host} (${messageOf(error)}). Check registry_url, or download the file and give registry_path.`;
+    throw infrastructureError("download-failed", message, error);
   }
 }

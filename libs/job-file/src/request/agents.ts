@@ -1,27 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "@benchgate/config";
-import type { Registry, Services } from "@benchgate/registry";
+import type { Registry } from "@benchgate/registry";
 import { chooseAgent } from "@benchgate/runner";
 import { variantsOf, type AgentChoice } from "@benchgate/store";
 import { FREE_AGENTS, usageError, type McpServer, type Variables } from "@benchgate/task";
 import { SET_UP_SEC } from "@benchgate/trial";
-import type { AgentEntry, JobFile } from "./job-file.js";
-import type { JobSecrets } from "./job-secrets.js";
-import { hostsOf, whatIsSet } from "./job-settings.js";
+import type { AgentEntry, JobFile } from "../job/schema.js";
+import type { JobSecrets } from "./secrets.js";
+import { hostsOf, whatIsSet } from "./adjustments.js";
 
 const ENDPOINTS = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OPENAI_BASE_URL"];
 
-interface Surroundings {
-  config: Config;
-  registry: Registry;
-  host: Services["env"];
-  secrets: JobSecrets;
-  warn: (message: string) => void;
-}
-
 interface ReadEntry {
   choice: AgentChoice;
-  /** What may change its score, in Harbor's keys. */
+  /** The entry's settings that may change its score, in Harbor's keys. */
   keys: Record<string, unknown>;
   /** By variable: the credential that it is to use, its own or the host's. */
   credentials: Variables;
@@ -30,50 +22,53 @@ interface ReadEntry {
 /** A job's agents, and the credentials that their entries give in place of the host's. */
 export async function agentsOf(
   job: JobFile,
-  around: Surroundings,
+  config: Config,
+  registry: Registry,
+  secrets: JobSecrets,
+  warn: (message: string) => void,
 ): Promise<{ agents: AgentChoice[]; credentials: Variables }> {
   const entries: ReadEntry[] = [];
   const credentials: Record<string, string> = {};
+  const setUpFactor = job.agent_setup_timeout_multiplier ?? job.timeout_multiplier ?? 1;
   for (const [index, written] of job.agents.entries()) {
-    const entry = await readEntry(written, index, job, around);
-    for (const [name, value] of Object.entries(entry.credentials)) {
-      if ((credentials[name] ??= value) !== value)
+    const where = `agents.${index}`;
+    const name = registry.canonicalName("agents", written.name ?? "oracle");
+    const takesNoModel = Boolean(written.name) && FREE_AGENTS.includes(name);
+    if (written.model_name && takesNoModel)
+      warn(`${where}.model_name has no effect: ${name} calls no model.`);
+    const named = { ...written, name, model_name: takesNoModel ? null : written.model_name };
+    const entry = await readEntry(named, where, setUpFactor, config, registry, secrets);
+    for (const [variable, value] of Object.entries(entry.credentials)) {
+      if ((credentials[variable] ??= value) !== value)
         throw usageError(
           "bad-config",
-          `agents.${index} and an earlier entry need different values of ${name}. Run them as two jobs.`,
+          `${where} and an earlier entry need different values of ${variable}. Run them as two jobs.`,
         );
     }
-    const named = ({ choice, keys }: ReadEntry): unknown => [choice.agent, choice.model, keys];
-    if (entries.some((earlier) => isDeepStrictEqual(named(earlier), named(entry))))
-      around.warn(
-        `agents.${index} repeats an earlier entry, and runs only once. For more attempts, set n_attempts.`,
-      );
+    const identity = ({ choice, keys }: ReadEntry): unknown => [choice.agent, choice.model, keys];
+    if (entries.some((earlier) => isDeepStrictEqual(identity(earlier), identity(entry))))
+      warn(`${where} repeats an earlier entry, and runs only once. For more attempts, set n_attempts.`);
     else entries.push(entry);
   }
   const variants = variantsOf(entries.map(({ choice, keys }) => ({ ...choice, keys })));
   return {
     agents: entries.map(({ choice }, index) => ({ ...choice, ...whatIsSet({ variant: variants[index] }) })),
     credentials: Object.fromEntries(
-      Object.entries(credentials).filter(([name, value]) => value !== around.host[name]),
+      Object.entries(credentials).filter(([name, value]) => value !== secrets.host[name]),
     ),
   };
 }
 
 async function readEntry(
-  entry: AgentEntry,
-  index: number,
-  job: JobFile,
-  around: Surroundings,
+  entry: AgentEntry & { name: string },
+  where: string,
+  setUpFactor: number,
+  config: Config,
+  registry: Registry,
+  secrets: JobSecrets,
 ): Promise<ReadEntry> {
-  const { config, registry, secrets } = around;
-  const where = `agents.${index}`;
-  const name = registry.canonicalName("agents", entry.name ?? "oracle");
-  let { model_name: model } = entry;
-  if (model && entry.name && FREE_AGENTS.includes(name)) {
-    around.warn(`${where}.model_name has no effect: ${name} calls no model.`);
-    model = null;
-  }
-  const written = await withoutIdleNulls(name, entry.kwargs ?? {}, registry);
+  const { name, model_name: model } = entry;
+  const written = await withoutDefaultNulls(name, entry.kwargs ?? {}, registry);
   const configured = config.options.agents[name];
   const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, {
     ...configured,
@@ -82,7 +77,7 @@ async function readEntry(
   const kwargs = secrets.hideIn(`${where}.kwargs`, written);
   const options = { ...secrets.hideIn(`options.agents.${name}`, configured, [name]), ...kwargs };
 
-  const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, around);
+  const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, secrets);
   const env = secrets.hide(`${where}.env`, given);
   const mcpServers = entry.mcp_servers?.map(
     ({ transport, url, command, args, headers, ...rest }, place): McpServer => ({
@@ -106,11 +101,10 @@ async function readEntry(
     mcp_servers: mcpServers,
   });
   const { n_concurrent: limit, concurrency_group: group, override_setup_timeout_sec: setUpSec } = entry;
-  const factor = job.agent_setup_timeout_multiplier ?? job.timeout_multiplier ?? 1;
   const settings = whatIsSet({
     options: Object.keys(kwargs).length > 0 ? options : null,
     env,
-    setUpTimeoutSec: setUpSec || factor !== 1 ? (setUpSec ?? SET_UP_SEC) * factor : null,
+    setUpTimeoutSec: setUpSec || setUpFactor !== 1 ? (setUpSec ?? SET_UP_SEC) * setUpFactor : null,
     concurrency: limit ? { group: group ?? where, limit } : null,
   });
   const adjustments = whatIsSet({
@@ -124,7 +118,7 @@ async function readEntry(
 }
 
 /** In Harbor, a null leaves an option at its default. It stays only for an agent to which it means something. */
-async function withoutIdleNulls(
+async function withoutDefaultNulls(
   name: string,
   kwargs: Record<string, unknown>,
   registry: Registry,
@@ -136,13 +130,14 @@ async function withoutIdleNulls(
   );
 }
 
-/** The model's key and endpoint are the gateway's business, and never enter the sandbox. */
+/** Takes the model's key and endpoint out of an entry's variables: they go to the gateway, never into the sandbox. */
 function takeCredentials(
   written: Variables,
   { needs }: AgentChoice,
   where: string,
-  { host, secrets }: Surroundings,
+  secrets: JobSecrets,
 ): { env: Variables; credentials: Variables } {
+  const { host } = secrets;
   const env: Record<string, string> = {};
   const credentials = Object.fromEntries(
     (needs?.credentials ?? []).flatMap((name) => (host[name] ? [[name, host[name]]] : [])),
