@@ -1,6 +1,7 @@
-import { Feedback, type GateRequest } from "@benchgate/github";
+import { GateProgress } from "@benchgate/gate";
+import type { GateRequest } from "@benchgate/github";
 import { createInstance } from "@benchgate/platform";
-import { Progress } from "@benchgate/report";
+import { codeSpan, Progress } from "@benchgate/report";
 import {
   infrastructureError,
   toFailure,
@@ -10,9 +11,12 @@ import {
 } from "@benchgate/task";
 import { gateEnv, input, listOf, serverOf } from "./inputs.js";
 import type { Job } from "./job.js";
-import { publish, withoutSecrets } from "./publish.js";
-import { SoFar } from "./so-far.js";
-import { clearState, loadState, saveState, type State } from "./state.js";
+import { feedbackOf, publish } from "./publish.js";
+import { withoutSecrets } from "./secrets.js";
+import type { State } from "./state.js";
+
+/** The events after which the comment is edited. */
+const SHOWN_EVENTS = ["notice", "stage-finished", "trial-finished"];
 
 const KILLED: Failure = {
   kind: "unfinished",
@@ -22,47 +26,37 @@ const KILLED: Failure = {
 
 /** Gates what was authorised, and posts how it goes and how it ends. Gives the exit code. */
 export async function gateStep(job: Job, request: GateRequest): Promise<number> {
-  const soFar = new SoFar(request);
-  const state: State = { request, checkId: null, result: soFar.endedBy(KILLED) };
+  const progress = new GateProgress({ runId: "", pr: request.pr, headSha: request.sha, dryRun: false });
+  const state: State = { request, checkId: null, result: progress.endedBy(KILLED) };
   const feedback = feedbackOf(job, state);
-  const remember = (result: GateOutput): void => saveState(job, Object.assign(state, { result }));
+  const remember = (result: GateOutput): void => job.stateFile.save(Object.assign(state, { result }));
   const showProgress = (): void =>
-    feedback.progress(() => {
-      const { result, progress } = soFar.snapshot();
-      return { result: withoutSecrets(job, result), progress };
-    });
+    feedback.progress(() => ({
+      result: withoutSecrets(progress.running(), job.env, job.upstream.token),
+      progress: describe(progress),
+    }));
   const log = new Progress({ write: job.log }, false);
 
   job.log(`Gating pull request ${request.pr} at ${request.sha}.\n`);
-  saveState(job, state);
+  job.stateFile.save(state);
   // If the job is cancelled, cleaning up may take longer than the runner waits.
-  job.signal.addEventListener("abort", () => remember(soFar.endedBy(toFailure(job.signal.reason))));
+  job.signal.addEventListener("abort", () => remember(progress.endedBy(toFailure(job.signal.reason))));
   showProgress();
   const result = await gate(job, request, (event) => {
     log.show(event);
-    if (soFar.add(event)) showProgress();
-    if (event.type === "stage-finished" && !job.signal.aborted) remember(soFar.endedBy(KILLED));
-  }).catch((error: unknown) => soFar.endedBy(toFailure(error)));
+    progress.add(event);
+    if (SHOWN_EVENTS.includes(event.type)) showProgress();
+    if (event.type === "stage-finished" && !job.signal.aborted) remember(progress.endedBy(KILLED));
+  }).catch((error: unknown) => progress.endedBy(toFailure(error)));
   remember(result);
   return publish(job, feedback, result);
 }
 
-/** Posts what a gate step that was killed has left. */
-export async function finishStep(job: Job): Promise<number> {
-  const state = loadState(job);
-  if (!state) return 0;
-  const code = await publish(job, feedbackOf(job, state), state.result);
-  clearState(job);
-  return code;
-}
-
-function feedbackOf(job: Job, state: State): Feedback {
-  return new Feedback(job.github, state.request, {
-    ...job.policy,
-    jobUrl: job.jobUrl,
-    checkId: state.checkId,
-    onCheckRun: (checkId) => saveState(job, Object.assign(state, { checkId })),
-  });
+function describe({ finishedStages: stages, finishedTrials, queuedTrials }: GateProgress): string {
+  const ofStages = stages.length > 0 ? `Stages finished: ${stages.map(codeSpan).join(", ")}.` : "Starting.";
+  return queuedTrials > 0
+    ? `${ofStages} Trials finished: ${finishedTrials.length} of ${queuedTrials}.`
+    : ofStages;
 }
 
 async function gate(job: Job, request: GateRequest, onEvent: EventListener): Promise<GateOutput> {

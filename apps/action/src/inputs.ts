@@ -21,6 +21,16 @@ export function input(env: Env, name: string): string {
   return (env[variable] ?? env[variable.replaceAll("-", "_")] ?? "").trim();
 }
 
+/** A variable that the runner sets in every step. */
+export function required(env: Env, name: string): string {
+  const value = env[name];
+  if (value) return value;
+  throw usageError(
+    "bad-input",
+    `${name} is not set. This program is a step of a GitHub workflow. At a shell, use benchgate gate.`,
+  );
+}
+
 /** The first choice is the default. */
 export function choice<const T extends string>(env: Env, name: string, choices: readonly [T, ...T[]]): T {
   const given = input(env, name).toLowerCase() || choices[0];

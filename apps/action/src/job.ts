@@ -2,14 +2,16 @@ import { appendFile } from "node:fs/promises";
 import { connect, type GitHub, type Policy } from "@benchgate/github";
 import { messageOf, usageError } from "@benchgate/task";
 import type { ActionHost, Env } from "./host.js";
-import { input, policyOf } from "./inputs.js";
+import { input, policyOf, required } from "./inputs.js";
+import { StateFile } from "./state.js";
 
-/** The workflow's job that we are a step of. */
+/** The workflow's job of which the Action is a step. */
 export interface Job extends ActionHost {
   github: GitHub;
   policy: Policy;
   upstream: { url: string; token: string };
   jobUrl: string | undefined;
+  stateFile: StateFile;
 }
 
 export function jobOf(host: ActionHost): Job {
@@ -25,16 +27,8 @@ export function jobOf(host: ActionHost): Job {
     policy: policyOf(env),
     upstream: { url: `${home}.git`, token },
     jobUrl: env.GITHUB_RUN_ID ? `${home}/actions/runs/${env.GITHUB_RUN_ID}` : undefined,
+    stateFile: new StateFile(env.BENCHGATE_ACTION_STATE, warn),
   };
-}
-
-export function required(env: Env, name: string): string {
-  const value = env[name];
-  if (value) return value;
-  throw usageError(
-    "bad-input",
-    `${name} is not set. This program is a step of a GitHub workflow. At a shell, use benchgate gate.`,
-  );
 }
 
 export async function addToSummary({ env, warn }: ActionHost, markdown: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { error, setOutput, warning } from "@actions/core";
 import { infrastructureError, messageOf } from "@benchgate/task";
-import { inert } from "./log.js";
+import { escapeForLog } from "./log.js";
 import { run } from "./run.js";
 
 const controller = new AbortController();
@@ -17,7 +17,7 @@ for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
   });
 }
 process.on("uncaughtException", (cause) => {
-  warning(inert(cause instanceof Error ? (cause.stack ?? cause.message) : String(cause)));
+  warning(escapeForLog(cause instanceof Error ? (cause.stack ?? cause.message) : String(cause)));
   controller.abort(
     infrastructureError("internal", `benchgate crashed: ${messageOf(cause)}. See the job's log.`),
   );
@@ -27,9 +27,9 @@ process.stdout.on("error", () => undefined);
 const code = await run({
   env: process.env,
   signal: controller.signal,
-  log: (text) => process.stdout.write(inert(text)),
-  warn: (message) => warning(inert(message)),
-  error: (message) => error(inert(message)),
+  log: (text) => process.stdout.write(escapeForLog(text)),
+  warn: (message) => warning(escapeForLog(message)),
+  error: (message) => error(escapeForLog(message)),
   setOutput,
 });
 process.stdout.write("", () => process.exit(signalCode ?? code));

@@ -1,23 +1,34 @@
 import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Feedback } from "@benchgate/github";
+import { Feedback } from "@benchgate/github";
 import { codeBlock, gateToMarkdown, gateToText, tally } from "@benchgate/report";
-import { writeJsonAtomic, exitCodeOfGate, exitCodes, type Failure, type GateOutput } from "@benchgate/task";
-import { input } from "./inputs.js";
+import { writeJsonAtomic, exitCodeOfGate, exitCodes, type GateOutput } from "@benchgate/task";
 import { addToSummary, type Job } from "./job.js";
-import { clearState } from "./state.js";
+import { withoutSecrets } from "./secrets.js";
+import type { State } from "./state.js";
 
 /** GitHub takes 1 MiB. */
 const SUMMARY_BYTES = 1_000_000;
 
+/** The comment and check run of the gate in `state`. A new check run's id is saved there. */
+export function feedbackOf({ github, policy, jobUrl, stateFile }: Job, state: State): Feedback {
+  return new Feedback(github, state.request, {
+    command: policy.command,
+    rerun: policy.rerun,
+    jobUrl,
+    checkId: state.checkId,
+    onCheckRun: (checkId) => stateFile.save(Object.assign(state, { checkId })),
+  });
+}
+
 /** Shows a gate's result everywhere, and gives the exit code. */
 export async function publish(job: Job, feedback: Feedback, result: GateOutput): Promise<number> {
-  const shown = withoutSecrets(job, result);
+  const shown = withoutSecrets(result, job.env, job.upstream.token);
   const { problems, retry } = await feedback.conclude(shown);
   const unposted = problems.length > 0 ? `\n### Not posted\n\n${codeBlock(problems.join("\n"))}\n` : "";
   await addToSummary(job, gateToMarkdown(shown, { maxBytes: SUMMARY_BYTES }) + unposted);
-  if (!retry) clearState(job);
+  if (!retry) job.stateFile.clear();
 
   job.log(gateToText(shown, { color: false }));
   if (shown.verdict !== "pass")
@@ -25,31 +36,6 @@ export async function publish(job: Job, feedback: Feedback, result: GateOutput):
   await setOutputs(job, shown);
 
   return Math.max(exitCodeOfGate(result), retry ? exitCodes.infrastructure : 0);
-}
-
-/** The runner hides secrets in its log, but nothing does in a comment. Only messages of ours can hold these. */
-export function withoutSecrets({ env, upstream }: Job, result: GateOutput): GateOutput {
-  const replacing = (name: string, secret: string, before: string, after: string) => {
-    const value = input(env, name).replace(/[^\w-]/g, "\\$&");
-    return (text: string): string =>
-      value ? text.replace(new RegExp(before + value + after, "gi"), secret) : text;
-  };
-  const replacements = [
-    replacing("repo-path", "DEPLOY_REPO_PATH", "(?<![\\w./-])", "(?![\\w-])"),
-    replacing("ssh-user", "DEPLOY_USER", "(?<![\\w./-])", "(?=@)"),
-    replacing("ssh-user", "DEPLOY_USER", "(?<=/home/)", "(?![\\w-])"),
-    replacing("ssh-host", "DEPLOY_HOST", "(?<![\\w./-])", "(?![\\w-])"),
-  ];
-  const hide = (text: string): string =>
-    replacements.reduce((hidden, replace) => replace(hidden), text).replaceAll(upstream.token, "***");
-  const hideIn = (error: Failure | null): Failure | null =>
-    error && { ...error, message: hide(error.message) };
-  return {
-    ...result,
-    error: hideIn(result.error),
-    notices: result.notices.map(hide),
-    tasks: result.tasks.map((task) => ({ ...task, error: hideIn(task.error) })),
-  };
 }
 
 async function setOutputs({ env, setOutput }: Job, result: GateOutput): Promise<void> {

@@ -1,12 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { authorise, gateRequestSchema, hasClosed, parseEvent, type GateRequest } from "@benchgate/github";
 import { codeBlock } from "@benchgate/report";
-import { messageOf, toFailure, usageError, exitCodes } from "@benchgate/task";
-import { finishStep, gateStep } from "./gate-step.js";
-import type { ActionHost } from "./host.js";
-import { choice, input } from "./inputs.js";
-import { addToSummary, jobOf, required, type Job } from "./job.js";
+import { exitCodes, messageOf, parseJson, toFailure, usageError } from "@benchgate/task";
+import type { ActionHost, Env } from "./host.js";
+import { choice, input, required } from "./inputs.js";
+import { addToSummary, jobOf, type Job } from "./job.js";
+import { feedbackOf, publish } from "./publish.js";
 
+/** Runs the step that the input `step` names, and gives the exit code. */
 export async function run(host: ActionHost): Promise<number> {
   try {
     const step = choice(host.env, "step", ["both", "authorise", "authorize", "gate", "finish"]);
@@ -18,7 +19,7 @@ export async function run(host: ActionHost): Promise<number> {
         "bad-input",
         "The input require-sha does nothing with step: gate. Move it to the job with step: authorise.",
       );
-    const request = handedOver(job);
+    const request = requestOfEarlierJob(job);
     if (!(await hasClosed(job.github, request.pr))) return await gateStep(job, request);
     job.log("Nothing to do. The pull request has been closed.\n");
     return 0;
@@ -31,7 +32,7 @@ export async function run(host: ActionHost): Promise<number> {
 }
 
 async function authoriseStep(job: Job, thenGate: boolean): Promise<number> {
-  const event = parseEvent(required(job.env, "GITHUB_EVENT_NAME"), await readEvent(job));
+  const event = parseEvent(required(job.env, "GITHUB_EVENT_NAME"), await readEvent(job.env));
   const decision = await authorise(job.github, event, job.policy);
   if ("ignored" in decision) {
     job.log(`Nothing to do. ${decision.ignored}\n`);
@@ -50,10 +51,24 @@ async function authoriseStep(job: Job, thenGate: boolean): Promise<number> {
   return 0;
 }
 
-async function readEvent({ env }: Job): Promise<unknown> {
+/** Only this step loads the platform. */
+async function gateStep(job: Job, request: GateRequest): Promise<number> {
+  return (await import("./gate-step.js")).gateStep(job, request);
+}
+
+/** Posts what a gate step that was killed has left. */
+async function finishStep(job: Job): Promise<number> {
+  const state = await job.stateFile.load();
+  if (!state) return 0;
+  const code = await publish(job, feedbackOf(job, state), state.result);
+  job.stateFile.clear();
+  return code;
+}
+
+async function readEvent(env: Env): Promise<unknown> {
   const file = required(env, "GITHUB_EVENT_PATH");
   try {
-    return JSON.parse(await readFile(file, "utf8"));
+    return parseJson(await readFile(file, "utf8"));
   } catch (error) {
     throw usageError(
       "bad-event",
@@ -62,7 +77,7 @@ async function readEvent({ env }: Job): Promise<unknown> {
   }
 }
 
-function handedOver({ env, setOutput }: Job): GateRequest {
+function requestOfEarlierJob({ env, setOutput }: Job): GateRequest {
   let request: GateRequest;
   try {
     request = gateRequestSchema.parse(JSON.parse(input(env, "request")));

@@ -1,8 +1,8 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { gateRequestSchema } from "@benchgate/github";
-import { codeOf, gateOutputSchema, messageOf } from "@benchgate/task";
+import { gateOutputSchema, ifExists, messageOf } from "@benchgate/task";
 import { z } from "zod";
-import type { ActionHost } from "./host.js";
 
 const stateSchema = z.object({
   request: gateRequestSchema,
@@ -13,29 +13,30 @@ const stateSchema = z.object({
 /** What is to be posted if this process is killed now. */
 export type State = z.infer<typeof stateSchema>;
 
-// action.yml names a new file for each use of the Action. Its last step posts whatever is left there.
+/** action.yml names a new file for each use of the Action. Its last step posts whatever is left there. */
+export class StateFile {
+  constructor(
+    private readonly path: string | undefined,
+    private readonly warn: (message: string) => void,
+  ) {}
 
-export function saveState({ env, warn }: ActionHost, state: State): void {
-  const file = env.BENCHGATE_ACTION_STATE;
-  if (!file) return;
-  try {
-    // Synchronous, so that saves cannot overtake each other.
-    writeFileSync(`${file}.new`, JSON.stringify(state));
-    renameSync(`${file}.new`, file);
-  } catch (error) {
-    warn(`If this step is killed, its comment will stay unfinished: ${messageOf(error)}`);
+  save(state: State): void {
+    if (!this.path) return;
+    try {
+      // Synchronous, so that saves cannot overtake each other.
+      writeFileSync(`${this.path}.new`, JSON.stringify(state));
+      renameSync(`${this.path}.new`, this.path);
+    } catch (error) {
+      this.warn(`If this step is killed, its comment will stay unfinished: ${messageOf(error)}`);
+    }
   }
-}
 
-export function loadState({ env }: ActionHost): State | undefined {
-  try {
-    return stateSchema.parse(JSON.parse(readFileSync(env.BENCHGATE_ACTION_STATE ?? "", "utf8")));
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
+  async load(): Promise<State | null> {
+    const text = await ifExists(readFile(this.path ?? "", "utf8"));
+    return text === null ? null : stateSchema.parse(JSON.parse(text));
   }
-}
 
-export function clearState({ env }: ActionHost): void {
-  if (env.BENCHGATE_ACTION_STATE) rmSync(env.BENCHGATE_ACTION_STATE, { force: true });
+  clear(): void {
+    if (this.path) rmSync(this.path, { force: true });
+  }
 }

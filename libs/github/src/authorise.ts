@@ -4,7 +4,7 @@ import { findCommand, parseCommand } from "./command.js";
 import { OwnComment } from "./comment.js";
 import type { CommentEvent, GitHubEvent } from "./event.js";
 import { pinCommit } from "./pin.js";
-import { react, type Claim } from "./reactions.js";
+import { react, type Reacted } from "./reactions.js";
 import { failureReply, pasteReply, usageReply } from "./replies.js";
 import type { GateRequest } from "./request.js";
 
@@ -25,7 +25,7 @@ interface Refusal {
   reply: string;
 }
 
-export type Decision = { request: GateRequest } | { ignored: string } | Refusal;
+type Decision = { request: GateRequest } | { ignored: string } | Refusal;
 
 /** Decides whether an event starts a gate, and of which commit. It acknowledges a command, and answers one that it refuses. */
 export async function authorise(github: GitHub, event: GitHubEvent, policy: Policy): Promise<Decision> {
@@ -54,7 +54,7 @@ export async function authorise(github: GitHub, event: GitHubEvent, policy: Poli
   return decision;
 }
 
-/** A gate's job may start long after it was authorised, as when someone runs it again. */
+/** Whether the pull request has closed. A gate's job may start long after it was authorised, as when someone runs it again. */
 export async function hasClosed({ api, repo }: GitHub, pr: number): Promise<boolean> {
   // It was open when it was authorised, so a failed look-up does not refuse.
   const reply = await api.pulls.get({ ...repo, pull_number: pr }).catch(() => null);
@@ -72,9 +72,10 @@ async function decide(github: GitHub, event: CommentEvent, text: string, policy:
   });
   if (pull.state !== "open") return { ignored: "The pull request is closed." };
 
-  const claim = await acknowledge(github, comment.id);
-  if (!claim) return { ignored: "The comment has been deleted." };
-  if (!claim.first && !policy.rerun) return { ignored: "Another delivery of this comment has taken it up." };
+  const reacted = await acknowledge(github, comment.id);
+  if (!reacted) return { ignored: "The comment has been deleted." };
+  if (!reacted.first && !policy.rerun)
+    return { ignored: "Another delivery of this comment has taken it up." };
 
   const { sha: named, options } = parseCommand(text);
   // A deleted fork is null, which the API's description does not say.
@@ -89,7 +90,13 @@ async function decide(github: GitHub, event: CommentEvent, text: string, policy:
   });
   if (doubt === undefined) {
     return {
-      request: { pr, sha, base: pull.base.ref, options, thread: { commentId: comment.id, self: claim.self } },
+      request: {
+        pr,
+        sha,
+        base: pull.base.ref,
+        options,
+        thread: { commentId: comment.id, self: reacted.self },
+      },
     };
   }
   const rest = named === undefined ? text : text.replace(new RegExp(`(^|\\s)${named}(?!\\S)`, "i"), "");
@@ -118,7 +125,7 @@ async function mayCommand(
   }
 }
 
-async function acknowledge(github: GitHub, commentId: number): Promise<Claim | undefined> {
+async function acknowledge(github: GitHub, commentId: number): Promise<Reacted | undefined> {
   try {
     return await react(github, commentId, "eyes");
   } catch (error) {
@@ -130,7 +137,7 @@ async function acknowledge(github: GitHub, commentId: number): Promise<Claim | u
   }
 }
 
-/** A refusal can come before the claim, so it makes one of its own. */
+/** Replies to a refused command. That may be before it is acknowledged, so the reply has its own reaction to tell duplicates apart. */
 async function answer(
   github: GitHub,
   { issue, comment }: CommentEvent,

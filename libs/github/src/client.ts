@@ -24,7 +24,7 @@ export interface GitHub {
 }
 
 /** For a request that must not be sent twice blindly: a failed answer does not say whether it took effect. */
-export const ONCE = { request: { retries: 0 } };
+export const NO_RETRIES = { request: { retries: 0 } };
 
 export function connect({ apiUrl, token, repository, warn }: GitHubOptions): GitHub {
   const [owner = "", repo = ""] = repository.split("/");

@@ -1,4 +1,4 @@
-import { ONCE, statusOf, type GitHub } from "./client.js";
+import { NO_RETRIES, statusOf, type GitHub } from "./client.js";
 import type { Thread } from "./request.js";
 
 /**
@@ -21,7 +21,7 @@ export class OwnComment {
   /** Makes the comment, or edits it. It is made again if someone has deleted it. */
   async write(markdown: string): Promise<void> {
     const body = this.#marker + markdown;
-    await this.#write(body, ONCE).catch((error: unknown) => {
+    await this.#write(body, NO_RETRIES).catch((error: unknown) => {
       if (statusOf(error) !== 404 && statusOf(error) < 500) throw error;
       this.#id = undefined;
       return this.#write(body, {});

@@ -1,11 +1,12 @@
-import { ONCE, statusOf, type GitHub } from "./client.js";
+import { NO_RETRIES, statusOf, type GitHub } from "./client.js";
 import type { Thread } from "./request.js";
 
 type Content = "eyes" | "confused" | "rocket" | "-1";
 
-export interface Claim {
+export interface Reacted {
   /** Whether this call made the reaction. */
   first: boolean;
+  /** The login that the token acts as. */
   self: string | null;
 }
 
@@ -13,10 +14,10 @@ export interface Claim {
  * GitHub makes a user's reaction once, and says whether this request made it. So of many deliveries of a
  * comment exactly one is first, and other users' reactions do not count.
  */
-export async function react({ api, repo }: GitHub, commentId: number, content: Content): Promise<Claim> {
+export async function react({ api, repo }: GitHub, commentId: number, content: Content): Promise<Reacted> {
   const reaction = { ...repo, comment_id: commentId, content };
   try {
-    const { status, data } = await api.reactions.createForIssueComment({ ...reaction, ...ONCE });
+    const { status, data } = await api.reactions.createForIssueComment({ ...reaction, ...NO_RETRIES });
     return { first: status === 201, self: data.user?.login ?? null };
   } catch (error) {
     if (statusOf(error) < 500) throw error;

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { Services } from "@benchgate/registry";
 import { codeOf, decodeText, usageError } from "@benchgate/task";
+import { refusePlugins } from "./calls.js";
 import type { SshOptions } from "./ssh/login.js";
 
 export interface SshFlags {
@@ -39,15 +40,6 @@ export async function sshFromFlags(
       knownHosts: knownHosts === undefined ? pins : await readText(knownHosts, "--known-hosts"),
     },
   };
-}
-
-export function refusePlugins(names: readonly string[]): void {
-  if (names.length === 0) return;
-  throw usageError(
-    "bad-argument",
-    `${names.join(" and ")} cannot be used with --ssh, because plugins are not sent to the server. ` +
-      "Commit it to the base branch and list it under plugins in benchgate.yaml, which the server then loads.",
-  );
 }
 
 async function readText(file: string, flag: string): Promise<string> {

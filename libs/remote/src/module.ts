@@ -1,6 +1,6 @@
 import { construct, tokens } from "@benchgate/registry";
 import { ContainerModule } from "inversify";
-import { DeployClient } from "./client/client.js";
+import { DeployClient } from "./client/deploy-client.js";
 
 export const remoteModule = new ContainerModule(({ bind }) => {
   bind(DeployClient).toResolvedValue(construct(DeployClient), [

@@ -1,16 +1,16 @@
 // Both ends are one build, so the protocol has no versions.
 import type { BenchgateEvent, DoctorOutput, Failure, GateOutput } from "@benchgate/task";
-import type { RemoteCall, RemoteGateCall, Sent } from "./sent.js";
+import type { RemoteCall, RemoteGateCall, SentCall } from "./calls.js";
 
 export type Request =
-  GateRequest | { type: "fetch"; runId: string } | { type: "doctor"; call: Sent<RemoteCall> };
+  GateRequest | { type: "fetch"; runId: string } | { type: "doctor"; call: SentCall<RemoteCall> };
 
 /** Follows the gate `id`, which starts once however often this is sent. */
 export interface GateRequest {
   type: "gate";
   id: string;
-  /** Left out once the client has heard that the gate has started, or wants it stopped. */
-  start?: Sent<RemoteGateCall>;
+  /** Left out once the client knows that the gate has started, or wants it stopped. */
+  start?: SentCall<RemoteGateCall>;
   /** How many bytes of the gate's log the client has. */
   offset: number;
   /** Why the gate is to stop. */
@@ -18,7 +18,7 @@ export interface GateRequest {
 }
 
 /** A line of a gate's log. The last is a result or a failure. */
-export type Logged =
+export type LogLine =
   | { type: "started" }
   | { type: "event"; event: BenchgateEvent }
   | { type: "result"; id: string; output: GateOutput }
@@ -26,7 +26,7 @@ export type Logged =
 
 export type Reply =
   /** `offset` is where the log goes on after this line. */
-  | (Logged & { offset?: number })
+  | (LogLine & { offset?: number })
   | { type: "alive" }
   | { type: "piece"; base64: string }
   | { type: "fetched" }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { Heard } from "./client/heard.js";
+import { RemoteGate } from "./client/remote-gate.js";
 import { sshFromFlags } from "./flags.js";
 import { completeEnvironment, parseEnvironment } from "./server/environment.js";
 
@@ -8,23 +8,29 @@ describe("a result from the server", () => {
   const headSha = "a".repeat(40);
 
   function gateAndResult(options = {}) {
-    const heard = new Heard({ pr: 7, ...options });
-    heard.add({ type: "gate-started", runId: randomUUID(), headSha, baseSha: "b".repeat(40), taskPaths: [] });
-    return { heard, result: { ...heard.failed(null), verdict: "pass" } };
+    const gate = new RemoteGate({ pr: 7, ...options });
+    gate.progress.add({
+      type: "gate-started",
+      runId: randomUUID(),
+      headSha,
+      baseSha: "b".repeat(40),
+      taskPaths: [],
+    });
+    return { gate, result: { ...gate.progress.endedBy(null), verdict: "pass" } };
   }
 
   it("is shown only if its run, pull request and commit are this gate's", () => {
-    const { heard, result } = gateAndResult({ sha: "AAAAAAA" });
-    expect(heard.accept(heard.id, result)).toBe(result);
+    const { gate, result } = gateAndResult({ sha: "AAAAAAA" });
+    expect(gate.accept(gate.id, result)).toBe(result);
     for (const change of [{ runId: randomUUID() }, { pr: 6 }, { headSha: "c".repeat(40) }])
-      expect(() => heard.accept(heard.id, { ...result, ...change })).toThrow("not this gate's");
-    expect(() => heard.accept(randomUUID(), result)).toThrow("not this gate's");
+      expect(() => gate.accept(gate.id, { ...result, ...change })).toThrow("not this gate's");
+    expect(() => gate.accept(randomUUID(), result)).toThrow("not this gate's");
   });
 
   it("is refused if it is of another commit than the pinned one, or passes without having started", () => {
-    const { heard, result } = gateAndResult({ sha: "c".repeat(40) });
-    expect(() => heard.accept(heard.id, result)).toThrow("not this gate's");
-    const silent = new Heard({ pr: 7 });
+    const { gate, result } = gateAndResult({ sha: "c".repeat(40) });
+    expect(() => gate.accept(gate.id, result)).toThrow("not this gate's");
+    const silent = new RemoteGate({ pr: 7 });
     expect(() => silent.accept(silent.id, result)).toThrow("not this gate's");
   });
 });

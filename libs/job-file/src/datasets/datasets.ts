@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import type { Config } from "@benchgate/config";
 import type { GitRunner } from "@benchgate/git-runner";
-import type { Conversion, Converter } from "@benchgate/parity";
+import type { Converter } from "@benchgate/parity";
 import type { Services } from "@benchgate/registry";
 import type { CallControl } from "@benchgate/runner";
 import type { JobRequest } from "@benchgate/store";
@@ -11,6 +11,7 @@ import type { Dataset, JobFile } from "../job/schema.js";
 import { Listings } from "./listings.js";
 import { TaskFilters } from "./task-filters.js";
 
+type Conversion = Awaited<ReturnType<Converter["open"]>>;
 type FoundTask = JobRequest["tasks"][number];
 
 /** Turns a job's data sets and tasks into folders. Those from git or an adapter go under `BENCHGATE_HOME`. */

@@ -9,8 +9,8 @@ export async function answerTo<T>(
   signal: AbortSignal,
   take: (reply: Reply) => Promise<T | undefined> | T | undefined,
 ): Promise<T> {
-  // The server says often enough that it is alive for a few lost beats not to matter.
-  const replies = server.ask({ ...request, beatMs: (server.timeoutSec * 1000) / 5 }, signal);
+  // The server sends five heartbeats in each time-out, so that a few may be lost.
+  const replies = server.ask({ ...request, heartbeatMs: (server.timeoutSec * 1000) / 5 }, signal);
   try {
     for (;;) {
       const reply = (await replies.next()).value as Reply;

@@ -1,13 +1,13 @@
-// What a message that was written for someone at a shell leaves out, when the shell is a non-interactive login.
+// Error messages assume a user at a shell. This advice adds what differs for a server's non-interactive login.
 import type { Services } from "@benchgate/registry";
 import { isSecretName, type GateOutput } from "@benchgate/task";
 import { ENVIRONMENT_FILE, type Variables } from "./environment.js";
 
-const UNSEEN = "A non-interactive login may not read ~/.profile or ~/.bashrc";
+const NO_PROFILE = "A non-interactive login may not read ~/.profile or ~/.bashrc";
 
-export const KEY_ADVICE = `On the server, add model keys to ${ENVIRONMENT_FILE}, as NAME=value. ${UNSEEN}, and the client's keys are never sent.`;
-export const TOOL_ADVICE = `On the server, install it in /usr/local/bin, or add its folder to PATH in ${ENVIRONMENT_FILE}. ${UNSEEN}.`;
-const ENGINE_ADVICE = `On the server, the login must be allowed to use the engine. If that needs DOCKER_HOST, add it to ${ENVIRONMENT_FILE}. ${UNSEEN}.`;
+export const KEY_ADVICE = `On the server, add model keys to ${ENVIRONMENT_FILE}, as NAME=value. ${NO_PROFILE}, and the client's keys are never sent.`;
+export const TOOL_ADVICE = `On the server, install it in /usr/local/bin, or add its folder to PATH in ${ENVIRONMENT_FILE}. ${NO_PROFILE}.`;
+const ENGINE_ADVICE = `On the server, the login must be allowed to use the engine. If that needs DOCKER_HOST, add it to ${ENVIRONMENT_FILE}. ${NO_PROFILE}.`;
 
 const VARIABLE = /\b[A-Z][A-Z\d_]+\b/g;
 

@@ -14,8 +14,8 @@ import {
   type Failure,
   type GateOutput,
 } from "@benchgate/task";
-import type { Logged } from "../protocol.js";
-import { configOf, type RemoteGateCall, type Sent } from "../sent.js";
+import type { LogLine } from "../protocol.js";
+import { sentConfigOf, type RemoteGateCall, type SentCall } from "../calls.js";
 import { adviceOn } from "./advice.js";
 import type { ServerCommands } from "./commands.js";
 import { readEnvironmentFile } from "./environment.js";
@@ -29,7 +29,7 @@ const QUEUE_TIMEOUT_SEC = 6 * 3600;
 export async function runDetached(
   commands: ServerCommands,
   id: string,
-  sent: Sent<RemoteGateCall>,
+  sent: SentCall<RemoteGateCall>,
   signal: AbortSignal,
 ): Promise<void> {
   const { home, locks } = commands.services;
@@ -38,7 +38,7 @@ export async function runDetached(
   await locks.acquire({ path: folder.lock, purpose: `gate ${id}`, timeoutSec: OWN_LOCK_TIMEOUT_SEC });
   const file = createOnce(folder.log);
   if (file === null) return;
-  const log = (logged: Logged): void => appendFileSync(file, `${JSON.stringify(logged)}\n`);
+  const log = (logged: LogLine): void => appendFileSync(file, `${JSON.stringify(logged)}\n`);
   log({ type: "started" });
   try {
     const stopped = AbortSignal.any([signal, await watchForStop(home, id, sent.options)]);
@@ -60,13 +60,13 @@ function createOnce(path: string): number | null {
 
 async function queueAndGate(
   commands: ServerCommands,
-  sent: Sent<RemoteGateCall>,
+  sent: SentCall<RemoteGateCall>,
   signal: AbortSignal,
   onEvent: (event: BenchgateEvent) => void,
 ): Promise<GateOutput> {
   const { home, locks, env } = commands.services;
   const { pr, head = "", repo, upstream, dryRun, lockTimeoutSec = QUEUE_TIMEOUT_SEC } = sent.options;
-  const config = configOf(sent);
+  const config = sentConfigOf(sent);
   const source = (upstream?.url ?? repo ?? "").replace(/(?<=:\/\/)[^/]*@/, "");
   if (!dryRun) {
     await locks.acquire({

@@ -1,6 +1,6 @@
 import type { CallControl } from "@benchgate/runner";
 import type { Diagnosis, DoctorOutput } from "@benchgate/task";
-import { configOf, type RemoteCall, type Sent } from "../sent.js";
+import { sentConfigOf, type RemoteCall, type SentCall } from "../calls.js";
 import { KEY_ADVICE, originsOf, TOOL_ADVICE } from "./advice.js";
 import type { ServerCommands } from "./commands.js";
 import { readEnvironmentFile } from "./environment.js";
@@ -8,12 +8,12 @@ import { readEnvironmentFile } from "./environment.js";
 /** The usual diagnoses, with where to mend each on a server. */
 export async function doctorHere(
   commands: ServerCommands,
-  sent: Sent<RemoteCall>,
-  control: CallControl,
+  sent: SentCall<RemoteCall>,
+  { signal, onEvent }: CallControl,
 ): Promise<DoctorOutput> {
   const { env } = commands.services;
   const file = await readEnvironmentFile();
-  const output = await commands.doctor({ ...sent.options, ...control }, configOf(sent));
+  const output = await commands.doctor({ ...sent.options, signal, onEvent }, sentConfigOf(sent));
   const advised = (diagnosis: Diagnosis): Diagnosis => {
     const { subject, status, message } = diagnosis;
     if (status === "ok") return diagnosis;

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Services } from "@benchgate/registry";
+import { parse as parseEnvironment } from "dotenv";
 
 export const ENVIRONMENT_FILE = "/etc/environment";
 
@@ -11,22 +12,13 @@ const USUAL_PLACES = [
   ...["/snap/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"],
 ];
 
+export { parseEnvironment };
+
 export type Variables = Partial<Record<string, string>>;
 
-/** A file that we may not read gives nothing, as it would to the login. */
+/** Nothing in the file is expanded or run. One that we may not read gives nothing, as it would to the login. */
 export async function readEnvironmentFile(): Promise<Variables> {
   return parseEnvironment(await readFile(ENVIRONMENT_FILE, "utf8").catch(() => ""));
-}
-
-/** `NAME=value` lines, as PAM reads them. Nothing is expanded or run. */
-export function parseEnvironment(text: string): Variables {
-  const lines = text.matchAll(/^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)=(.*)$/gm);
-  return Object.fromEntries(
-    Array.from(lines, ([, name = "", value = ""]) => [
-      name,
-      /^(["'])(.*?)\1\s*(#.*)?$/.exec(value.trim())?.[2] ?? value.replace(/\s#.*/, "").trim(),
-    ]),
-  );
 }
 
 /** The login's variables over the file's, with the usual install places at the end of the PATH. */

@@ -5,12 +5,12 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
 import { infrastructureError, tailOfFile, writeJsonAtomic } from "@benchgate/task";
-import type { GateRequest, Logged, Reply } from "../protocol.js";
+import type { GateRequest, LogLine, Reply } from "../protocol.js";
 import { gateFolder, type GateFolder } from "./gate-folder.js";
 
 const POLL_MS = 100;
-/** Looking at the lock starts a process, so it is done less often. */
-const POLLS_PER_LOOK = 10;
+/** Trying the gate's lock starts a process, so it is done less often than reading the log. */
+const POLLS_PER_LOCK_TRY = 10;
 
 /** The argument that makes `remote.js` run a gate, and not follow one. */
 export const DETACHED = "detached";
@@ -34,11 +34,11 @@ export async function follow(
   let { offset } = request;
   for (let polls = 1; ; polls++) {
     signal.throwIfAborted();
-    // Looked at before the log is read, so that the last lines of a gate that has just ended are not missed.
-    const free = polls % POLLS_PER_LOOK === 0 ? await locks.tryAcquire(folder.lock, "a follower") : null;
+    // The lock is tried before the log is read, so that the last lines of a gate that has just ended are not missed.
+    const free = polls % POLLS_PER_LOCK_TRY === 0 ? await locks.tryAcquire(folder.lock, "a follower") : null;
     await free?.release();
     for (const line of await linesFrom(folder.log, offset)) {
-      const logged = JSON.parse(line) as Logged;
+      const logged = JSON.parse(line) as LogLine;
       offset += Buffer.byteLength(line) + 1;
       await send({ ...logged, offset });
       if (logged.type === "result" || logged.type === "failure") return;

@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { usageError } from "@benchgate/task";
 import { UUID } from "../protocol.js";
 
-/** The files through which a detached gate and its followers meet. */
+/** The files that a detached gate shares with the processes that follow it. */
 export interface GateFolder {
   path: string;
   /** Held while the gate's process lives. */
   lock: string;
-  /** One `Logged` a line. The process that creates it is the one that runs the gate. */
+  /** One `LogLine` a line. The process that creates it is the one that runs the gate. */
   log: string;
   /** Appears, with the reason, when the gate is to stop. */
   stop: string;

@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import type { Services } from "@benchgate/registry";
 import { infrastructureError, toFailure } from "@benchgate/task";
 import type { Reply, Request } from "../protocol.js";
+import { packFolder } from "../ssh/archive.js";
 import { messageLine } from "../ssh/mark.js";
 import type { ServerCommands } from "./commands.js";
 import { runDetached } from "./detached.js";
@@ -11,14 +12,13 @@ import { doctorHere } from "./doctor.js";
 import { completeEnvironment, readEnvironmentFile } from "./environment.js";
 import { DETACHED, follow } from "./follow.js";
 import { checkedId } from "./gate-folder.js";
-import { packFolder } from "../ssh/folders.js";
 
 /** Answers the request on standard input. */
 export async function serveRemote(
   interrupted: AbortSignal,
   open: (env: Services["env"]) => Promise<ServerCommands>,
 ): Promise<void> {
-  const request = (await json(process.stdin)) as Request & { beatMs: number };
+  const request = (await json(process.stdin)) as Request & { heartbeatMs: number };
   // In the process's own variables too, since that is where Node looks for a program to start.
   const env = Object.assign(process.env, completeEnvironment(process.env, await readEnvironmentFile()));
   const cwd = homedir();
@@ -31,7 +31,7 @@ export async function serveRemote(
 
   const gone = new AbortController();
   process.stdout.on("error", () => gone.abort(infrastructureError("interrupted", "The client has gone.")));
-  setInterval(() => void send({ type: "alive" }), request.beatMs);
+  setInterval(() => void send({ type: "alive" }), request.heartbeatMs);
   try {
     await answer(request, commands, AbortSignal.any([interrupted, gone.signal]));
   } catch (error) {

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
-import { infrastructureError } from "@benchgate/task";
+import { infrastructureError, type EventListener } from "@benchgate/task";
 import { z } from "zod";
 import { tarOf } from "./archive.js";
 import { isDrop } from "./failures.js";
@@ -16,6 +16,7 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
 const PATIENCE_IN_TIMEOUTS = 10;
 
+/** What `launchScript` prints if the server has no fit Node, or not this build. */
 const lacksSchema = z.object({
   type: z.literal("lacks"),
   node: z.boolean(),
@@ -34,20 +35,20 @@ export class DeployServer {
     private readonly login: Login,
     private readonly build: Upload,
     private readonly services: Services,
-    private readonly onNotice: (message: string) => void,
+    private readonly onEvent: EventListener,
   ) {}
 
   /** The key is in a file only while `work` runs. */
   static async use<T>(
     options: SshOptions,
     services: Services,
-    onNotice: (message: string) => void,
+    onEvent: EventListener,
     work: (server: DeployServer) => Promise<T>,
   ): Promise<T> {
     const privateDir = await mkdtemp(join(tmpdir(), "benchgate-ssh-"));
     try {
       const login = await prepareLogin(options, services, privateDir);
-      return await work(new DeployServer(login, ownBuild(), services, onNotice));
+      return await work(new DeployServer(login, ownBuild(), services, onEvent));
     } finally {
       await rm(privateDir, { recursive: true, force: true });
     }
@@ -101,7 +102,7 @@ export class DeployServer {
         return await work(() => (outage = undefined));
       } catch (error) {
         if (!this.reached || !isDrop(error)) throw error;
-        if (!outage) this.onNotice(`The connection to ${this.label} dropped. Connecting again.`);
+        if (!outage) this.notice(`The connection to ${this.label} dropped. Connecting again.`);
         outage ??= { since: performance.now(), pauseMs: FIRST_PAUSE_MS };
         if (performance.now() - outage.since > patienceSec * 1000) {
           const message = `The connection was lost, and did not come back in ${patienceSec} s. ${error.message}`;
@@ -114,7 +115,7 @@ export class DeployServer {
   }
 
   private async upload({ name, entries }: Upload, what: string, signal: AbortSignal): Promise<void> {
-    this.onNotice(`Uploading ${what} to ${this.label}.`);
+    this.notice(`Uploading ${what} to ${this.label}.`);
     const all = [...entries, { path: LAST_FILE, text: "" }].map((entry) => ({
       ...entry,
       path: join(name, entry.path),
@@ -122,6 +123,11 @@ export class DeployServer {
     const messages = session(this.login, { script: uploadScript(name), input: () => tarOf(all), signal });
     await messages.next();
     await messages.return(undefined as never);
+  }
+
+  /** These notices are about the connection and not the gate, so they stay out of its result. */
+  private notice(message: string): void {
+    this.onEvent({ type: "notice", message });
   }
 
   private noNode(system: string): Error {

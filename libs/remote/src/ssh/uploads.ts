@@ -56,7 +56,7 @@ export function dependenciesOf(root: string): Entry[] {
 
   function linkDependencies(folder: string, modules: string): void {
     for (const name of dependencyNames(folder)) {
-      // One that is absent is optional, or this copy could not be using it either.
+      // A dependency that is absent is optional, or this copy could not be using it either.
       const manifest = findAbove(folder, join("node_modules", name, "package.json"));
       if (!manifest) continue;
       const path = join(modules, name);
@@ -100,7 +100,7 @@ export async function ownNode(
   signal: AbortSignal,
 ): Promise<Upload | null> {
   if (process.platform !== "linux" || UNAME[process.arch] !== system) return null;
-  // The copy that sandboxes get. Whether it runs is for the server to find out, after the upload.
+  // This is the copy that sandboxes get. The launch script checks after the upload that it runs.
   const folder = await ownRuntime(services, signal);
   return { name: `node-${basename(folder)}`, entries: filesUnder(folder, "") };
 }

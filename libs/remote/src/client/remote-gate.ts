@@ -1,7 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { unpackArchive } from "@benchgate/downloads";
-import type { Services } from "@benchgate/registry";
+import { GateProgress } from "@benchgate/gate";
 import type { CallControl } from "@benchgate/runner";
 import {
   infrastructureError,
@@ -11,52 +12,36 @@ import {
   type BenchgateEvent,
   type GateOutput,
 } from "@benchgate/task";
-import type { GateRequest } from "../protocol.js";
-import { noClone, type RemoteGateCall, type Sent } from "../sent.js";
-import { DeployServer } from "../ssh/deploy-server.js";
-import type { SshOptions } from "../ssh/login.js";
-import { Heard } from "./heard.js";
+import { UUID, type GateRequest } from "../protocol.js";
+import type { RemoteGateCall, SentCall } from "../calls.js";
+import type { DeployServer } from "../ssh/deploy-server.js";
 import { answerTo } from "./replies.js";
 
 const GRACE_IN_TIMEOUTS = 4;
 
-/** Runs a gate on a server. Like one that runs here, it never rejects. */
-export async function gateOnServer(
-  options: RemoteGateCall,
-  toSent: () => Promise<Sent<RemoteGateCall>>,
-  ssh: SshOptions,
-  services: Services,
-  control: CallControl,
-): Promise<GateOutput> {
-  const gate = new RemoteGate(options, services, control);
-  let output: GateOutput;
-  try {
-    if (options.repo === undefined && !options.upstream) throw noClone("is missing");
-    const sent = await toSent();
-    // How the request got there is no remark on the gate, so it stays out of the result.
-    const onNotice = (message: string): void => control.onEvent({ type: "notice", message });
-    output = await DeployServer.use(ssh, services, onNotice, (server) => gate.run(server, sent));
-  } catch (error) {
-    output = gate.heard.failed(toFailure(error));
-  }
-  return gate.store(output);
-}
-
-class RemoteGate {
-  readonly heard: Heard;
+/** The client's end of one gate on a server: it starts the gate, follows its events, and fetches its folder. */
+export class RemoteGate {
+  /** Names the gate in requests, so that one which is sent again starts no second gate. */
+  readonly id = randomUUID();
+  readonly progress: GateProgress;
+  readonly #pr: number | null;
+  readonly #sha: string;
+  /** How many bytes of the gate's log have arrived. */
   #offset = 0;
   /** Whether the server has said how the gate ended. */
   #ended = false;
 
   constructor(
-    options: RemoteGateCall,
-    private readonly services: Services,
+    { pr, sha = "", dryRun = false }: RemoteGateCall,
+    private readonly home: string,
     private readonly control: CallControl,
   ) {
-    this.heard = new Heard(options);
+    this.#pr = pr !== undefined && Number.isSafeInteger(pr) ? pr : null;
+    this.#sha = sha.toLowerCase();
+    this.progress = new GateProgress({ runId: this.id, pr: this.#pr, headSha: null, dryRun });
   }
 
-  async run(server: DeployServer, sent: Sent<RemoteGateCall>): Promise<GateOutput> {
+  async run(server: DeployServer, sent: SentCall<RemoteGateCall>): Promise<GateOutput> {
     const { signal } = this.control;
     const grace = afterGrace(signal, server.timeoutSec * GRACE_IN_TIMEOUTS);
     let output: GateOutput;
@@ -66,13 +51,13 @@ class RemoteGate {
         return this.#follow(server, sent, grace);
       });
     } catch (error) {
-      output = this.heard.failed(toFailure(error));
+      output = this.progress.endedBy(toFailure(error));
       if (!this.#ended) {
         const message = `The gate may still be running on ${server.label}. A newer gate of the same pull request stops it.`;
         if (server.delivered) this.#notice(output, message);
         return output;
       }
-      if (this.heard.runId === undefined) return output;
+      if (!this.progress.started) return output;
     }
     if (output.dryRun) return output;
     await this.#fetch(server, output.runId, grace).catch((error: unknown) => {
@@ -93,12 +78,25 @@ class RemoteGate {
     }
   }
 
-  #follow(server: DeployServer, sent: Sent<RemoteGateCall>, until: AbortSignal): Promise<GateOutput> {
+  /** Refuses any result but this gate's own. */
+  accept(id: string, output: GateOutput): GateOutput {
+    const { runId, pr, headSha, error } = output;
+    const { started } = this.progress;
+    const sameCommit = headSha === null || headSha.startsWith(this.#sha);
+    const sameRun = started ? runId === started.runId && headSha === started.headSha : error !== null;
+    if (id === this.id && UUID.test(runId) && pr === this.#pr && sameCommit && sameRun) return output;
+    throw infrastructureError(
+      "result-foreign",
+      `The server's result is not this gate's: it is of run ${runId}, pull request ${pr ?? "none"} and commit ${headSha ?? "none"}. Run again.`,
+    );
+  }
+
+  #follow(server: DeployServer, sent: SentCall<RemoteGateCall>, until: AbortSignal): Promise<GateOutput> {
     const { signal } = this.control;
     return server.persist((progressed) => {
       const request: GateRequest = {
         type: "gate",
-        id: this.heard.id,
+        id: this.id,
         start: this.#offset === 0 && !signal.aborted ? sent : undefined,
         offset: this.#offset,
         stop: signal.aborted ? toFailure(signal.reason) : undefined,
@@ -108,14 +106,14 @@ class RemoteGate {
         if ("offset" in reply) this.#offset = reply.offset ?? this.#offset;
         if (reply.type === "event") this.#pass(reply.event);
         this.#ended = reply.type === "result" || reply.type === "failure";
-        return reply.type === "result" ? this.heard.accept(reply.id, reply.output) : undefined;
+        return reply.type === "result" ? this.accept(reply.id, reply.output) : undefined;
       });
     }, until);
   }
 
   async #fetch(server: DeployServer, runId: string, signal: AbortSignal): Promise<void> {
     const folder = this.#folderOf(runId);
-    const archive = join(folder, "..", `${this.heard.id}.tar.gz`);
+    const archive = join(folder, "..", `${this.id}.tar.gz`);
     await mkdir(folder, { recursive: true });
     try {
       await server.persist(async () => {
@@ -132,7 +130,9 @@ class RemoteGate {
   }
 
   #pass(event: BenchgateEvent): void {
-    this.heard.add(event);
+    // The run's id becomes the name of a folder here.
+    if (event.type === "gate-started" && !UUID.test(event.runId)) return;
+    this.progress.add(event);
     this.control.onEvent(event);
   }
 
@@ -142,11 +142,11 @@ class RemoteGate {
   }
 
   #folderOf(runId: string): string {
-    return join(this.services.home, "runs", runId);
+    return join(this.home, "runs", runId);
   }
 }
 
-/** Aborts some time after `signal`, so that a cancelled gate can still be stopped and heard out. */
+/** Aborts some time after `signal`, so that a cancelled gate can still be stopped, and its last events read. */
 function afterGrace(signal: AbortSignal, graceSec: number): AbortSignal {
   const controller = new AbortController();
   const message = `Interrupted, and the server did not confirm the stop in ${graceSec} s.`;

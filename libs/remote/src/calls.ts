@@ -3,10 +3,9 @@ import { resolve } from "node:path";
 import type { Config } from "@benchgate/config";
 import { configFromFile, parseConfig } from "@benchgate/job-file";
 import { decodeText, usageError } from "@benchgate/task";
-import { refusePlugins } from "./flags.js";
 import type { SshOptions } from "./ssh/login.js";
 
-/** What we read of a call's options. The others travel to the server as they are. */
+/** What this library reads of a call's options. The others travel to the server as they are. */
 export interface RemoteCall {
   ssh?: SshOptions;
   /** The clone on the server. */
@@ -25,12 +24,15 @@ export interface RemoteGateCall extends RemoteCall {
 }
 
 /** A call as it travels to the server. */
-export interface Sent<Options> {
+export interface SentCall<Options> {
   options: Omit<Options, "config" | "ssh">;
   config?: { name: string; text: string };
 }
 
-export async function toSent<Options extends RemoteCall>(all: Options, cwd: string): Promise<Sent<Options>> {
+export async function toSentCall<Options extends RemoteCall>(
+  all: Options,
+  cwd: string,
+): Promise<SentCall<Options>> {
   if (all.repo?.trim() === "") throw noClone("is empty");
 
   const options = { ...all, ssh: undefined, config: undefined, signal: undefined, onEvent: undefined };
@@ -43,6 +45,15 @@ export async function toSent<Options extends RemoteCall>(all: Options, cwd: stri
   };
 }
 
+export function refusePlugins(names: readonly string[]): void {
+  if (names.length === 0) return;
+  throw usageError(
+    "bad-argument",
+    `${names.join(" and ")} cannot be used with --ssh, because plugins are not sent to the server. ` +
+      "Commit it to the base branch and list it under plugins in benchgate.yaml, which the server then loads.",
+  );
+}
+
 export function noClone(problem: string): Error {
   return usageError(
     "bad-path",
@@ -51,6 +62,6 @@ export function noClone(problem: string): Error {
 }
 
 /** The configuration that came with a call. Its paths name folders of the server, so they have to be absolute. */
-export function configOf({ config }: Sent<unknown>): Config | undefined {
+export function sentConfigOf({ config }: SentCall<unknown>): Config | undefined {
   return config && parseConfig(Buffer.from(config.text), config.name, null);
 }
