@@ -48,7 +48,7 @@ outputs:
     description: pass, fail or error. Empty if no gate ran.
     value: ${{ steps.run.outputs.verdict || steps.finish.outputs.verdict }}
   difficulty-measured:
-    description: true if every paid agent was scored on every task that reached them.
+    description: true if every paid agent was scored on every task that reached them, and the baseline answered.
     value: ${{ steps.run.outputs.difficulty-measured || steps.finish.outputs.difficulty-measured }}
   result-file:
     description: The result, as benchgate gate --json prints it.
