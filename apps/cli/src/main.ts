@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { perform } from "./perform.js";
+import { perform } from "./process/perform.js";
 import { createProgram } from "./program.js";
 
 /** Set by the build. */
@@ -20,7 +20,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error.exitCode === 0 ? 0 : (await import("./libraries.js")).exitCodes.usage;
+  process.exitCode = error.exitCode === 0 ? 0 : (await import("./process/libraries.js")).exitCodes.usage;
   if (error.exitCode !== 0 && process.argv.includes("--json")) {
     const message = error.message.replace(/^error: /, "");
     await perform({ json: true, alreadyTold: true }, ({ libraries }) =>

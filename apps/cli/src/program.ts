@@ -1,5 +1,4 @@
 import { Command } from "commander";
-import { examples, repeated } from "./arguments.js";
 import { addAudit } from "./commands/audit.js";
 import { addCheck } from "./commands/check.js";
 import { addCompletion } from "./commands/completion.js";
@@ -16,8 +15,9 @@ import { addScore } from "./commands/score.js";
 import { addTrust } from "./commands/trust.js";
 import { addView } from "./commands/view.js";
 import { addWorker } from "./commands/worker.js";
-import { withFleetFlags } from "./fleet-flags.js";
-import { withVariableFlags } from "./variable-flags.js";
+import { examples, repeated } from "./flags/arguments.js";
+import { withFleetFlags } from "./flags/fleet.js";
+import { withVariableFlags } from "./flags/variables.js";
 
 /** Every command and flag. It parses nothing yet. */
 export function createProgram(version: string): Command {

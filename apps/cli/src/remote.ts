@@ -1,7 +1,7 @@
 // The entry that `--ssh` runs on the server.
 import { serve } from "@benchgate/platform";
 import { infrastructureError, messageOf } from "@benchgate/task";
-import { Interrupts } from "./interrupts.js";
+import { Interrupts } from "./process/interrupts.js";
 
 const { signal } = new Interrupts({
   signal: (name) => infrastructureError("interrupted", `Interrupted by ${name} on the server.`),

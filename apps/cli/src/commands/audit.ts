@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples, wholeNumber } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
-import { variableOptions, type VariableFlags } from "../variable-flags.js";
+import { examples, wholeNumber } from "../flags/arguments.js";
+import { variableOptions, type VariableFlags } from "../flags/variables.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 
 interface AuditFlags extends CommonFlags, VariableFlags {
   env?: string;

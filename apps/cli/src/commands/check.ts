@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
-import { writeOutput } from "../write-output.js";
+import { examples } from "../flags/arguments.js";
+import { perform, type CommonFlags } from "../process/perform.js";
+import { writeOutput } from "../process/write-output.js";
 
 export function addCheck(program: Command): Command {
   return program

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { examples } from "../arguments.js";
+import { examples } from "../flags/arguments.js";
 
 /** The words that may follow a command, which is named by the words that lead to it. */
 interface Level {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../benchmark-flags.js";
-import { perform } from "../perform.js";
+import { examples } from "../flags/arguments.js";
+import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../flags/benchmark.js";
+import { perform } from "../process/perform.js";
 
 interface ConvertFlags extends BenchmarkFlags {
   list?: boolean;

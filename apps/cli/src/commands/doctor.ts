@@ -1,7 +1,7 @@
 import type { SshFlags } from "@benchgate/remote";
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
+import { examples } from "../flags/arguments.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 import { addSshOptions } from "./gate.js";
 
 interface DoctorFlags extends CommonFlags, SshFlags {

@@ -1,8 +1,8 @@
 import type { SshFlags } from "@benchgate/remote";
 import type { Command } from "commander";
-import { commaList, examples, wholeNumber } from "../arguments.js";
-import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
-import { writeOutput } from "../write-output.js";
+import { commaList, examples, wholeNumber } from "../flags/arguments.js";
+import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
+import { writeOutput } from "../process/write-output.js";
 
 interface GateFlags extends CommonFlags, SshFlags {
   pr?: number;

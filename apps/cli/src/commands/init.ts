@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
+import { examples } from "../flags/arguments.js";
 import type { InitOutput } from "../init/write.js";
-import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
+import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
 
 interface InitFlags extends CommonFlags {
   action?: string;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples, wholeNumber } from "../arguments.js";
-import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../benchmark-flags.js";
-import { perform } from "../perform.js";
+import { examples, wholeNumber } from "../flags/arguments.js";
+import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../flags/benchmark.js";
+import { perform } from "../process/perform.js";
 
 interface ParityFlags extends BenchmarkFlags {
   submission?: string;

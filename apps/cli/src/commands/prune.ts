@@ -1,7 +1,7 @@
 import type { PruneOptions, PruneOutput } from "@benchgate/platform";
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
+import { examples } from "../flags/arguments.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 
 export function addPrune(program: Command): Command {
   return program

@@ -1,8 +1,8 @@
 import { Option, type Command } from "commander";
-import { examples, single, wholeNumber } from "../arguments.js";
-import { loadEnvFile } from "../job-flags.js";
-import { perform, type CommonFlags, type Invocation } from "../perform.js";
-import { variableOptions, type VariableFlags } from "../variable-flags.js";
+import { examples, single, wholeNumber } from "../flags/arguments.js";
+import { loadEnvFile } from "../flags/job.js";
+import { variableOptions, type VariableFlags } from "../flags/variables.js";
+import { perform, type CommonFlags, type Invocation } from "../process/perform.js";
 import { jobEnding } from "./run.js";
 
 interface ResumeFlags extends CommonFlags, VariableFlags {

@@ -1,9 +1,9 @@
 import type { RunOutput } from "@benchgate/platform";
 import type { Command } from "commander";
-import { examples, repeated, single, wholeNumber } from "../arguments.js";
-import { loadEnvFile, overridesOf, withJobFlags } from "../job-flags.js";
-import { perform, type CommonFlags, type Ending, type Invocation } from "../perform.js";
-import { variableOptions, type VariableFlags } from "../variable-flags.js";
+import { examples, repeated, single, wholeNumber } from "../flags/arguments.js";
+import { loadEnvFile, overridesOf, withJobFlags } from "../flags/job.js";
+import { variableOptions, type VariableFlags } from "../flags/variables.js";
+import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
 
 interface RunFlags extends CommonFlags, VariableFlags {
   path?: string;

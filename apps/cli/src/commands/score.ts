@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
-import { variableOptions, type VariableFlags } from "../variable-flags.js";
+import { examples } from "../flags/arguments.js";
+import { variableOptions, type VariableFlags } from "../flags/variables.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 import { jobEnding } from "./run.js";
 
 interface ScoreFlags extends CommonFlags, VariableFlags {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { examples } from "../arguments.js";
-import { perform, type CommonFlags } from "../perform.js";
+import { examples } from "../flags/arguments.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 
 export function addTrust(program: Command): Command {
   return program

@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import type { BenchgateEvent } from "@benchgate/platform";
 import type { Command } from "commander";
-import { examples, repeated, wholeNumber } from "../arguments.js";
-import { withFleetFlags } from "../fleet-flags.js";
-import { SAME_INTERRUPT_MS } from "../interrupts.js";
-import type { CommonFlags } from "../perform.js";
+import { examples, repeated, wholeNumber } from "../flags/arguments.js";
+import { withFleetFlags } from "../flags/fleet.js";
+import { SAME_INTERRUPT_MS } from "../process/interrupts.js";
+import type { CommonFlags } from "../process/perform.js";
 
 interface WorkerFlags extends CommonFlags {
   nConcurrent?: number;
@@ -36,7 +36,7 @@ export function addWorker(program: Command): Command {
 
 /** Unlike other commands, it takes SIGTERM as its regular end. */
 async function work(flags: WorkerFlags): Promise<void> {
-  const libraries = await import("../libraries.js");
+  const libraries = await import("../process/libraries.js");
   const { stdout, stderr } = process;
   const log = (line: string): void =>
     void stderr.write(`${new Date().toISOString()} ${libraries.printable(line)}\n`);

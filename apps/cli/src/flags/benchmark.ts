@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import type { CommonFlags, Invocation } from "../process/perform.js";
 import { repeated, wholeNumber } from "./arguments.js";
-import type { CommonFlags, Invocation } from "./perform.js";
 
 export interface BenchmarkFlags extends CommonFlags {
   source?: string;

@@ -13,4 +13,4 @@ export {
   toFailure,
   usageError,
 } from "@benchgate/task";
-export * from "./init/index.js";
+export * from "../init/index.js";

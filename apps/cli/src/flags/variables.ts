@@ -1,7 +1,7 @@
-import type { VariableOptions } from "@benchgate/platform";
+import type { VariableOptions } from "@benchgate/runner";
 import type { Command } from "commander";
+import type { Invocation } from "../process/perform.js";
 import { repeated } from "./arguments.js";
-import type { Invocation } from "./perform.js";
 
 export interface VariableFlags {
   allowVariable?: string[];

@@ -154,7 +154,10 @@ function sourcesOf({
 
 /** As in Harbor, the file wins over the shell. */
 export async function loadEnvFile(file: string, command: Command): Promise<void> {
-  const [{ decodeText }, { parse }] = await Promise.all([import("./libraries.js"), import("dotenv")]);
+  const [{ decodeText }, { parse }] = await Promise.all([
+    import("../process/libraries.js"),
+    import("dotenv"),
+  ]);
   const bytes = await readFile(file).catch(() =>
     command.error(`error: The file ${file} of --env-file cannot be read. Check the path.`),
   );
