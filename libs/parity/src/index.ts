@@ -1,5 +1,6 @@
 export { Converter, type BenchmarkOptions } from "./convert/converter.js";
 export { matcherOf, select } from "./convert/names.js";
 export { parityModule } from "./module.js";
-export { ParityRunner, type ParitySubject } from "./parity/parity.js";
+export { ParityRunner } from "./parity/parity.js";
+export type { ParitySubject } from "./parity/request.js";
 export { Scorer } from "./score/scorer.js";

@@ -2,7 +2,7 @@ import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { Executor } from "@benchgate/trial";
 import type { ResultCache } from "./cache/result-cache.js";
 import type { CallControl } from "./control.js";
-import type { VariableAccess } from "./job/foreign.js";
+import type { VariableAccess } from "./job/variable-access.js";
 import type { Runs } from "./run/runs.js";
 import type { Fleet } from "./schedule/fleet.js";
 

@@ -3,7 +3,7 @@ import { configSchema, type Config } from "@benchgate/config";
 import { reachSource } from "@benchgate/git-runner";
 import { configForPath, settle } from "@benchgate/job-file";
 import type { SshOptions } from "@benchgate/remote";
-import { tokens, type Services } from "@benchgate/registry";
+import { kinds, tokens, type Services } from "@benchgate/registry";
 import { Jobs, type CallControl } from "@benchgate/runner";
 import { messageOf, SCHEMA_VERSION, resolvePath, type Diagnosis, type DoctorOutput } from "@benchgate/task";
 import type { Container } from "inversify";
@@ -72,7 +72,7 @@ async function diagnose(
       ? { config: sentConfig, repositoryRoot: folder, file: "The file of --config" }
       : await configForPath(folder, options.config, cwd);
     const settled = settle(config, options, registry);
-    for (const kind of ["adapters", "agents", "sandboxes", "verifiers", "checks"] as const) {
+    for (const kind of kinds) {
       for (const [name, own] of Object.entries(settled.options[kind]))
         await registry.checkOptions(kind, name, own);
     }

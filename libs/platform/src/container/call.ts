@@ -17,7 +17,6 @@ import {
 } from "@benchgate/task";
 import type { Container } from "inversify";
 import { childOf } from "./compose.js";
-import { contextOf } from "./context.js";
 
 /** What every call takes. */
 export interface CallOptions {
@@ -48,7 +47,7 @@ export async function withCall<T>(
   const { signal: callers, onEvent = () => undefined, allowVariables, yes, confirmVariables } = options;
   const call = childOf(parent);
   call.bind(variableOptionsToken).toConstantValue({ allowVariables, yes, confirmVariables });
-  if (namesFleet(options)) await bindFleet(call, parent, options);
+  if (namesFleet(options)) await bindFleet(call, options);
   const controller = new AbortController();
   // Every running trial listens to it. On Node 20, undici refuses a signal with no limit at all.
   setMaxListeners(100_000, controller.signal);
@@ -75,19 +74,16 @@ function namesFleet({ temporal, store, fleet }: FleetCallOptions): boolean {
   return [temporal, store, fleet?.namespace, fleet?.taskQueue].some((given) => given !== undefined);
 }
 
-async function bindFleet(
-  call: Container,
-  parent: Container,
-  options: FleetCallOptions & { ssh?: unknown },
-): Promise<void> {
+async function bindFleet(call: Container, options: FleetCallOptions & { ssh?: unknown }): Promise<void> {
   if (options.ssh) {
     const message =
       "--temporal and --ssh do not go together. Start a worker on that server, and leave out --ssh.";
     throw usageError("bad-argument", message);
   }
-  const { addressOf, openFleet } = await import("@benchgate/fleet");
-  const host = contextOf(parent, { signal: new AbortController().signal, onEvent: () => undefined });
-  const fleet = await openFleet(addressOf(options, call.get(tokens.cwd)), host, options.fleet?.leave);
+  const { addressOf, fleetModule, fleetTokens } = await import("@benchgate/fleet");
+  const address = addressOf(options, call.get(tokens.cwd));
+  call.load(fleetModule);
+  const fleet = await call.get(fleetTokens.openFleet)(address, options.fleet?.leave);
   call
     .bind(runnerTokens.fleet)
     .toConstantValue(fleet)

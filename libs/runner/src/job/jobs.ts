@@ -1,7 +1,6 @@
 import { join, relative, sep } from "node:path";
 import type { Registry, Services } from "@benchgate/registry";
 import {
-  type OpenStore,
   LEDGER_FILE,
   holdingJob,
   makeJobDir,
@@ -9,6 +8,7 @@ import {
   requireUnused,
   readManifest,
   writeManifest,
+  type OpenStore,
   type Manifest,
   type JobRequest,
   type Tags,
@@ -25,20 +25,21 @@ import {
 } from "@benchgate/task";
 import { defaultRetry, type Executor, type TrialSpec } from "@benchgate/trial";
 import pLimit from "p-limit";
+import type { CallControl } from "../control.js";
 import { TASKS_READ_AT_ONCE, planTrials, toJobTask, type JobTask } from "../plan/plan.js";
 import { NO_LOCAL_FOR_FOREIGN } from "../run/choose-sandbox.js";
 import type { Run } from "../run/run.js";
 import type { Runs } from "../run/runs.js";
-import type { Fleet } from "../schedule/fleet.js";
-import type { CallControl } from "../control.js";
 import type { Batch } from "../run/trials.js";
+import type { Fleet } from "../schedule/fleet.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
-import { copyRootOf, grantChanges, type VariableAccess, type VariableGrant } from "./foreign.js";
+import { copyRootOf } from "./git-copies.js";
 import { headlinesOf } from "./headlines.js";
 import { outsideChanges, type OutsideReader } from "./outside.js";
 import { requireStandIns, withServerSecrets } from "./stand-ins.js";
 import { JobTags } from "./tags.js";
 import { noteUnfinished } from "./unfinished.js";
+import { grantChanges, type VariableAccess, type VariableGrant } from "./variable-access.js";
 import { versionChanges } from "./versions.js";
 
 /** A later start of a job. */

@@ -2,7 +2,7 @@ import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import type { AgentChoice } from "@benchgate/store";
 import { FREE_AGENTS, usageError } from "@benchgate/task";
-import type { AgentSettings } from "@benchgate/trial";
+import { needsOf, type AgentSettings } from "@benchgate/trial";
 
 /**
  * Reads `name` or `name:model`, where a model's name may hold colons of its own. A wrong name, option or
@@ -26,5 +26,5 @@ export async function chooseAgent(
   }
   if (model !== null && FREE_AGENTS.includes(name))
     throw usageError("bad-argument", `${name} calls no model, so it takes none. Name the agent with -a.`);
-  return { agent: name, model, needs: model === null ? null : (agent.needs?.(model) ?? null) };
+  return { agent: name, model, needs: needsOf(agent, model) ?? null };
 }

@@ -8,9 +8,6 @@ import type { JobTask } from "../plan/plan.js";
 import type { Fleet } from "../schedule/fleet.js";
 import { requireVariables, variablesOfJob } from "./variables.js";
 
-/** Where `BENCHGATE_HOME` keeps one commit's tasks. It is told by its name, so that any home and any stored job counts. */
-const COPY = /^.*?\/tasks\/git-[0-9a-f]{12}-[0-9a-f]{40,64}(?=\/|$)/s;
-
 const MODEL_PROVIDERS =
   "ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|VERTEX|BEDROCK|AZURE|OPENROUTER|LITELLM|LLM|XAI|GROQ|MISTRAL|DEEPSEEK|TOGETHER|FIREWORKS|COHERE|MOONSHOT|DASHSCOPE";
 const MODEL_KEY = new RegExp(`(?=.*(${MODEL_PROVIDERS}))(?=.*(KEY|TOKEN(?![A-Z])|CREDENTIALS|HEADERS))`, "i");
@@ -37,11 +34,6 @@ export interface VariableGrant {
 }
 
 type Job = Pick<JobRequest, "agents" | "adjustments" | "config" | "allowedVariables">;
-
-/** The folder of the copy from git that an absolute path lies in, or null. */
-export function copyRootOf(path: string): string | null {
-  return COPY.exec(path)?.[0] ?? null;
-}
 
 /** Which of the host's variables a job's tasks may read. */
 export class VariableAccess {
