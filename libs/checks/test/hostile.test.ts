@@ -2,27 +2,27 @@ import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { statementsIn } from "../src/python/tokenizer.js";
+import { readPython } from "../src/python/statements.js";
 import { commandsIn } from "../src/shell/commands.js";
-import { tokenize } from "../src/shell/tokenizer.js";
+import { splitScript } from "../src/shell/words.js";
 import { building, lint, placed, taskWith } from "./lint.js";
 import { grading } from "./samples.js";
 
 const PIECES = [..."\"'`$(){}[]<>|&;#\\=\n -a1", "<<A", "\nA\n", "[[", "]]", "sh -c ", "a=", '"""'];
 
 describe("a hostile task", () => {
-  it("cannot make a tokenizer throw, or lose count of lines", () => {
+  it("cannot make a parser throw, or lose count of lines", async () => {
     const texts = fc
       .array(fc.constantFrom(...PIECES), { maxLength: 60, size: "max" })
       .map((pieces) => pieces.join(""));
-    const property = fc.property(texts, (text) => {
+    const property = fc.asyncProperty(texts, async (text) => {
       const lines = [
-        ...commandsIn(tokenize(text), "a"),
-        ...statementsIn(text).flatMap(({ tokens }) => tokens),
+        ...(await commandsIn(await splitScript(text), "a")),
+        ...(await readPython(text)).statements.flatMap((each) => [each, ...each.strings]),
       ];
       return lines.every(({ line }) => line >= 1 && line <= text.split("\n").length);
     });
-    fc.assert(property, { seed: 6, numRuns: 2000 });
+    await fc.assert(property, { seed: 6, numRuns: 2000 });
   });
 
   // At this size, quadratic work or deep recursion ends in the test's time limit or in an exception.

@@ -5,7 +5,7 @@ import { filesOf } from "../files.js";
 import { shared } from "../shared.js";
 import { commandsIn, fill, operandsOf, type Command, type Variables } from "../shell/commands.js";
 import { follower, setUpCommandsOf, solveCommandsOf, testCommandsOf } from "../shell/scripts.js";
-import { tokenize, type Words } from "../shell/tokenizer.js";
+import { splitScript, type Words } from "../shell/words.js";
 import { isStep } from "../steps.js";
 import { pathFrom } from "../text.js";
 
@@ -62,7 +62,9 @@ export const buildOf = shared(async (reading): Promise<Build> => {
       steps.push(copyOf(instruction, pathsOf(instruction).map(filled), stage.workdir));
     } else if (keyword === "RUN") {
       let cwd = stage.workdir;
-      for (const command of await follow(commandsIn(wordsOf(instruction), DOCKERFILE, variables))) {
+      for (const command of await follow(
+        await commandsIn(await wordsOf(instruction), DOCKERFILE, variables),
+      )) {
         if (command.name === "cd") cwd = pathFrom(cwd, operandsOf(command.args)[0] ?? "/root");
         steps.push({ kind: "run", command, cwd });
       }
@@ -85,12 +87,12 @@ function copyOf({ flags, line }: Instruction, paths: readonly string[], workdir:
   };
 }
 
-function wordsOf({ json, rest, heredocs, line, lastLine }: Instruction): Words[] {
+async function wordsOf({ json, rest, heredocs, line, lastLine }: Instruction): Promise<Words[]> {
   if (json) return [{ words: json, redirects: [], line, end: "" }];
   const [first] = heredocs;
-  if (first?.word === rest) return /^#!.*python/.test(first.body) ? [] : tokenize(first.body, first.line);
+  if (first?.word === rest) return /^#!.*python/.test(first.body) ? [] : splitScript(first.body, first.line);
   const bodies = heredocs.map(({ body, name }) => `\n${body}${name}`).join("");
-  return tokenize(rest + bodies, first ? lastLine : line);
+  return splitScript(rest + bodies, first ? lastLine : line);
 }
 
 /** Every shell command of the builds, the steps' set-up, the solution and the tests. */
@@ -100,12 +102,12 @@ export const allCommandsOf = shared(async (reading): Promise<Command[]> => {
   const ofVerifier = (await verifierDockerfilesOf(reading)).flatMap(({ file, text }) =>
     readInstructions(text)
       .instructions.filter(({ keyword }) => keyword === "RUN")
-      .flatMap((each) => commandsIn(wordsOf(each), file)),
+      .map(async (each) => commandsIn(await wordsOf(each), file)),
   );
   const ofSetUp = [...(await setUpCommandsOf(reading)).values()].flat();
   return [
     ...built,
-    ...ofVerifier,
+    ...(await Promise.all(ofVerifier)).flat(),
     ...ofSetUp,
     ...(await solveCommandsOf(reading)),
     ...(await testCommandsOf(reading)),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Module } from "./modules.js";
-import { codeOf, type Statement } from "./tokenizer.js";
+import type { Definition, Statement } from "./statements.js";
 
 const FAILS =
   /^_?(assert|check|verify|validate|expect|compare)|^(raises|raise_for_status|warns|fail|exit|_exit|skip|xfail)$/i;
@@ -9,10 +9,8 @@ const EXISTS = /^(exists|lexists|is_file|isfile|is_dir|isdir|getsize|st_size)$/;
 const LOOKS_FURTHER = /^(==|!=|in|open|read\w*|loads?|returncode|all|any)$/;
 
 /** What a statement can fail on. */
-export function claimOf(statement: Statement): "nothing" | "existence" | "more" {
-  const code = codeOf(statement);
-  const [first] = code;
-  if (first === "def" || first === "import" || first === "from") return "nothing";
+export function claimOf({ code }: Statement): "nothing" | "existence" | "more" {
+  if (code.includes("def") || code.includes("import")) return "nothing";
   const start = code.findIndex((word, index) => canFail(word, code[index + 1]));
   if (start < 0) return "nothing";
   if (ALWAYS_TRUE.test(code.slice(start, start + 8).join(" "))) return "nothing";
@@ -25,40 +23,17 @@ function canFail(word: string, next: string | undefined): boolean {
   return word === "assert" || word === "raise" || word === "check" || (next === "(" && FAILS.test(word));
 }
 
-export interface Definition {
-  file: string;
-  line: number;
-  name: string;
-  /** Its first line too, and the functions within it. */
-  body: Statement[];
-}
-
-/** Functions and methods. */
-function definitionsIn({ file, statements }: Module): Definition[] {
-  const definitions: Definition[] = [];
-  let open: { indent: number; body: Statement[] } | null = null;
-  for (const statement of statements) {
-    const { indent, tokens } = statement;
-    if (open && indent > open.indent) {
-      open.body.push(statement);
-      continue;
-    }
-    const [keyword, name] = tokens[0]?.text === "async" ? tokens.slice(1, 3) : tokens;
-    open = keyword?.text === "def" && name ? { indent, body: [] } : null;
-    if (!open || !name) continue;
-    // Without the keyword and the name, a body on the same line reads as any other statement.
-    open.body.push({ indent, tokens: tokens.slice(tokens.indexOf(name) + 1) });
-    definitions.push({ file, line: name.line, name: name.text, body: open.body });
-  }
-  return definitions;
-}
+type Located = Definition & { file: string };
 
 /** The test functions that assert nothing, themselves or through a helper or a fixture. */
-export function idleTestsIn(modules: readonly Module[]): Definition[] {
-  const definitions = modules.flatMap(definitionsIn);
-  const users = new Map<string, Definition[]>();
+export function idleTestsIn(modules: readonly Module[]): Located[] {
+  const definitions = modules.flatMap(({ file, definitions }) =>
+    definitions.map((each) => ({ ...each, file })),
+  );
+  const users = new Map<string, Located[]>();
   for (const definition of definitions) {
-    for (const word of new Set(definition.body.flatMap(codeOf))) {
+    const words = definition.body.flatMap(({ code }) => code);
+    for (const word of new Set(words.slice(words.indexOf(definition.name) + 1))) {
       const list = users.get(word) ?? [];
       list.push(definition);
       users.set(word, list);

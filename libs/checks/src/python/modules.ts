@@ -2,11 +2,10 @@ import { filesIn, readSources } from "../files.js";
 import { shared } from "../shared.js";
 import { inlineCode } from "../shell/commands.js";
 import { testCommandsOf } from "../shell/scripts.js";
-import { statementsIn, type Statement } from "./tokenizer.js";
+import { readPython, type Python } from "./statements.js";
 
-export interface Module {
+export interface Module extends Python {
   file: string;
-  statements: Statement[];
 }
 
 /** The Python under tests/, and that which test.sh holds. */
@@ -14,8 +13,13 @@ export const testModulesOf = shared(async (reading): Promise<Module[]> => {
   const files = (await filesIn(reading, "tests")).filter((file) => file.endsWith(".py"));
   const inline = (await testCommandsOf(reading)).flatMap((command) => {
     const code = command.name === "python" ? inlineCode(command) : undefined;
-    return code ? [{ file: command.file, statements: statementsIn(code.body, code.line) }] : [];
+    return code ? [{ file: command.file, text: code.body, line: code.line }] : [];
   });
-  const sources = await readSources(reading, files);
-  return [...sources.map(({ file, text }) => ({ file, statements: statementsIn(text) })), ...inline];
+  const sources = (await readSources(reading, files)).map(({ file, text }) => ({ file, text, line: 1 }));
+  return Promise.all(
+    [...sources, ...inline].map(async ({ file, text, line }) => ({
+      file,
+      ...(await readPython(text, line)),
+    })),
+  );
 });

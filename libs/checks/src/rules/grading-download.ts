@@ -1,7 +1,7 @@
 import { defineCheck } from "@benchgate/registry";
 import { brief, checkOf } from "../problems.js";
 import { testModulesOf } from "../python/modules.js";
-import { codeOf, type Statement } from "../python/tokenizer.js";
+import type { Statement } from "../python/statements.js";
 import { operandsOf, type Command } from "../shell/commands.js";
 import { installOf, isLocalPackage } from "../shell/installs.js";
 import { testCommandsOf } from "../shell/scripts.js";
@@ -39,14 +39,8 @@ function shellDownload(command: Command): string | null {
     : `${tool} fetches packages`;
 }
 
-function pythonDownload(statement: Statement): string | null {
-  if (!FETCHES.test(codeOf(statement).join(" "))) return null;
-  const host = outsideHost(
-    statement.tokens
-      .filter(({ kind }) => kind === "string")
-      .slice(0, 1)
-      .map(({ text }) => text),
-  );
+function pythonDownload({ code, strings: [url] }: Statement): string | null {
+  const host = url && FETCHES.test(code.join(" ")) && outsideHost([url.text]);
   return host ? `This line fetches from ${brief(host)}` : null;
 }
 
@@ -57,7 +51,7 @@ export const gradingDownload = defineCheck({
     checkOf("warning", async (reading) => {
       const shell = (await testCommandsOf(reading)).map((each) => ({ ...each, what: shellDownload(each) }));
       const python = (await testModulesOf(reading)).flatMap(({ file, statements }) =>
-        statements.map((each) => ({ file, line: each.tokens[0]?.line ?? 1, what: pythonDownload(each) })),
+        statements.map((each) => ({ file, line: each.line, what: pythonDownload(each) })),
       );
       return [...shell, ...python].flatMap(({ file, line, what }) =>
         what ? [{ file, line, message: `${what} ${FIX}` }] : [],

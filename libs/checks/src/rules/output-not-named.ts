@@ -5,7 +5,6 @@ import { filesIn, instructionOf, isCode, readSources, solutionNamesOf } from "..
 import { buildOf } from "../image/build.js";
 import { brief, checkOf } from "../problems.js";
 import { testModulesOf } from "../python/modules.js";
-import { codeOf } from "../python/tokenizer.js";
 import { shared } from "../shared.js";
 import { testCommandsOf } from "../shell/scripts.js";
 import { eachStep, stepFolderOf, wholeOf } from "../steps.js";
@@ -36,11 +35,9 @@ async function usesOf(reading: TaskReading): Promise<Use[]> {
     ...redirects.map(({ operator, target }) => ({ path: target, file, line, isOwn: operator.includes(">") })),
   ]);
   const python = (await testModulesOf(reading)).flatMap(({ file, statements }) =>
-    statements.flatMap((statement) => {
-      const strings = statement.tokens.filter(({ kind }) => kind === "string");
+    statements.flatMap(({ code, strings }) => {
       const isOwn =
-        codeOf(statement).some((word) => WRITES.test(word)) ||
-        strings.some(({ text }) => /^[wa]b?$/.test(text));
+        code.some((word) => WRITES.test(word)) || strings.some(({ text }) => /^[wa]b?$/.test(text));
       return strings.map(({ text, line }) => ({ path: text, file, line, isOwn }));
     }),
   );

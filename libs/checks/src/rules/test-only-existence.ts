@@ -27,7 +27,7 @@ export const testOnlyExistence = defineCheck({
       "warning",
       eachStep(async (reading) => {
         const claims = (await testModulesOf(reading)).flatMap(({ file, statements }) =>
-          statements.map((each) => ({ file, line: each.tokens[0]?.line ?? 1, claim: claimOf(each) })),
+          statements.map((each) => ({ file, line: each.line, claim: claimOf(each) })),
         );
         const python = claims.find(({ claim }) => claim === "existence");
         const commands = await testCommandsOf(reading);

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { tokenize, type Redirect, type Words } from "./tokenizer.js";
+import { splitScript, type Redirect, type Words } from "./words.js";
 
 /** What a simple command runs, without the keywords, assignments and wrappers before it. */
 export interface Command {
@@ -79,19 +79,21 @@ export function inlineCode({ args, redirects, line }: Command): { body: string; 
 }
 
 /** The commands in order. Those that `sh -c` or a shell's heredoc holds stand in that shell's place. */
-export function commandsIn(
+export async function commandsIn(
   list: readonly Words[],
   file: string,
   variables: Variables = new Map(),
   depth = 0,
-): Command[] {
-  return list.flatMap((words) => {
+): Promise<Command[]> {
+  const lists: Command[][] = [];
+  for (const words of list) {
     const command = commandOf(words, file, variables);
     const inner = SHELL.test(command.name) && depth < MAX_NESTING ? inlineCode(command) : undefined;
-    if (!inner) return [command];
-    const after = { ...command, name: "", words: [], args: [] };
-    return [...commandsIn(tokenize(inner.body, inner.line), file, variables, depth + 1), after];
-  });
+    if (inner)
+      lists.push(await commandsIn(await splitScript(inner.body, inner.line), file, variables, depth + 1));
+    lists.push([inner ? { ...command, name: "", words: [], args: [] } : command]);
+  }
+  return lists.flat();
 }
 
 /** The arguments that are not options. `valued` names the options whose value is the next argument. */

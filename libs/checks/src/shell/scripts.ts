@@ -5,7 +5,7 @@ import { entryOf } from "../scripts.js";
 import { shared } from "../shared.js";
 import { ofTurns, stepFoldersOf, stepsOf } from "../steps.js";
 import { commandsIn, type Command } from "./commands.js";
-import { tokenize } from "./tokenizer.js";
+import { splitScript } from "./words.js";
 
 const MAX_SCRIPTS = 50;
 const MAX_COMMANDS = 20_000;
@@ -42,7 +42,7 @@ export function follower(reading: TaskReading, files: readonly string[]): Follow
 
 async function commandsOfFile(reading: TaskReading, file: string): Promise<Command[]> {
   const text = await textOf(reading, file);
-  return /^#!.{0,100}\b(python|node|perl|ruby)/.test(text) ? [] : commandsIn(tokenize(text), file);
+  return /^#!.{0,100}\b(python|node|perl|ruby)/.test(text) ? [] : commandsIn(await splitScript(text), file);
 }
 
 function commandsFrom(folder: "solution" | "tests"): (reading: TaskReading) => Promise<Command[]> {
