@@ -1,2 +1,2 @@
 export { checksModule } from "./module.js";
-export { checksPlugin } from "./plugin.js";
+export { checksPlugin } from "./rules/index.js";

@@ -1,6 +1,6 @@
 import { tokens } from "@benchgate/registry";
 import { ContainerModule } from "inversify";
-import { checksPlugin } from "./plugin.js";
+import { checksPlugin } from "./rules/index.js";
 
 export const checksModule = new ContainerModule(({ bind }) => {
   bind(tokens.plugin).toConstantValue(checksPlugin);

@@ -10,26 +10,6 @@ export function lineCounter(text: string, firstLine = 1): (offset: number) => nu
   };
 }
 
-/** The line on which a key of a TOML file is set, as far as its spelling tells. */
-export function lineOfKey(toml: string, key: string): number {
-  const isThere = (line: string): boolean => line.split(/[=\]]/, 1)[0]?.replace(/[\s"[]/g, "") === key;
-  return Math.max(1, toml.split("\n").findIndex(isThere) + 1);
-}
-
-/** The line on which one of `[[steps]]` sets a key, or opens its table. */
-export function lineOfStepKey(toml: string, step: number, key: string): number | undefined {
-  let current = -1;
-  const at = toml.split("\n").findIndex((line) => {
-    const name = line.split(/[=\]]/, 1)[0]?.replace(/[\s"]/g, "") ?? "";
-    if (name === "[[steps") current++;
-    return (
-      current === step &&
-      [key, `[steps.${key}`, `[[steps.${key}`].some((each) => `${name}.`.startsWith(`${each}.`))
-    );
-  });
-  return at < 0 ? undefined : at + 1;
-}
-
 const MAX_PATH = 300;
 
 /** The paths and file names that a text may hold, each with its first line. A path's last name counts too. */

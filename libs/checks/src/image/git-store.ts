@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { readTaskFile, type TaskReading } from "@benchgate/task";
 import { filesIn, readSources, textOf } from "../files.js";
@@ -9,10 +8,6 @@ const ID_BYTES = 20;
 /** In a pack's index, the sorted ids follow a header and 256 running counts. */
 const FIRST_ID = 8 + 256 * 4;
 const MAX_INDEX_BYTES = 32 * 1024 * 1024;
-
-export function blobId(bytes: Uint8Array): string {
-  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
-}
 
 /** The git folders under environment/, whatever their names. */
 export async function storesIn(reading: TaskReading): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { TaskReading } from "@benchgate/task";
+import { gitBlobId, type TaskReading } from "@benchgate/task";
 import { filesIn, instructionOf, isTest, readSources, solutionNamesOf, twinsOf } from "../files.js";
 import { brief, type Sorted } from "../problems.js";
 import { shared } from "../shared.js";
@@ -8,7 +8,7 @@ import { solveCommandsOf } from "../shell/scripts.js";
 import { pastOf } from "../steps.js";
 import { isWithin } from "../text.js";
 import { buildOf } from "./build.js";
-import { blobId, firstHeld } from "./git-store.js";
+import { firstHeld } from "./git-store.js";
 import { gitWords, repositoriesOf, type Repository } from "./repositories.js";
 
 const ABOUT_HISTORY =
@@ -49,7 +49,7 @@ async function hiddenBlobsOf(reading: TaskReading, store: string): Promise<Map<s
   const blobs = new Map<string, string>();
   for (const { file, text } of [...(await readSources(reading, files.filter(isHidden))), ...written]) {
     if (isPast(file)) continue;
-    if (text.trim().length >= MIN_TELLING) blobs.set(blobId(Buffer.from(text)), file);
+    if (text.trim().length >= MIN_TELLING) blobs.set(gitBlobId(Buffer.from(text)), file);
     for (const [, id = ""] of text.matchAll(/^index [0-9a-f]{7,40}\.\.(?!0{7}|e69de29)([0-9a-f]{7,40})\b/gm))
       blobs.set(id, file);
   }

@@ -1,8 +1,7 @@
 import { defineCheck } from "@benchgate/registry";
+import { readKeyLines } from "@benchgate/task";
 import { z } from "zod";
-import { textOf } from "../files.js";
 import { checkOf } from "../problems.js";
-import { lineOfKey } from "../text.js";
 
 function valueAt(table: unknown, path: string): unknown {
   const step = (value: unknown, key: string): unknown =>
@@ -28,7 +27,7 @@ export const metadataMissing = defineCheck({
       const { task } = reading;
       const missing = task ? keys.filter((key) => isBlank(valueAt(task.metadata, key))) : [];
       if (missing.length === 0) return [];
-      const line = lineOfKey(await textOf(reading, "task.toml"), "metadata");
+      const line = (await readKeyLines(reading.dir))(["metadata"]) ?? 1;
       return missing.map((key) => ({
         file: "task.toml",
         line,

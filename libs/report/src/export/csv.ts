@@ -1,4 +1,5 @@
 import type { AuditOutput, Comparison, Results, Trial } from "@benchgate/task";
+import { stringify } from "csv-stringify/sync";
 
 type Value = string | number | boolean | null | undefined;
 type Columns<Row> = Readonly<Record<string, (row: Row) => Value>>;
@@ -56,13 +57,19 @@ export function toCsv(results: Results): string {
 }
 
 function table<Row>(columns: Columns<Row>, rows: readonly Row[]): string {
-  const lines = rows.map((row) => Object.values(columns).map((read) => cell(read(row))));
-  return [Object.keys(columns), ...lines].map((cells) => `${cells.join(",")}\r\n`).join("");
+  const records = rows.map((row) => Object.values(columns).map((read) => read(row)));
+  return stringify([Object.keys(columns), ...records], {
+    record_delimiter: "\r\n",
+    // Some spreadsheets split at a semicolon or a tab.
+    quoted_match: /[;\t\r\n]/,
+    cast: { boolean: String, string: withoutFormula },
+  });
 }
 
-/** A spreadsheet runs text that starts like a formula, even in quotes, unless an apostrophe is before it. */
-function cell(value: Value): string {
-  if (typeof value !== "string") return String(value ?? "");
-  const text = /^(?:[\t\r]|\s*[=+\-@])/.test(value) ? `'${value}` : value;
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+/**
+ * A spreadsheet runs text that starts like a formula, even in quotes, unless an apostrophe is before it.
+ * The library's `escape_formulas` misses a formula after a blank.
+ */
+function withoutFormula(text: string): string {
+  return /^(?:[\t\r]|\s*[=+\-@])/.test(text) ? `'${text}` : text;
 }

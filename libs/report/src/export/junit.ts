@@ -1,4 +1,5 @@
 import type { Comparison, Failure, Results, Trial } from "@benchgate/task";
+import { XMLBuilder } from "fast-xml-parser";
 import { fellShort, groupBy } from "../html/data/cells.js";
 import { judgementsOf } from "../html/data/judged.js";
 import { shown } from "../html/data/messages.js";
@@ -7,6 +8,18 @@ import { findingRemark } from "../remarks.js";
 import { agentLabel, count, outcomeOf } from "../words.js";
 
 const TEXT_LENGTH = 16_000;
+
+const builder = new XMLBuilder({
+  format: true,
+  ignoreAttributes: false,
+  attributesGroupName: "$",
+  attributeNamePrefix: "",
+  suppressBooleanAttributes: false,
+  // The builder leaves a line break in an attribute as it is, and a parser reads that as a space.
+  processEntities: false,
+  tagValueProcessor: (_, value) => escape(value),
+  attributeValueProcessor: (_, value) => escape(value).replaceAll("\n", "&#10;"),
+});
 
 interface TestCase {
   suite: string;
@@ -34,11 +47,14 @@ export function toJunit(results: Results): string {
     const ending = { tag: "failure" as const, message: finding.rule };
     cases.push({ suite: "gate", name: finding.file ?? finding.rule, ending, lines: [finding.message] });
   }
-  const suites = [...groupBy(cases, ({ suite }) => suite)].map(
-    ([name, own]) => `  <testsuite${totals(name, own)}>\n${own.map(caseXml).join("")}  </testsuite>\n`,
-  );
-  const root = `<testsuites${totals(results.name, cases)}>\n${suites.join("")}</testsuites>\n`;
-  return `<?xml version="1.0" encoding="UTF-8"?>\n${root}`;
+  const testsuite = [...groupBy(cases, ({ suite }) => suite)].map(([name, own]) => ({
+    $: totals(name, own),
+    testcase: own.map(elementOf),
+  }));
+  return builder.build({
+    "?xml": { $: { version: "1.0", encoding: "UTF-8" } },
+    testsuites: { $: totals(results.name, cases), testsuite },
+  });
 }
 
 function casesOf(results: Results): TestCase[] {
@@ -97,35 +113,28 @@ function errorEnding(error: Failure | null): TestCase["ending"] {
   return { tag: "error", message: error ? `${error.kind}: ${error.message}` : "" };
 }
 
-function caseXml({ suite, name, seconds, ending, lines }: TestCase): string {
-  const text = escape(lines.join("\n"));
-  const body = ending
-    ? `<${ending.tag}${attributes({ message: ending.message })}>${text}</${ending.tag}>`
-    : text && `<system-out>${text}</system-out>`;
-  return `    <testcase${attributes({ classname: suite, name, time: seconds ?? 0 })}>${body}</testcase>\n`;
+function elementOf({ suite, name, seconds = 0, ending, lines }: TestCase): object {
+  const text = lines.join("\n");
+  const $ = { classname: suite, name, time: seconds };
+  if (ending) return { $, [ending.tag]: { $: { message: ending.message }, "#text": text } };
+  return text ? { $, "system-out": text } : { $ };
 }
 
-function totals(name: string, cases: readonly TestCase[]): string {
+function totals(name: string, cases: readonly TestCase[]): object {
   const n = (tag: string): number => cases.filter(({ ending }) => ending?.tag === tag).length;
-  return attributes({
+  return {
     name,
     tests: cases.length,
     failures: n("failure"),
     errors: n("error"),
     skipped: n("skipped"),
     time: cases.reduce((sum, { seconds = 0 }) => sum + seconds, 0).toFixed(3),
-  });
-}
-
-function attributes(values: Record<string, string | number>): string {
-  return Object.entries(values)
-    .map(([name, value]) => ` ${name}="${escape(String(value)).replaceAll("\n", "&#10;")}"`)
-    .join("");
+  };
 }
 
 /** XML has no way to write most control characters, a lone surrogate, U+FFFE or U+FFFF. */
-function escape(text: string): string {
-  return shown(text, TEXT_LENGTH)
+function escape(value: unknown): string {
+  return shown(String(value), TEXT_LENGTH)
     .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, "\uFFFD")
     .replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }

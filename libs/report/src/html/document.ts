@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { PageAssets } from "./assets.js";
-import type { PageData } from "./page-data.js";
+import type { PageData } from "./page/page-data.js";
 
 /** JSON with no `<`, so that nothing in it can end its element or start a comment. */
 export function embed(value: unknown): string {

@@ -8,7 +8,7 @@ import { message } from "./data/messages.js";
 import { parityRows } from "./data/parity.js";
 import { agentRows, heatRows, trialRow } from "./data/trials.js";
 import { toDocument } from "./document.js";
-import type { PageData } from "./page-data.js";
+import type { PageData } from "./page/page-data.js";
 import type { ReadTrialFiles, Results } from "@benchgate/task";
 
 /** The report, and what it warns its reader of. `other` is a job to compare with. */

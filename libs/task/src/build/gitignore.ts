@@ -1,5 +1,7 @@
 import { matchEnds, piecesOf, tokenOf, type Token } from "./wildcards.js";
 
+// The `ignore` package takes seconds over a pattern with a few `**`, and a pull request writes these patterns.
+
 /** One pattern in Git's syntax, without a `!`. True for what it names and all under that. A folder's path ends in `/`. */
 export function gitignoreMatcher(line: string): (path: string) => boolean {
   const pieces = piecesOf(line);

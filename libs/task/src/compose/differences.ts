@@ -1,5 +1,5 @@
 import type { Scalar } from "yaml";
-import { quote } from "../format/keys.js";
+import { quote } from "../values/keys.js";
 import type { Path } from "./document.js";
 import type { Reader } from "./reader.js";
 

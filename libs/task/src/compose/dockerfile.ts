@@ -1,6 +1,6 @@
 import { assignmentsOf, readInstructions, splitLines } from "../build/instructions.js";
 import { taskError } from "../errors.js";
-import type { ServiceBuild } from "./types.js";
+import type { ServiceBuild } from "../model/compose.js";
 
 /**
  * A Dockerfile that needs no options: `args` are its defaults, and it ends with the stage `target`. So every

@@ -1,5 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, type Scalar } from "yaml";
-import { readYaml, YamlFault, type Yaml } from "../format/yaml.js";
+import { YamlFault } from "../values/yaml-fault.js";
+import { readYaml, type Yaml } from "../values/yaml.js";
 
 export type Path = readonly PropertyKey[];
 export type Value = string | null | Value[] | { [key: string]: Value };

@@ -1,11 +1,11 @@
-import type { EnvironmentSettings } from "../task.js";
+import type { EnvironmentSettings } from "../model/task.js";
 import type { ComposeReading } from "./load.js";
 import type { ComposeScope } from "./reader.js";
 import { harborVariables } from "./variables.js";
-import { resolveVariables, templateNames } from "../format/variables.js";
+import { resolveVariables, templateNames } from "../model/variables.js";
 
 export { withBuildOptions } from "./dockerfile.js";
-export type * from "./types.js";
+export type * from "../model/compose.js";
 export { composeRefusals } from "./variables.js";
 
 /**

@@ -1,4 +1,4 @@
-import type { ComposeVariable } from "./types.js";
+import type { ComposeVariable } from "../model/compose.js";
 
 export type Lookup = (name: string, need: ComposeVariable["need"]) => string | undefined;
 

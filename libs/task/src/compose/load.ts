@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { readInside } from "../files/inside.js";
 import { decodeText } from "../files/text.js";
-import { YamlFault } from "../format/yaml.js";
+import { YamlFault } from "../values/yaml-fault.js";
 import { hasErrors, type Finding } from "../results/finding.js";
 import { noteDifference } from "./differences.js";
 import { YamlFile, type Path, type Value } from "./document.js";
@@ -9,7 +9,7 @@ import { interpolate } from "./interpolate.js";
 import { Reader, type ComposeScope } from "./reader.js";
 import { composeSchema, OWN_ONLY, type Written } from "./schema.js";
 import { serviceOf } from "./service.js";
-import type { Compose, ComposeFile, ComposeService } from "./types.js";
+import type { Compose, ComposeFile, ComposeService } from "../model/compose.js";
 
 export interface ComposeReading {
   summary: ComposeFile;

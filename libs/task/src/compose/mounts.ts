@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Path } from "./document.js";
 import type { Reader } from "./reader.js";
 import type { Written, WrittenService } from "./schema.js";
-import type { ServiceMount } from "./types.js";
+import type { ServiceMount } from "../model/compose.js";
 import { mountPoint } from "./values.js";
 import { HOST_LOGS } from "./variables.js";
 

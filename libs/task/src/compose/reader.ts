@@ -2,14 +2,14 @@ import { join, posix, relative, resolve } from "node:path";
 import { codeOf, isBenchgateError } from "../errors.js";
 import type { Entry, SpecialEntry } from "../files/entries.js";
 import { readInside, resolveInside } from "../files/inside.js";
-import { textOf } from "../format/encoding.js";
-import { Findings } from "../format/rules.js";
+import { textOf } from "../findings/encoding.js";
+import { Findings } from "../findings/rules.js";
 import type { Finding } from "../results/finding.js";
-import type { Variables } from "../task.js";
+import type { Variables } from "../model/task.js";
 import type { Path, YamlFile } from "./document.js";
 import { readEnvFile } from "./env-file.js";
 import type { Lookup } from "./interpolate.js";
-import type { ComposeVariable } from "./types.js";
+import type { ComposeVariable } from "../model/compose.js";
 
 export interface ComposeScope {
   /** Harbor's variables and the task's. Undefined is a value that only a run knows. */

@@ -1,10 +1,15 @@
 import { posix } from "node:path";
-import type { Variables } from "../task.js";
+import type { Variables } from "../model/task.js";
 import type { Path } from "./document.js";
 import { mountsOf } from "./mounts.js";
 import type { Reader } from "./reader.js";
 import type { Written, WrittenService } from "./schema.js";
-import type { ComposeService, ContainerSettings, ServiceHealthcheck, ServiceImage } from "./types.js";
+import type {
+  ComposeService,
+  ContainerSettings,
+  ServiceHealthcheck,
+  ServiceImage,
+} from "../model/compose.js";
 import { MAIN_IMAGE } from "./variables.js";
 
 const present = <T extends object>(values: T): T =>

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { readSize } from "../format/typed.js";
+import { readSize } from "../values/typed.js";
 import { splitPair } from "../build/instructions.js";
 
 const SECONDS: Readonly<Record<string, number>> = { ns: 1e-9, us: 1e-6, ms: 1e-3, s: 1, m: 60, h: 3600 };
@@ -93,6 +93,7 @@ export const words = spelled(
   z.array(text, "must be a list, or a line whose quotes are closed"),
 );
 
+/** Unlike a shell, and so unlike `shlex`, Compose drops every backslash within double quotes. */
 function splitWords(line: string): string[] | null {
   if (line.replace(WORD, "").trim() !== "") return null;
   return (line.match(WORD) ?? []).map((word) =>

@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import type { Finding } from "../results/finding.js";
-import type { EnvironmentSettings } from "../task.js";
-import type { ComposeFile } from "./types.js";
+import type { EnvironmentSettings } from "../model/task.js";
+import type { ComposeFile } from "../model/compose.js";
 
 export const MAIN_IMAGE = "benchgate-main";
 /** Stands for the host's side of `/logs`, which Harbor mounts and we do not. */

@@ -3,7 +3,7 @@ import { stringify } from "smol-toml";
 import { describe, expect, it } from "vitest";
 import { FULL_TOML, places, readToml } from "../../test/reading.js";
 import { readConfig } from "./config.js";
-import { Findings } from "./rules.js";
+import { Findings } from "../findings/rules.js";
 import { Places } from "./toml.js";
 
 const inEnvironment = (line) => readToml(`[environment]\n${line}\n`);

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { isSecret, maskSecretsIn } from "../secrets/index.js";
-import { isTable, keyName, quote, type KeyPath, type Report } from "./keys.js";
-import type { Findings } from "./rules.js";
+import { isTable, keyName, quote, type KeyPath } from "../values/keys.js";
+import type { Findings, Report } from "../findings/rules.js";
 import { configSchema, type Config } from "./schema.js";
 import { tidy } from "./tidy.js";
 import { readToml } from "./toml.js";

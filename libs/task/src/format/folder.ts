@@ -3,12 +3,23 @@ import { join } from "node:path";
 import { digestEntries } from "../files/digest.js";
 import { walk, type Entry } from "../files/entries.js";
 import { MAX_TEXT_BYTES, resolveInside, unlessRefused } from "../files/inside.js";
-import type { TaskReading } from "../task.js";
+import { decodeText } from "../files/text.js";
+import type { TaskReading } from "../model/task.js";
 
 /** Whatever is wrong with the task is a finding. It rejects only if the machine fails. */
 export async function readTask(dir: string): Promise<TaskReading> {
   const { readFolder } = await import("./read.js");
   return readFolder(dir);
+}
+
+/** Tells the line on which a task's `task.toml` sets a key or opens a table, as in `["steps", 0, "agent"]`. */
+export async function readKeyLines(
+  dir: string,
+): Promise<(path: readonly (string | number)[]) => number | undefined> {
+  const { Places } = await import("./key-places.js");
+  const text = decodeText((await readTaskFile(dir, "task.toml")) ?? Buffer.alloc(0));
+  const places = new Places(text.replace(/\r\n?/g, "\n"));
+  return (path) => (places.has(path) ? places.lineOf(path) : undefined);
 }
 
 async function entriesOf(dir: string, leftOut: readonly string[] = []): Promise<Entry[]> {

@@ -9,9 +9,9 @@ import { interpolate } from "../compose/interpolate.js";
 import { bytes, duration, words } from "../compose/values.js";
 import { exactText } from "../files/text.js";
 import { readConfig } from "./config.js";
-import { canonicalHost } from "./hosts.js";
-import { Findings } from "./rules.js";
-import { resolveVariables } from "./variables.js";
+import { canonicalHost } from "../network/hosts.js";
+import { Findings } from "../findings/rules.js";
+import { resolveVariables } from "../model/variables.js";
 
 const COMPOSE = "environment/docker-compose.yaml";
 const SERVICES =

@@ -1,5 +1,5 @@
 import type { Layout } from "./layout.js";
-import type { Findings } from "./rules.js";
+import type { Findings } from "../findings/rules.js";
 
 /** Without its leading canary comments. Null if it cannot be read. */
 export async function readInstruction(file: string, layout: Layout, found: Findings): Promise<string | null> {

@@ -4,8 +4,8 @@ import { ignoreRules } from "../build/dockerignore.js";
 import { entryAt, walk } from "../files/entries.js";
 import { readInside, resolveInside, unlessRefused } from "../files/inside.js";
 import { nearMatches } from "../suggest.js";
-import { textOf } from "./encoding.js";
-import type { Findings } from "./rules.js";
+import { textOf } from "../findings/encoding.js";
+import type { Findings } from "../findings/rules.js";
 import { IDLE_FILES, refusal, UNSUPPORTED_FILES } from "./unsupported.js";
 import { HARBORIGNORE, uploadFilter } from "./upload-filter.js";
 

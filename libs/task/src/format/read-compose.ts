@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { readCompose } from "../compose/index.js";
-import type { EnvironmentSettings, SeparateVerifier, Task } from "../task.js";
+import type { EnvironmentSettings, SeparateVerifier, Task } from "../model/task.js";
 import type { Layout } from "./layout.js";
-import type { Findings } from "./rules.js";
+import type { Findings } from "../findings/rules.js";
 
 export const COMPOSE = "docker-compose.yaml";
 

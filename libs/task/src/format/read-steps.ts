@@ -1,8 +1,8 @@
-import type { Step } from "../task.js";
+import type { Step } from "../model/task.js";
 import { readInstruction } from "./instruction.js";
 import type { Layout } from "./layout.js";
 import { COMPOSE } from "./read-compose.js";
-import type { Findings } from "./rules.js";
+import type { Findings } from "../findings/rules.js";
 import type { Config, StepConfig } from "./schema.js";
 import { hasOwnVerifier, stepIsSeparate, stepSettingsOf } from "./settings.js";
 import { stepKey } from "./step-names.js";

@@ -1,12 +1,12 @@
 import { basename, resolve } from "node:path";
 import { hasErrors } from "../results/finding.js";
-import type { TaskReading } from "../task.js";
+import type { TaskReading } from "../model/task.js";
 import { readConfig } from "./config.js";
 import { readInstruction } from "./instruction.js";
 import { Layout } from "./layout.js";
 import { COMPOSE, readComposeFiles } from "./read-compose.js";
 import { readSteps } from "./read-steps.js";
-import { Findings } from "./rules.js";
+import { Findings } from "../findings/rules.js";
 import { hasOwnVerifier, isSeparate, settingsOf, stepIsSeparate } from "./settings.js";
 
 export async function readFolder(path: string): Promise<TaskReading> {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { canonicalHost } from "./hosts.js";
+import { canonicalHost } from "../network/hosts.js";
 import { isStepName, stepKey } from "./step-names.js";
 
 const seconds = z.number().positive("must be over 0");

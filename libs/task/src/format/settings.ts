@@ -6,8 +6,8 @@ import type {
   SeparateVerifier,
   Step,
   Task,
-} from "../task.js";
-import { canonicalHost } from "./hosts.js";
+} from "../model/task.js";
+import { canonicalHost } from "../network/hosts.js";
 import type { Config, NetworkKeys, StepConfig } from "./schema.js";
 
 type Environment = Config["environment"];

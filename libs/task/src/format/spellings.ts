@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { quote, type KeyPath } from "./keys.js";
-import { readBoolean, readChoice, readMegabytes, readNumber } from "./typed.js";
+import { quote, type KeyPath } from "../values/keys.js";
+import { readBoolean, readChoice, readMegabytes, readNumber } from "../values/typed.js";
 
 /** A value in the schema's spelling. `harbor` says what Harbor does with it, where that differs. */
 export interface Respelled {

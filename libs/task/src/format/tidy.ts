@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { nearMatches } from "../suggest.js";
-import { isTable, quote, type KeyPath, type Report } from "./keys.js";
+import { isTable, quote, type KeyPath } from "../values/keys.js";
+import type { Report } from "../findings/rules.js";
 import { configSchema } from "./schema.js";
 import { respell } from "./spellings.js";
-import type { Places } from "./toml.js";
+import type { Places } from "./key-places.js";
 
 type Schema = z.core.$ZodType;
 
@@ -43,7 +44,7 @@ export function tidy(data: unknown, places: Places, report: Report): unknown {
   }
 
   function visitValue(schema: Schema, path: KeyPath, written: unknown): unknown {
-    const { value, harbor, refusal } = respell(schema, path, written, places.typedAt(path) ?? "");
+    const { value, harbor, refusal } = respell(schema, path, written, places.typedAt(path) ?? quote(written));
     // Harbor takes anything under [metadata].
     if (harbor && path[0] !== "metadata")
       report("harbor-differs", path, `is read as ${quote(value)}. ${harbor}`);

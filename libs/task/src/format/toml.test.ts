@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { readConfig } from "./config.js";
-import { Findings } from "./rules.js";
-import { Places } from "./toml.js";
+import { Findings } from "../findings/rules.js";
+import { Places } from "./key-places.js";
 
 const keys = (count) => Array.from({ length: count }, (_, index) => `k${index} = 1\n`).join("");
 

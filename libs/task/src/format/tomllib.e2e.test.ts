@@ -3,8 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { describeWith, harbor, long } from "#test/needs";
-import { textOf } from "./encoding.js";
-import { Findings } from "./rules.js";
+import { textOf } from "../findings/encoding.js";
+import { Findings } from "../findings/rules.js";
 import { readToml } from "./toml.js";
 
 const READS = `

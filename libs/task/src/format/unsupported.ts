@@ -1,4 +1,5 @@
-import { quote, type KeyPath, type Report } from "./keys.js";
+import { quote, type KeyPath } from "../values/keys.js";
+import type { Report } from "../findings/rules.js";
 import type { Config } from "./schema.js";
 import { VERIFIER_TIMEOUT_SEC } from "./settings.js";
 

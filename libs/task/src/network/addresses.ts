@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
-import { canonicalHost } from "../format/hosts.js";
+import { canonicalHost } from "./hosts.js";
 
 /** One line of the network guard's decision. The first whose range holds an address decides. */
 export interface AddressRule {

@@ -1,5 +1,5 @@
 import { infrastructureError, messageOf } from "../errors.js";
-import { canonicalHost, isRange } from "../format/hosts.js";
+import { canonicalHost, isRange } from "./hosts.js";
 
 /** What sandboxes call their host. Only a provider knows the address. */
 export const HOST_NAMES = ["host.docker.internal", "host.containers.internal"];

@@ -1,5 +1,5 @@
 import { REWARD_ROUNDING, type Trial } from "@benchgate/task";
-import type { Cell, Status } from "../page-data.js";
+import type { Cell, Status } from "../page/page-data.js";
 
 export function statusOf({ status, reward }: Pick<Trial, "status" | "reward">): Status {
   if (reward === null) return status === "skipped" ? "skipped" : "error";

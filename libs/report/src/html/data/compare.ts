@@ -1,6 +1,6 @@
 import { REWARD_ROUNDING, type Results, type Trial } from "@benchgate/task";
 import { agentLabel } from "../../words.js";
-import type { Cell, Change, JobComparison } from "../page-data.js";
+import type { Cell, Change, JobComparison } from "../page/page-data.js";
 import { groupBy, meanOf, toCell } from "./cells.js";
 
 const CHANGES: readonly Change[] = ["worse", "better", "unmatched", "same"];

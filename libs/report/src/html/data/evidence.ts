@@ -1,7 +1,7 @@
 import { FREE_AGENTS, type ReadTrialFiles, type Trial, type TrialFiles } from "@benchgate/task";
 import { count } from "../../words.js";
 import { embed } from "../document.js";
-import type { Evidence } from "../page-data.js";
+import type { Evidence } from "../page/page-data.js";
 import { fellShort } from "./cells.js";
 import { shown } from "./messages.js";
 import { readSteps } from "./trajectory.js";

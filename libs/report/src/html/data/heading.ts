@@ -3,7 +3,7 @@ import { configurationName } from "../../configuration.js";
 import { isPlainDryRun, tally } from "../../gate-view.js";
 import { formatCost, formatTokens } from "../../summaries.js";
 import { count, formatDuration } from "../../words.js";
-import type { PageData } from "../page-data.js";
+import type { PageData } from "../page/page-data.js";
 import { toCell } from "./cells.js";
 import { judgementsOf, verdictBadges } from "./judged.js";
 import { failureMessages, findingMessage, message } from "./messages.js";

@@ -1,7 +1,7 @@
 import { describeFinding, type Audit, type GatedTask, type Results } from "@benchgate/task";
 import { changeOf } from "../../gate-view.js";
 import { formatReward } from "../../words.js";
-import type { Badge, JudgedTask } from "../page-data.js";
+import type { Badge, JudgedTask } from "../page/page-data.js";
 import { failureMessages, findingMessage, message, shown } from "./messages.js";
 
 export const verdictBadges: Readonly<Record<GatedTask["verdict"], Badge>> = {

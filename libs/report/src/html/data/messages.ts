@@ -1,7 +1,7 @@
 import { describeFinding, type Failure, type Finding } from "@benchgate/task";
 import { clip } from "../../markdown/escape.js";
 import { printable } from "../../printable.js";
-import type { Message, Tone } from "../page-data.js";
+import type { Message, Tone } from "../page/page-data.js";
 
 const MESSAGE_LENGTH = 4000;
 

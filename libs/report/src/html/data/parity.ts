@@ -1,6 +1,6 @@
 import type { Comparison, ParityOutput } from "@benchgate/task";
 import { formatReward } from "../../words.js";
-import type { Badge, ParityRow } from "../page-data.js";
+import type { Badge, ParityRow } from "../page/page-data.js";
 import { failureMessages, message, shown } from "./messages.js";
 
 const MOST_DIFFERENCES = 500;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Step } from "../page-data.js";
+import type { Step } from "../page/page-data.js";
 import { shown } from "./messages.js";
 
 /** Characters of one trajectory. Its first and last steps are kept. */

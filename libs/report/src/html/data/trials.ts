@@ -2,7 +2,7 @@ import { FREE_AGENTS, summarize, type Summary, type Trial } from "@benchgate/tas
 import { scoredOtherTasks } from "../../ranking.js";
 import { formatCost } from "../../summaries.js";
 import { agentLabel, count, formatReward, testsOf } from "../../words.js";
-import type { AgentRow, Evidence, HeatRow, JudgedTask, TrialRow } from "../page-data.js";
+import type { AgentRow, Evidence, HeatRow, JudgedTask, TrialRow } from "../page/page-data.js";
 import { groupBy, statusOf, toCell } from "./cells.js";
 import { failureMessages, message, shown } from "./messages.js";
 

@@ -1,5 +1,5 @@
 import { formatReward } from "../../words.js";
-import type { AgentRow, PageData } from "../page-data.js";
+import type { AgentRow, PageData } from "./page-data.js";
 import { el, type Child } from "./dom.js";
 import { card, share, table } from "./parts.js";
 

@@ -1,5 +1,5 @@
 import { formatReward } from "../../words.js";
-import type { Badge, Cell, Change, JobComparison } from "../page-data.js";
+import type { Badge, Cell, Change, JobComparison } from "./page-data.js";
 import { el } from "./dom.js";
 import { allows, filtered } from "./filters.js";
 import { cellText } from "./heat-map.js";

@@ -1,4 +1,4 @@
-import type { Status, TrialRow } from "../page-data.js";
+import type { Status, TrialRow } from "./page-data.js";
 import { el } from "./dom.js";
 
 export interface Filter {

@@ -1,5 +1,5 @@
 import { cachedOf, count, formatReward } from "../../words.js";
-import type { Cell, HeatRow, PageData, TrialRow } from "../page-data.js";
+import type { Cell, HeatRow, PageData, TrialRow } from "./page-data.js";
 import { agentName } from "./charts.js";
 import { button, el } from "./dom.js";
 import { filtered, matchesTrial, trialStatuses, type Filter } from "./filters.js";

@@ -1,4 +1,4 @@
-import type { PageData } from "../page-data.js";
+import type { PageData } from "./page-data.js";
 import { costCard, meansCard } from "./charts.js";
 import { comparisonCards } from "./compare.js";
 import { button, el, type Child } from "./dom.js";

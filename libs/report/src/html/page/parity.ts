@@ -1,5 +1,5 @@
 import { count } from "../../words.js";
-import type { ParityRow } from "../page-data.js";
+import type { ParityRow } from "./page-data.js";
 import { el } from "./dom.js";
 import { allows, filtered, selfNamed } from "./filters.js";
 import { badge, card, factList, folded, messageList, paged, table } from "./parts.js";

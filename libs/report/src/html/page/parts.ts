@@ -1,4 +1,4 @@
-import type { Badge, Message } from "../page-data.js";
+import type { Badge, Message } from "./page-data.js";
 import { button, el, type Child } from "./dom.js";
 
 const PAGE_SIZE = 50;

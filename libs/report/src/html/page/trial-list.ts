@@ -1,5 +1,5 @@
 import { formatDuration } from "../../words.js";
-import type { PageData } from "../page-data.js";
+import type { PageData } from "./page-data.js";
 import { button, el } from "./dom.js";
 import { filtered, matchesTrial, trialStatuses } from "./filters.js";
 import { card, paged, table } from "./parts.js";

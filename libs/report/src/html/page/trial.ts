@@ -1,5 +1,5 @@
 import { count, formatDuration, formatReward } from "../../words.js";
-import type { Evidence, Status, Step, Tone, TrialRow } from "../page-data.js";
+import type { Evidence, Status, Step, Tone, TrialRow } from "./page-data.js";
 import { button, el, type Child } from "./dom.js";
 import { badge, factList, folded, messageList } from "./parts.js";
 

@@ -1,5 +1,5 @@
 import type { Finding } from "../results/finding.js";
-import type { Limits, Variables } from "../task.js";
+import type { Limits, Variables } from "./task.js";
 
 /** A variable of the host that a Compose file reads. */
 export interface ComposeVariable {

@@ -1,5 +1,6 @@
 import { codeOf, isBenchgateError } from "../errors.js";
 import type { Finding, Severity } from "../results/finding.js";
+import type { KeyPath } from "../values/keys.js";
 
 /** The rules that reading a task applies. docs/reference/rules.md explains each. */
 export const FORMAT_RULES = {
@@ -26,6 +27,9 @@ export const FORMAT_RULES = {
 } as const satisfies Record<string, Severity>;
 
 export type Rule = keyof typeof FORMAT_RULES;
+
+/** Makes a finding at a key's line. The message follows the key's name. */
+export type Report = (rule: Rule, path: KeyPath, message: string) => void;
 
 const MAX_PER_RULE = 50;
 

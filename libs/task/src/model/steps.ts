@@ -1,4 +1,4 @@
-import type { EnvironmentSettings, Step, Task } from "../task.js";
+import type { EnvironmentSettings, Step, Task } from "./task.js";
 
 /** A step as a task of its own, which is how agents and verifiers see it. */
 export function taskOfStep(task: Task, step: Step): Task {

@@ -1,5 +1,5 @@
-import type { ComposeFile } from "./compose/types.js";
-import type { Finding } from "./results/finding.js";
+import type { ComposeFile } from "./compose.js";
+import type { Finding } from "../results/finding.js";
 
 /** Variables as written: a value may still be a `${VAR}` template. */
 export type Variables = Readonly<Record<string, string>>;

@@ -1,10 +1,5 @@
-import type { Rule } from "./rules.js";
-
 /** Where a value is in `task.toml`, as in `["verifier", "collect", 0, "command"]`. */
 export type KeyPath = readonly (string | number)[];
-
-/** Makes a finding at a key's line. The message follows the key's name. */
-export type Report = (rule: Rule, path: KeyPath, message: string) => void;
 
 /** As in `verifier.collect[0].command`. */
 export function keyName(path: KeyPath): string {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { FORMAT_RULES, readTask } from "@benchgate/task";
 import { describe, expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
-import { createChecks } from "../test/lint.js";
+import { createChecks } from "../../test/lint.js";
 
 const checks = await createChecks();
 
@@ -24,16 +24,15 @@ const building = (body, files = {}) => ({ "environment/Dockerfile": `FROM base\n
 
 describe("the list of rules", () => {
   it("has one registered check for each file", () => {
-    const files = readdirSync(join(import.meta.dirname, "rules")).filter(
-      (file) => !file.endsWith(".test.ts"),
-    );
+    const files = readdirSync(import.meta.dirname).filter((file) => !file.startsWith("index."));
     expect(checks.map(({ name }) => `${name}.ts`).sort()).toEqual(files.sort());
   });
 
   it("has a row in the manual for each rule, with its severity", () => {
-    const manual = readFileSync(join(import.meta.dirname, "../../../docs/reference/rules.md"), "utf8").split(
-      "## Harbor",
-    )[0];
+    const manual = readFileSync(
+      join(import.meta.dirname, "../../../../docs/reference/rules.md"),
+      "utf8",
+    ).split("## Harbor")[0];
     const rows = [...manual.matchAll(/^\| `([\w-]+)` +\| (error|warning) /gm)].map(([, name, severity]) => [
       name,
       severity,

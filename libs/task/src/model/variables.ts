@@ -1,5 +1,5 @@
 import { usageError } from "../errors.js";
-import type { Variables } from "../task.js";
+import type { Variables } from "./task.js";
 
 /** Only a whole value is a template: `Bearer ${TOKEN}` is plain text. */
 function templateOf(value: string): { name: string; fallback: string | undefined } | null {
