@@ -10,7 +10,7 @@ import {
   type Task,
 } from "@benchgate/task";
 import { DOCKERFILE } from "./dockerfile.js";
-import { shared } from "./shared.js";
+import { oncePerTask } from "./once.js";
 
 /** A Dockerfile that only a Compose file names. Paths are relative to the task. */
 export interface ComposeBuild {
@@ -31,15 +31,15 @@ function withCompose(task: Task | null): (EnvironmentSettings & { compose: Compo
 export const composeFilesOf = (task: Task | null): ComposeFile[] =>
   withCompose(task).map(({ compose }) => compose);
 
-/** Those of a task that loads, as far as they can be read without a run's variables. */
-export const composesOf = shared(async ({ dir, task }): Promise<Compose[]> => {
+/** The Compose files of a task that loads, as far as they can be read without a run's variables. */
+export const composesOf = oncePerTask(async ({ dir, task }): Promise<Compose[]> => {
   const readings = withCompose(task).map((environment) =>
     readCompose(dir, environment.compose.file, environment, null),
   );
   return (await Promise.all(readings)).flatMap(({ compose }) => compose ?? []);
 });
 
-export const composeBuildsOf = shared(async (reading): Promise<ComposeBuild[]> => {
+export const composeBuildsOf = oncePerTask(async (reading): Promise<ComposeBuild[]> => {
   const builds = new Map<string, ComposeBuild>();
   for (const { image } of (await composesOf(reading)).flatMap(({ main, sides }) => [main, ...sides])) {
     if (image.kind !== "build" || !("path" in image.dockerfile) || image.dockerfile.path === DOCKERFILE)

@@ -9,12 +9,12 @@ import {
 } from "@benchgate/task";
 import type { TaskReading, UnmatchedSource } from "@benchgate/task";
 import { readSources, type Source } from "./files.js";
-import { shared } from "./shared.js";
+import { oncePerTask } from "./once.js";
 
 export const DOCKERFILE = "environment/Dockerfile";
 
-/** Null if there is none to build, or if reading the task has already refused it or its folder. */
-export const dockerfileOf = shared(async ({ dir, task, findings }): Promise<string | null> => {
+/** The Dockerfile's text. Null if there is none to build, or if reading the task has already refused it or its folder. */
+export const dockerfileOf = oncePerTask(async ({ dir, task, findings }): Promise<string | null> => {
   const isRefused = findings.some(
     ({ severity, file }) => severity === "error" && (file === DOCKERFILE || file === "environment"),
   );
@@ -22,7 +22,7 @@ export const dockerfileOf = shared(async ({ dir, task, findings }): Promise<stri
   return bytes && decodeText(bytes);
 });
 
-/** Those that a separate verifier is built from. */
+/** The Dockerfiles that a separate verifier is built from. */
 export function verifierDockerfilesOf(reading: TaskReading): Promise<Source[]> {
   const files = (reading.task ? turnsOf(reading.task) : []).flatMap(({ verifier: { separate } }) => {
     if (!separate?.bundlesTests || separate.environment.dockerImage) return [];
@@ -31,7 +31,7 @@ export function verifierDockerfilesOf(reading: TaskReading): Promise<Source[]> {
   return readSources(reading, [...new Set(files)]);
 }
 
-export const unmatchedSourcesOf = shared(async (reading): Promise<UnmatchedSource[]> => {
+export const unmatchedSourcesOf = oncePerTask(async (reading): Promise<UnmatchedSource[]> => {
   if ((await dockerfileOf(reading)) === null) return [];
   const { dir, task } = reading;
   // A Compose file may build it in another context, or with arguments.

@@ -8,8 +8,8 @@ import {
   unlessRefused,
   type TaskReading,
 } from "@benchgate/task";
-import { shared } from "./shared.js";
-import { isStep, ofTurns, stepFolderOf, stepFoldersOf, withinStep } from "./steps.js";
+import { oncePerTask } from "./once.js";
+import { isStep, mapSteps, stepFolderOf, stepFoldersOf, withinStep } from "./steps.js";
 import { namesIn } from "./text.js";
 
 export type Folder = "environment" | "solution" | "tests";
@@ -22,11 +22,11 @@ const MAX_LENGTH = 2 * 1024 * 1024;
 export const isCode = (path: string): boolean => CODE.test(path);
 export const isTest = (path: string): boolean => isCode(path) && TEST.test(path);
 
-export const filesOf = shared((reading): Promise<string[]> =>
+export const filesOf = oncePerTask((reading): Promise<string[]> =>
   isStep(reading) ? filesOf(reading.whole) : listTaskFiles(reading.dir),
 );
 
-/** Where the folder is a link, these are the files of the folder that it leads to. A `workdir/` counts as environment. */
+/** A folder's files, or those of the folder that it links to. A `workdir/` counts as environment. */
 export async function filesIn(reading: TaskReading, folder: Folder): Promise<string[]> {
   return [...(await contentsOf(reading))[folder]];
 }
@@ -51,7 +51,7 @@ export async function uploadOf(
   return new Map(layers.flatMap((files) => [...files]));
 }
 
-/** By their paths within it. */
+/** The files of a folder, by their paths within that folder. */
 async function filesUnder(reading: TaskReading, folder: string): Promise<Map<string, string>> {
   const root = await realpath(reading.dir).catch(() => reading.dir);
   const real = await realpath(join(root, folder)).then(
@@ -62,13 +62,13 @@ async function filesUnder(reading: TaskReading, folder: string): Promise<Map<str
   return new Map(files.map((file) => [file.slice(real.length + 1), file]));
 }
 
-const contentsOf = shared(async (reading): Promise<Record<Folder, string[]>> => {
+const contentsOf = oncePerTask(async (reading): Promise<Record<Folder, string[]>> => {
   const steps = new Set<string | undefined>(await stepFoldersOf(reading));
   const isGiven = (file: string): boolean =>
     file.startsWith("environment/") ||
     (steps.has(stepFolderOf(file)) && withinStep(file).startsWith("workdir/"));
   const uploaded = async (folder: "solution" | "tests"): Promise<string[]> => {
-    const uploads = await ofTurns(reading, (turn) => uploadOf(turn, folder));
+    const uploads = await mapSteps(reading, (step) => uploadOf(step, folder));
     return [...new Set(uploads.flatMap((files) => [...files.values()]))];
   };
   return {
@@ -102,8 +102,8 @@ export async function readSources(reading: TaskReading, files: readonly string[]
   return sources;
 }
 
-/** With steps, the text is that of all so far. */
-export const instructionOf = shared(async (reading) => {
+/** The instruction. For a step, it includes those of the steps before it. */
+export const instructionOf = oncePerTask(async (reading) => {
   const steps = await stepFoldersOf(reading);
   const files = steps.length > 0 ? steps.map((step) => `${step}/instruction.md`) : ["instruction.md"];
   const sources = await readSources(reading, files);
@@ -112,7 +112,7 @@ export const instructionOf = shared(async (reading) => {
 });
 
 /** What the solution's code names outside whole-line comments, and where it first does. */
-export const solutionNamesOf = shared(async (reading) => {
+export const solutionNamesOf = oncePerTask(async (reading) => {
   const places = new Map<string, { file: string; line: number }>();
   const code = (await filesIn(reading, "solution")).filter(isCode);
   for (const { file, text } of await readSources(reading, code)) {
@@ -123,27 +123,28 @@ export const solutionNamesOf = shared(async (reading) => {
   return places;
 });
 
-export type Twins = Record<Folder, string[]>;
+export type SameFiles = Record<Folder, string[]>;
 
 /** The sets of files that have the same bytes and lie in more than one of the three folders. */
-export const twinsOf = shared(async (reading): Promise<Twins[]> => {
-  if (isStep(reading)) return (await twinsOf(reading.whole)).map(await narrowerTo(reading)).filter(isSpread);
-  const all: Twins = {
+export const sameFilesOf = oncePerTask(async (reading): Promise<SameFiles[]> => {
+  if (isStep(reading))
+    return (await sameFilesOf(reading.whole)).map(await narrowerTo(reading)).filter(isSpread);
+  const all: SameFiles = {
     environment: await filesIn(reading, "environment"),
     solution: await filesIn(reading, "solution"),
     tests: await filesIn(reading, "tests"),
   };
   const sizeOf = async (file: string): Promise<number | null> =>
     (await unlessRefused(lstat(join(reading.dir, file))))?.size || null;
-  const twins: Twins[][] = [];
+  const groups: SameFiles[][] = [];
   for (const sameSize of await groupBy(all, sizeOf)) {
-    twins.push(await groupBy(sameSize, (file) => unlessRefused(digestFile(join(reading.dir, file)))));
+    groups.push(await groupBy(sameSize, (file) => unlessRefused(digestFile(join(reading.dir, file)))));
   }
-  return twins.flat();
+  return groups.flat();
 });
 
 /** Leaves of a set only the files that a step has. */
-export const narrowerTo = shared(async (reading): Promise<(twins: Twins) => Twins> => {
+export const narrowerTo = oncePerTask(async (reading): Promise<(groups: SameFiles) => SameFiles> => {
   const own = new Set(Object.values(await contentsOf(reading)).flat());
   const kept = (files: string[]): string[] => files.filter((file) => own.has(file));
   return ({ environment, solution, tests }) => ({
@@ -153,10 +154,11 @@ export const narrowerTo = shared(async (reading): Promise<(twins: Twins) => Twin
   });
 });
 
-const isSpread = (group: Twins): boolean => Object.values(group).filter(({ length }) => length).length > 1;
+const isSpread = (group: SameFiles): boolean =>
+  Object.values(group).filter(({ length }) => length).length > 1;
 
-async function groupBy(files: Twins, keyOf: (file: string) => Promise<unknown>): Promise<Twins[]> {
-  const groups = new Map<unknown, Twins>();
+async function groupBy(files: SameFiles, keyOf: (file: string) => Promise<unknown>): Promise<SameFiles[]> {
+  const groups = new Map<unknown, SameFiles>();
   for (const folder of ["environment", "solution", "tests"] as const) {
     for (const file of files[folder]) {
       const key = await keyOf(file);

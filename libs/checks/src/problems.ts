@@ -4,7 +4,7 @@ import { withoutSecrets } from "./secrets.js";
 
 const MAX_PER_RULE = 50;
 
-/** A check whose findings are few, said once, and free of keys. */
+/** A check whose findings are capped in number, without repeats, and with secrets masked. */
 export function checkOf(severity: Severity, run: Check["run"]): Check {
   return {
     severity,
@@ -21,12 +21,12 @@ export function checkOf(severity: Severity, run: Check["run"]): Check {
 }
 
 /** A problem from an analysis that serves several rules. */
-export interface Sorted<Kind> {
+export interface Classified<Kind> {
   kind: Kind;
   problem: Problem;
 }
 
-export function ofKind<Kind>(found: readonly Sorted<Kind>[], kind: Kind): Problem[] {
+export function ofKind<Kind>(found: readonly Classified<Kind>[], kind: Kind): Problem[] {
   return found.filter((each) => each.kind === kind).map(({ problem }) => problem);
 }
 

@@ -1,22 +1,22 @@
 import type { Problem } from "@benchgate/registry";
 import { readTaskFile, type TaskReading } from "@benchgate/task";
 import { layersOf } from "./files.js";
-import { shared } from "./shared.js";
-import { ofTurns } from "./steps.js";
+import { oncePerTask } from "./once.js";
+import { mapSteps } from "./steps.js";
 
 const ENTRIES = { tests: "test.sh", solution: "solve.sh" };
 
 /** The script that a step, or a task with no steps, starts. */
-export async function entryOf(turn: TaskReading, folder: keyof typeof ENTRIES): Promise<string> {
-  const files = (await layersOf(turn, folder)).map((layer) => `${layer}/${ENTRIES[folder]}`);
-  for (const file of files.toReversed()) if (await readTaskFile(turn.dir, file, 1)) return file;
+export async function entryOf(step: TaskReading, folder: keyof typeof ENTRIES): Promise<string> {
+  const files = (await layersOf(step, folder)).map((layer) => `${layer}/${ENTRIES[folder]}`);
+  for (const file of files.toReversed()) if (await readTaskFile(step.dir, file, 1)) return file;
   return `${folder}/${ENTRIES[folder]}`;
 }
 
 /** The scripts that a trial starts by their path. */
-export const entryScriptsOf = shared(async (reading): Promise<Set<string>> => {
-  const pairs = await ofTurns(reading, (turn) =>
-    Promise.all([entryOf(turn, "tests"), entryOf(turn, "solution")]),
+export const entryScriptsOf = oncePerTask(async (reading): Promise<Set<string>> => {
+  const pairs = await mapSteps(reading, (step) =>
+    Promise.all([entryOf(step, "tests"), entryOf(step, "solution")]),
   );
   return new Set(pairs.flat());
 });

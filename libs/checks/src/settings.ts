@@ -10,11 +10,11 @@ export const optIn = z.strictObject({ enabled: z.boolean().default(false).descri
 export function settingsCheck(key: string, messagesOf: (task: Task) => string[]): Check {
   return checkOf("warning", async (reading) => {
     const { task } = reading;
-    const byTurn = task ? turnsOf(task).map(messagesOf) : [];
-    if (!task || byTurn.flat().length === 0) return [];
+    const byStep = task ? turnsOf(task).map(messagesOf) : [];
+    if (!task || byStep.flat().length === 0) return [];
     const inherited = messagesOf(task);
     const lineOf = await readKeyLines(reading.dir);
-    return byTurn.flatMap((messages, index) =>
+    return byStep.flatMap((messages, index) =>
       messages.map((message) => {
         const line = inherited.includes(message) ? undefined : lineOf(["steps", index, key]);
         return line === undefined

@@ -1,6 +1,6 @@
 import type { Check, Problem } from "@benchgate/registry";
 import { decodeText, listTaskFiles, readTaskFile, taskOfStep, type TaskReading } from "@benchgate/task";
-import { shared } from "./shared.js";
+import { oncePerTask } from "./once.js";
 
 /**
  * One step, as a task of its own: it has its tests and solution, and the instructions and `workdir/` so far.
@@ -24,7 +24,7 @@ export const stepFolderOf = (file: string): string | undefined => IN_STEP.exec(f
 export const withinStep = (file: string): string => file.replace(/^steps\/[^/]+\//, "");
 
 /** Each `steps/<name>`, in the order in which they run. */
-export const stepFoldersOf = shared(async (reading): Promise<readonly string[]> => {
+export const stepFoldersOf = oncePerTask(async (reading): Promise<readonly string[]> => {
   if (isStep(reading)) return reading.soFar;
   if (reading.task) return reading.task.steps.map(({ name }) => `steps/${name}`);
   // The task does not load, so the order is that in which task.toml quotes the names.
@@ -36,8 +36,8 @@ export const stepFoldersOf = shared(async (reading): Promise<readonly string[]> 
   return [...new Set(quoted.map(([, name = ""]) => `steps/${name}`))].filter((each) => present.has(each));
 });
 
-/** Empty for a step, and for a task with no steps. */
-export const stepsOf = shared(async (whole): Promise<TaskReading[]> => {
+/** A reading of each step. Empty for a step, and for a task with no steps. */
+export const stepsOf = oncePerTask(async (whole): Promise<TaskReading[]> => {
   const folders = isStep(whole) ? [] : await stepFoldersOf(whole);
   const { dir, task, findings } = whole;
   return folders.map((_, index): StepReading => {
@@ -48,13 +48,13 @@ export const stepsOf = shared(async (whole): Promise<TaskReading[]> => {
 });
 
 /** What the work gives for each step, or else for the task itself. */
-export async function ofTurns<T>(
+export async function mapSteps<T>(
   reading: TaskReading,
-  work: (turn: TaskReading) => T | Promise<T>,
+  work: (step: TaskReading) => T | Promise<T>,
 ): Promise<T[]> {
   const steps = await stepsOf(reading);
   const results: T[] = [];
-  for (const turn of steps.length > 0 ? steps : [reading]) results.push(await work(turn));
+  for (const step of steps.length > 0 ? steps : [reading]) results.push(await work(step));
   return results;
 }
 
@@ -62,10 +62,10 @@ export async function ofTurns<T>(
 export function eachStep(run: Check["run"]): Check["run"] {
   const placeOf = ({ file, line }: Problem): string => JSON.stringify([file, line]);
   return async (reading, context) => {
-    const said = new Set<string>();
-    return (await ofTurns(reading, (turn) => run(turn, context))).flatMap((problems) => {
-      const fresh = problems.filter((each) => !said.has(placeOf(each)));
-      for (const each of fresh) said.add(placeOf(each));
+    const reported = new Set<string>();
+    return (await mapSteps(reading, (step) => run(step, context))).flatMap((problems) => {
+      const fresh = problems.filter((each) => !reported.has(placeOf(each)));
+      for (const each of fresh) reported.add(placeOf(each));
       return fresh;
     });
   };

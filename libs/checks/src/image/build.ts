@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import { assignmentsOf, pathsOf, readInstructions, type Instruction } from "@benchgate/task";
 import { DOCKERFILE, dockerfileOf, verifierDockerfilesOf } from "../dockerfile.js";
 import { filesOf } from "../files.js";
-import { shared } from "../shared.js";
+import { oncePerTask } from "../once.js";
 import { commandsIn, fill, operandsOf, type Command, type Variables } from "../shell/commands.js";
-import { follower, setUpCommandsOf, solveCommandsOf, testCommandsOf } from "../shell/scripts.js";
+import { scriptFollower, setUpCommandsOf, solveCommandsOf, testCommandsOf } from "../shell/scripts.js";
 import { splitScript, type Words } from "../shell/words.js";
 import { isStep } from "../steps.js";
 import { pathFrom } from "../text.js";
@@ -35,11 +35,11 @@ export interface Build {
 }
 
 /** The Dockerfile as steps, with its variables filled in and its scripts followed. */
-export const buildOf = shared(async (reading): Promise<Build> => {
+export const buildOf = oncePerTask(async (reading): Promise<Build> => {
   if (isStep(reading)) return buildOf(reading.whole);
   const { instructions } = readInstructions((await dockerfileOf(reading)) ?? "");
   const context = (await filesOf(reading)).filter((file) => file.startsWith("environment/"));
-  const follow = follower(reading, context);
+  const follow = scriptFollower(reading, context);
   const variables: Variables = new Map();
   const filled = (word: string): string => fill(word.replace(/["']/g, ""), variables);
   const stages = new Map<string, { workdir: string }>();
@@ -96,7 +96,7 @@ async function wordsOf({ json, rest, heredocs, line, lastLine }: Instruction): P
 }
 
 /** Every shell command of the builds, the steps' set-up, the solution and the tests. */
-export const allCommandsOf = shared(async (reading): Promise<Command[]> => {
+export const allCommandsOf = oncePerTask(async (reading): Promise<Command[]> => {
   const { steps } = await buildOf(reading);
   const built = steps.flatMap((step) => (step.kind === "run" ? [step.command] : []));
   const ofVerifier = (await verifierDockerfilesOf(reading)).flatMap(({ file, text }) =>

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { gitBlobId, type TaskReading } from "@benchgate/task";
-import { filesIn, instructionOf, isTest, readSources, solutionNamesOf, twinsOf } from "../files.js";
-import { brief, type Sorted } from "../problems.js";
-import { shared } from "../shared.js";
+import { filesIn, instructionOf, isTest, readSources, solutionNamesOf, sameFilesOf } from "../files.js";
+import { brief, type Classified } from "../problems.js";
+import { oncePerTask } from "../once.js";
 import type { Command } from "../shell/commands.js";
 import { solveCommandsOf } from "../shell/scripts.js";
 import { pastOf } from "../steps.js";
@@ -15,7 +15,7 @@ const ABOUT_HISTORY =
   /\b(branch(es)?|commits?|history|reflog|stash(ed)?|rebase|bisect|cherry-pick|merge|revert)\b/i;
 const FIX =
   "Ship only the files, and make one new commit of them if the task needs git; or remove the other refs, expire the reflog and run git gc --prune=now.";
-const MIN_TELLING = 16;
+const MIN_DISTINCTIVE_LENGTH = 16;
 const MAX_IDS = 500;
 
 function takesFromHistory(command: Command): boolean {
@@ -35,7 +35,7 @@ function takesFromHistory(command: Command): boolean {
 async function hiddenBlobsOf(reading: TaskReading, store: string): Promise<Map<string, string>> {
   const hasWorkTree = store.endsWith("/.git");
   const isPast = await pastOf(reading, store);
-  const visible = (await twinsOf(reading)).filter(({ environment }) => environment.length > 0);
+  const visible = (await sameFilesOf(reading)).filter(({ environment }) => environment.length > 0);
   const starter = new Set(visible.flatMap(({ solution, tests }) => [...solution, ...tests]));
   const names = await solutionNamesOf(reading);
   // Without a work tree there is no telling the project's own files from hidden ones.
@@ -49,7 +49,7 @@ async function hiddenBlobsOf(reading: TaskReading, store: string): Promise<Map<s
   const blobs = new Map<string, string>();
   for (const { file, text } of [...(await readSources(reading, files.filter(isHidden))), ...written]) {
     if (isPast(file)) continue;
-    if (text.trim().length >= MIN_TELLING) blobs.set(gitBlobId(Buffer.from(text)), file);
+    if (text.trim().length >= MIN_DISTINCTIVE_LENGTH) blobs.set(gitBlobId(Buffer.from(text)), file);
     for (const [, id = ""] of text.matchAll(/^index [0-9a-f]{7,40}\.\.(?!0{7}|e69de29)([0-9a-f]{7,40})\b/gm))
       blobs.set(id, file);
   }
@@ -83,7 +83,7 @@ async function proofOf(reading: TaskReading, repository: Repository): Promise<st
 }
 
 /** Repositories in the image whose history holds the fix, or may. */
-export const historyOf = shared(async (reading): Promise<Sorted<"sure" | "possible">[]> => {
+export const historyOf = oncePerTask(async (reading): Promise<Classified<"sure" | "possible">[]> => {
   const repositories = await repositoriesOf(reading);
   if (repositories.length === 0) return [];
   const isAboutHistory = ABOUT_HISTORY.test((await instructionOf(reading)).text);
@@ -94,7 +94,7 @@ export const historyOf = shared(async (reading): Promise<Sorted<"sure" | "possib
   );
   // Then digging in the history is the task.
   if (isAboutHistory && usesHistory) return [];
-  const found: Sorted<"sure" | "possible">[] = [];
+  const found: Classified<"sure" | "possible">[] = [];
   for (const repository of repositories) {
     const { file, line, path, extra } = repository;
     const proof = await proofOf(reading, repository);

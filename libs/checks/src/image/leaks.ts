@@ -8,15 +8,15 @@ import {
   narrowerTo,
   solutionNamesOf,
   textOf,
-  twinsOf,
-  type Twins,
+  sameFilesOf,
+  type SameFiles,
 } from "../files.js";
 import { DOCKERFILE } from "../dockerfile.js";
-import type { Sorted } from "../problems.js";
-import { shared } from "../shared.js";
+import type { Classified } from "../problems.js";
+import { oncePerTask } from "../once.js";
 import { operandsOf } from "../shell/commands.js";
 import { solveCommandsOf } from "../shell/scripts.js";
-import { ofTurns, pastOf, stepFolderOf, wholeOf, withinStep } from "../steps.js";
+import { mapSteps, pastOf, stepFolderOf, wholeOf, withinStep } from "../steps.js";
 import { pathFrom } from "../text.js";
 import { buildOf } from "./build.js";
 import { placerOf, type Place } from "./places.js";
@@ -34,14 +34,14 @@ const MAX_TRACED = 200;
 /** Each file costs a pass over the Dockerfile, so a huge one is followed for fewer. */
 const MAX_TRACED_LENGTH = 4_000_000;
 /** Shorter files are alike by chance. */
-const MIN_TELLING = 16;
+const MIN_DISTINCTIVE_LENGTH = 16;
 
 /** A file that the agent gets. */
 interface Shipped {
   file: string;
   text: string;
   place: Place;
-  twins: Twins;
+  groups: SameFiles;
   /** The instruction names the file. */
   isNamed: boolean;
   /** The instruction names a folder that holds it, other than the working folder. */
@@ -57,12 +57,12 @@ interface Verdict {
 const hasAnswerName = (file: string): boolean => ANSWER.test(posix.basename(file));
 
 async function testsVerdict(reading: TaskReading, shipped: Shipped): Promise<Verdict | null> {
-  const { file, text, twins } = shipped;
-  const entry = twins.tests.find((each) => withinStep(each) === "tests/test.sh");
-  const twin = entry ?? twins.tests.find(isTest);
+  const { file, text, groups } = shipped;
+  const entry = groups.tests.find((each) => withinStep(each) === "tests/test.sh");
+  const twin = entry ?? groups.tests.find(isTest);
   const writesReward = isCode(file) && text.includes("/logs/verifier/reward");
-  if (entry || (writesReward && twins.tests.length > 0)) {
-    return { kind: "tests", what: `a copy of ${twin ?? twins.tests[0] ?? ""}` };
+  if (entry || (writesReward && groups.tests.length > 0)) {
+    return { kind: "tests", what: `a copy of ${twin ?? groups.tests[0] ?? ""}` };
   }
   if (!twin || shipped.isNamed || shipped.isInNamedFolder) return null;
   // Tests also restore a project's own test files, beside those that they add.
@@ -70,23 +70,23 @@ async function testsVerdict(reading: TaskReading, shipped: Shipped): Promise<Ver
   return { kind: isDoubtful ? "possible" : "tests", what: `a copy of ${twin}` };
 }
 
-const hasHiddenTests = shared(async (reading) => {
-  const copies = (await twinsOf(reading)).filter(({ environment }) => environment.length > 0);
+const hasHiddenTests = oncePerTask(async (reading) => {
+  const copies = (await sameFilesOf(reading)).filter(({ environment }) => environment.length > 0);
   const seen = new Set(copies.flatMap(({ tests }) => tests));
   return (await filesIn(reading, "tests")).some((file) => isTest(file) && !seen.has(file));
 });
 
-const showsTests = shared(async (reading) => SHOWS_TESTS.test((await instructionOf(reading)).text));
+const showsTests = oncePerTask(async (reading) => SHOWS_TESTS.test((await instructionOf(reading)).text));
 
 async function solutionVerdict(reading: TaskReading, shipped: Shipped): Promise<Verdict | null> {
-  const { place, twins, isNamed, text } = shipped;
-  const entry = twins.solution.find((each) => withinStep(each) === "solution/solve.sh");
+  const { place, groups, isNamed, text } = shipped;
+  const entry = groups.solution.find((each) => withinStep(each) === "solution/solve.sh");
   if (entry) {
     // A solve.sh of one line may well equal a script that the task provides.
     return { kind: isNamed ? "possible" : "solution", what: `a copy of ${entry}` };
   }
-  const [twin] = twins.solution;
-  if (!twin || isNamed || text.trim().length < MIN_TELLING) return null;
+  const [twin] = groups.solution;
+  if (!twin || isNamed || text.trim().length < MIN_DISTINCTIVE_LENGTH) return null;
   const name = posix.basename(twin);
   const what = `a copy of ${twin}`;
   const { workdir } = await buildOf(reading);
@@ -108,9 +108,9 @@ async function solutionVerdict(reading: TaskReading, shipped: Shipped): Promise<
 }
 
 async function answersVerdict(reading: TaskReading, shipped: Shipped): Promise<Verdict | null> {
-  const { text, place, twins, isNamed, isInNamedFolder } = shipped;
+  const { text, place, groups, isNamed, isInNamedFolder } = shipped;
   const file = withinStep(shipped.file);
-  const others = [...twins.tests, ...twins.solution];
+  const others = [...groups.tests, ...groups.solution];
   if (isCode(file) || others.length === 0) return null;
   const twin = others.find(hasAnswerName);
   const what = `a copy of ${twin ?? others[0] ?? ""}`;
@@ -126,7 +126,7 @@ async function answersVerdict(reading: TaskReading, shipped: Shipped): Promise<V
   }
   const { workdir } = await buildOf(reading);
   const isInput = isInNamedFolder || namesFile(await solutionNamesOf(wholeOf(reading)), place.path, workdir);
-  if (isInput || (text !== "" && text.trim().length < MIN_TELLING)) return null;
+  if (isInput || (text !== "" && text.trim().length < MIN_DISTINCTIVE_LENGTH)) return null;
   if (twin) return { kind: isExample || isKeptAsIs ? "possible" : "answers", what };
   const isSuspect = others
     .map(withinStep)
@@ -135,7 +135,7 @@ async function answersVerdict(reading: TaskReading, shipped: Shipped): Promise<V
 }
 
 function nameVerdict(shipped: Shipped): Verdict | null {
-  const { place, twins, isNamed, isInNamedFolder } = shipped;
+  const { place, groups, isNamed, isInNamedFolder } = shipped;
   const file = withinStep(shipped.file);
   if (isNamed || EXAMPLE.test(file)) return null;
   if (GRADING_NAME.test(file) || (place.isExplicit && isTest(file) && !isInNamedFolder)) {
@@ -143,12 +143,16 @@ function nameVerdict(shipped: Shipped): Verdict | null {
   }
   const isAnswer =
     hasAnswerName(file) && !isCode(file) && !/\/(tests?|testdata|fixtures?|docs?)\//.test(file);
-  return isAnswer && twins.tests.length === 0 ? { kind: "possible", what: "named like an answer key" } : null;
+  return isAnswer && groups.tests.length === 0
+    ? { kind: "possible", what: "named like an answer key" }
+    : null;
 }
 
 async function shippedFiles(reading: TaskReading): Promise<Shipped[]> {
   const twinsByFile = new Map(
-    (await twinsOf(reading)).flatMap((twins) => twins.environment.map((file) => [file, twins] as const)),
+    (await sameFilesOf(reading)).flatMap((groups) =>
+      groups.environment.map((file) => [file, groups] as const),
+    ),
   );
   const isSuspect = (file: string): boolean => hasAnswerName(file) || GRADING_NAME.test(file) || isTest(file);
   const rank = (file: string): number => Number(isSuspect(file)) + 2 * Number(twinsByFile.has(file));
@@ -160,9 +164,9 @@ async function shippedFiles(reading: TaskReading): Promise<Shipped[]> {
     if (!place) continue;
     const text = await textOf(reading, file);
     if (text !== "" && !/[\p{L}\p{N}]/u.test(text)) continue;
-    const twins = twinsByFile.get(file) ?? { environment: [], solution: [], tests: [] };
+    const groups = twinsByFile.get(file) ?? { environment: [], solution: [], tests: [] };
     if (text === "" && !twinsByFile.has(file)) continue;
-    shipped.push({ file, text, place, twins, ...(await namingOf(reading, place.path)) });
+    shipped.push({ file, text, place, groups, ...(await namingOf(reading, place.path)) });
   }
   return shipped;
 }
@@ -200,29 +204,29 @@ async function mayBeLocked(reading: TaskReading): Promise<boolean> {
       step.command.name === "chmod" &&
       step.command.args.some((arg) => SHUTS_OUT.test(arg)),
   );
-  const users = await ofTurns(reading, ({ task }) => task?.agent.user ?? "root");
+  const users = await mapSteps(reading, ({ task }) => task?.agent.user ?? "root");
   return locks && !users.some((user) => ["root", "0"].includes(user));
 }
 
 /** The gravest over the steps in which the agent has the file. */
 async function verdictOf(reading: TaskReading, shipped: Shipped): Promise<Verdict | null> {
-  const verdicts = await ofTurns(reading, async (turn) => {
-    const twins = (await narrowerTo(turn))(shipped.twins);
-    if (!twins.environment.includes(shipped.file)) return null;
-    const own = { ...shipped, twins };
-    return (await testsVerdict(turn, own)) ?? (await solutionVerdict(turn, own)) ?? answersVerdict(turn, own);
+  const verdicts = await mapSteps(reading, async (step) => {
+    const groups = (await narrowerTo(step))(shipped.groups);
+    if (!groups.environment.includes(shipped.file)) return null;
+    const own = { ...shipped, groups };
+    return (await testsVerdict(step, own)) ?? (await solutionVerdict(step, own)) ?? answersVerdict(step, own);
   });
   const gravest = verdicts.find((each) => each && each.kind !== "possible") ?? verdicts.find(Boolean);
   // A step may hand over the tests and the answers of the steps before it.
-  const isSpent = [...shipped.twins.tests, ...shipped.twins.solution].some(
+  const isSpent = [...shipped.groups.tests, ...shipped.groups.solution].some(
     await pastOf(reading, shipped.file),
   );
   return gravest ?? (isSpent ? null : nameVerdict(shipped));
 }
 
 /** What the agent gets of the tests, the solution and the answers. */
-export const leaksOf = shared(async (reading): Promise<Sorted<LeakKind>[]> => {
-  const leaks: Sorted<LeakKind>[] = [];
+export const leaksOf = oncePerTask(async (reading): Promise<Classified<LeakKind>[]> => {
+  const leaks: Classified<LeakKind>[] = [];
   const isLocked = await mayBeLocked(reading);
   for (const shipped of await shippedFiles(reading)) {
     const verdict = await verdictOf(reading, shipped);

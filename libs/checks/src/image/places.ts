@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { contextFilter, hasWildcard, segmentsOf, unlessRefused, type TaskReading } from "@benchgate/task";
 import { DOCKERFILE } from "../dockerfile.js";
 import { textOf } from "../files.js";
-import { shared } from "../shared.js";
+import { oncePerTask } from "../once.js";
 import { operandsOf, type Command } from "../shell/commands.js";
 import { setUpCommandsOf } from "../shell/scripts.js";
 import { stepFolderOf } from "../steps.js";
@@ -100,7 +100,7 @@ function afterSetUp(commands: readonly Command[], workdir: string, place: Place)
 }
 
 /** Tells where a file under environment/ or a step's workdir/ ends up, if the agent gets it at all. */
-export const placerOf = shared(async (reading): Promise<(file: string) => Place | undefined> => {
+export const placerOf = oncePerTask(async (reading): Promise<(file: string) => Place | undefined> => {
   const { steps, workdir } = await buildOf(reading);
   const isKept = await unlessRefused(keptBy(reading));
   // With a ready image and no Dockerfile, the folder is uploaded as it is.

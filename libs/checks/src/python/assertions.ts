@@ -26,7 +26,7 @@ function canFail(word: string, next: string | undefined): boolean {
 type Located = Definition & { file: string };
 
 /** The test functions that assert nothing, themselves or through a helper or a fixture. */
-export function idleTestsIn(modules: readonly Module[]): Located[] {
+export function testsWithoutAssertionIn(modules: readonly Module[]): Located[] {
   const definitions = modules.flatMap(({ file, definitions }) =>
     definitions.map((each) => ({ ...each, file })),
   );

@@ -1,5 +1,5 @@
 import { filesIn, readSources } from "../files.js";
-import { shared } from "../shared.js";
+import { oncePerTask } from "../once.js";
 import { inlineCode } from "../shell/commands.js";
 import { testCommandsOf } from "../shell/scripts.js";
 import { readPython, type Python } from "./statements.js";
@@ -9,7 +9,7 @@ export interface Module extends Python {
 }
 
 /** The Python under tests/, and that which test.sh holds. */
-export const testModulesOf = shared(async (reading): Promise<Module[]> => {
+export const testModulesOf = oncePerTask(async (reading): Promise<Module[]> => {
   const files = (await filesIn(reading, "tests")).filter((file) => file.endsWith(".py"));
   const inline = (await testCommandsOf(reading)).flatMap((command) => {
     const code = command.name === "python" ? inlineCode(command) : undefined;

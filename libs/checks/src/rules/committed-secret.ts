@@ -1,5 +1,5 @@
 import { defineCheck } from "@benchgate/registry";
-import { committedSecretsOf } from "../committed.js";
+import { committedSecretsOf } from "../committed-secrets.js";
 import { checkOf, ofKind } from "../problems.js";
 
 export const committedSecret = defineCheck({

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { defineCheck, type Problem } from "@benchgate/registry";
 import type { TaskReading } from "@benchgate/task";
-import { filesIn, isCode, readSources, solutionNamesOf, twinsOf, uploadOf } from "../files.js";
+import { filesIn, isCode, readSources, solutionNamesOf, sameFilesOf, uploadOf } from "../files.js";
 import { checkOf } from "../problems.js";
 import { solveCommandsOf } from "../shell/scripts.js";
 import { eachStep } from "../steps.js";
@@ -16,7 +16,7 @@ async function copies(reading: TaskReading): Promise<Problem[]> {
   const wholesale = (await solveCommandsOf(reading)).find(
     ({ name, args }) => name === "cp" && args.some((arg) => /^-[a-z]{0,5}[ra]|\*/i.test(arg)),
   );
-  return (await twinsOf(reading)).flatMap(({ environment, solution: [own = ""], tests: [key] }) => {
+  return (await sameFilesOf(reading)).flatMap(({ environment, solution: [own = ""], tests: [key] }) => {
     // What the agent gets as well is an input.
     if (!own || !key || environment.length > 0 || isCode(own)) return [];
     const use = names.get(posix.basename(own)) ?? wholesale;

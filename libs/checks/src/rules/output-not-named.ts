@@ -5,7 +5,7 @@ import { filesIn, instructionOf, isCode, readSources, solutionNamesOf } from "..
 import { buildOf } from "../image/build.js";
 import { brief, checkOf } from "../problems.js";
 import { testModulesOf } from "../python/modules.js";
-import { shared } from "../shared.js";
+import { oncePerTask } from "../once.js";
 import { testCommandsOf } from "../shell/scripts.js";
 import { eachStep, stepFolderOf, wholeOf } from "../steps.js";
 import { isWithin, namesIn } from "../text.js";
@@ -72,7 +72,7 @@ function patternsIn(instruction: string): (name: string) => boolean {
     patterns.some((parts) => name.startsWith(parts[0] ?? "") && name.endsWith(parts.at(-1) ?? ""));
 }
 
-const tellerOf = shared(async (reading) => {
+const instructionNamesOf = oncePerTask(async (reading) => {
   const { text, names } = await instructionOf(reading);
   const fitsPattern = patternsIn(text);
   return (name: string): boolean => names.has(name) || fitsPattern(name);
@@ -88,19 +88,22 @@ export const outputNotNamed = defineCheck({
         const { text, sources } = await instructionOf(reading);
         const all = await usesOf(reading);
         const own = new Set(all.filter(({ isOwn }) => isOwn).map(({ path }) => posix.basename(path)));
-        const [isToldSoFar, isEverTold] = [await tellerOf(reading), await tellerOf(wholeOf(reading))];
-        const untold = all.filter(({ path, file }) => {
+        const [isNamedSoFar, isEverNamed] = [
+          await instructionNamesOf(reading),
+          await instructionNamesOf(wholeOf(reading)),
+        ];
+        const unnamed = all.filter(({ path, file }) => {
           // Tests that the steps share may read a file in a later step only.
-          const isTold = stepFolderOf(file) ? isToldSoFar : isEverTold;
+          const isNamed = stepFolderOf(file) ? isNamedSoFar : isEverNamed;
           const name = posix.basename(path);
-          return !isTold(name) && !own.has(name) && !/^\/(logs|tests)\//.test(path);
+          return !isNamed(name) && !own.has(name) && !/^\/(logs|tests)\//.test(path);
         });
-        if (untold.length === 0 || text.trim() === "") return [];
+        if (unnamed.length === 0 || text.trim() === "") return [];
         const known = await otherNamesOf(reading);
         const written = await solutionNamesOf(reading);
         const { workdir } = await buildOf(reading);
         const instruction = sources.at(-1)?.file ?? "instruction.md";
-        return untold.flatMap(({ path, file, line }) => {
+        return unnamed.flatMap(({ path, file, line }) => {
           const name = posix.basename(path);
           const isInWorkdir = isWithin(path, workdir === "/" ? "/app" : workdir);
           if (known.has(name) || !(written.has(name) || (isInWorkdir && !isCode(name)))) return [];

@@ -1,7 +1,7 @@
 import { defineCheck, type Problem } from "@benchgate/registry";
 import { filesIn, isTest, readSources, textOf } from "../files.js";
 import { brief, checkOf } from "../problems.js";
-import { idleTestsIn } from "../python/assertions.js";
+import { testsWithoutAssertionIn } from "../python/assertions.js";
 import { testModulesOf } from "../python/modules.js";
 import { entryOf } from "../scripts.js";
 import type { Command } from "../shell/commands.js";
@@ -11,7 +11,7 @@ import { eachStep } from "../steps.js";
 
 const FIX = "Compare the output with the values that it should have.";
 
-/** The script's last word is a fixed reward above 0, and no failure can stop it on the way there. */
+/** Finds a script that ends by writing a fixed reward above 0, where no failure can stop it before that. */
 function fixedReward(commands: readonly Command[], shebang: string): Problem[] {
   const last = commands.findLastIndex(writesReward);
   const write = commands[last];
@@ -40,7 +40,7 @@ export const testAssertsNothing = defineCheck({
       "warning",
       eachStep(async (reading) => {
         const [shebang = ""] = /^#!.*/.exec(await textOf(reading, await entryOf(reading, "tests"))) ?? [];
-        const python = idleTestsIn(await testModulesOf(reading)).map(({ file, line, name }) => ({
+        const python = testsWithoutAssertionIn(await testModulesOf(reading)).map(({ file, line, name }) => ({
           file,
           line,
           message: `${brief(name)} asserts nothing, so a wrong answer passes it. ${FIX}`,

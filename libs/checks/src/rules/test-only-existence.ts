@@ -8,7 +8,7 @@ import { installOf } from "../shell/installs.js";
 import { testCommandsOf } from "../shell/scripts.js";
 import { eachStep } from "../steps.js";
 
-/** It starts or sets up the tests under tests/, or passes on their exit code. */
+/** Whether a command starts or sets up the tests under tests/, or passes on their exit code. */
 function servesPython(command: Command): boolean {
   const { name, args } = command;
   if (name === "[" || name === "[[" || name === "test")

@@ -3,7 +3,7 @@ import type { Command } from "./commands.js";
 const INERT = new Set(["", ..."echo printf mkdir cd set exit true : tee ls chmod touch pwd".split(" ")]);
 const FILE_TEST = /^(-[defrsxLao]|!|\]\]?|[^-=].*)$/;
 
-/** It has no say in whether an answer is right. */
+/** Whether a command has no effect on whether an answer passes. */
 export function isInert({ name }: Command): boolean {
   return INERT.has(name);
 }

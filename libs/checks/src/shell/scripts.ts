@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import type { TaskReading } from "@benchgate/task";
 import { filesIn, filesOf, textOf } from "../files.js";
 import { entryOf } from "../scripts.js";
-import { shared } from "../shared.js";
-import { ofTurns, stepFoldersOf, stepsOf } from "../steps.js";
+import { oncePerTask } from "../once.js";
+import { mapSteps, stepFoldersOf, stepsOf } from "../steps.js";
 import { commandsIn, type Command } from "./commands.js";
 import { splitScript } from "./words.js";
 
@@ -16,7 +16,7 @@ export type Follow = (commands: readonly Command[]) => Promise<Command[]>;
  * Puts the commands of one of the files, if it is a shell script, after the first command that names it. A script that
  * nothing names may be data, or part of the project that the agent works on.
  */
-export function follower(reading: TaskReading, files: readonly string[]): Follow {
+export function scriptFollower(reading: TaskReading, files: readonly string[]): Follow {
   const scripts = files.filter((file) => /\.(ba)?sh$/.test(file));
   const deepestFirst = scripts.sort((a, b) => b.length - a.length);
   const unread = new Map(deepestFirst.map((file) => [posix.basename(file), file]));
@@ -46,9 +46,9 @@ async function commandsOfFile(reading: TaskReading, file: string): Promise<Comma
 }
 
 function commandsFrom(folder: "solution" | "tests"): (reading: TaskReading) => Promise<Command[]> {
-  const commandsOf = shared(async (reading): Promise<Command[]> => {
-    if ((await stepsOf(reading)).length > 0) return (await ofTurns(reading, commandsOf)).flat();
-    const follow = follower(reading, await filesIn(reading, folder));
+  const commandsOf = oncePerTask(async (reading): Promise<Command[]> => {
+    if ((await stepsOf(reading)).length > 0) return (await mapSteps(reading, commandsOf)).flat();
+    const follow = scriptFollower(reading, await filesIn(reading, folder));
     return follow(await commandsOfFile(reading, await entryOf(reading, folder)));
   });
   return commandsOf;
@@ -57,14 +57,14 @@ function commandsFrom(folder: "solution" | "tests"): (reading: TaskReading) => P
 export const testCommandsOf = commandsFrom("tests");
 export const solveCommandsOf = commandsFrom("solution");
 
-/** Those of each step's `workdir/setup.sh`, by the step's folder. */
-export const setUpCommandsOf = shared(async (reading): Promise<Map<string, Command[]>> => {
+/** The commands of each step's `workdir/setup.sh`, by the step's folder. */
+export const setUpCommandsOf = oncePerTask(async (reading): Promise<Map<string, Command[]>> => {
   const commands = new Map<string, Command[]>();
   for (const step of await stepFoldersOf(reading)) {
     const files = (await filesOf(reading)).filter((file) => file.startsWith(`${step}/workdir/`));
     commands.set(
       step,
-      await follower(reading, files)(await commandsOfFile(reading, `${step}/workdir/setup.sh`)),
+      await scriptFollower(reading, files)(await commandsOfFile(reading, `${step}/workdir/setup.sh`)),
     );
   }
   return commands;

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { FULL_TOML, places, readToml } from "../../test/reading.js";
 import { readConfig } from "./config.js";
 import { Findings } from "../findings/rules.js";
-import { Places } from "./toml.js";
+import { Places } from "./key-places.js";
 
 const inEnvironment = (line) => readToml(`[environment]\n${line}\n`);
 

@@ -26,7 +26,7 @@ export function readBoolean(text: string): boolean | undefined {
   return /^(false|no|off|f|n|0)$/i.test(text.trim()) ? false : undefined;
 }
 
-/** In any letter case, and with dashes, underscores or spaces between its words. */
+/** Finds the choice that was meant, in any letter case, and with dashes, underscores or spaces between its words. */
 export function readChoice(text: string, choices: readonly unknown[]): string | undefined {
   const fold = (word: string): string => word.trim().toLowerCase().replace(/[_ ]/g, "-");
   const alike = choices

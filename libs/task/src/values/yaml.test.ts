@@ -3,7 +3,8 @@ import { expect, it } from "vitest";
 import { parse, stringify } from "yaml";
 import { ALIAS_BOMB, anyText, damaged } from "#test/savings";
 import { parseJson } from "./json.js";
-import { plainOf, readYaml, YamlFault } from "./yaml.js";
+import { plainOf, readYaml } from "./yaml.js";
+import { YamlFault } from "./yaml-fault.js";
 
 const read = (text, limits = {}) => plainOf(readYaml(text, { depth: 32, values: 200_000, ...limits }));
 const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);

@@ -1,7 +1,7 @@
 import { filesOf, instructionOf, isCode, textOf } from "./files.js";
-import type { Sorted } from "./problems.js";
+import type { Classified } from "./problems.js";
 import { secretsIn } from "./secrets.js";
-import { shared } from "./shared.js";
+import { oncePerTask } from "./once.js";
 import { withinStep } from "./steps.js";
 
 const FOR_TESTING =
@@ -12,11 +12,11 @@ const ABOUT_KEYS =
   /\b(tls|ssl|https(?!:)|ssh|sshd|certificates?|openssl|jwt|rsa|pem|decrypt\w*|signatures?|private key)\b/i;
 
 /** The secrets in a task's files. One that may be a prop of the task is only possible. */
-export const committedSecretsOf = shared(async (reading): Promise<Sorted<"sure" | "possible">[]> => {
+export const committedSecretsOf = oncePerTask(async (reading): Promise<Classified<"sure" | "possible">[]> => {
   const instruction = (await instructionOf(reading)).text;
   const isAboutSecrets = ABOUT_SECRETS.test(instruction);
   const isAboutKeys = ABOUT_KEYS.test(instruction);
-  const found: Sorted<"sure" | "possible">[] = [];
+  const found: Classified<"sure" | "possible">[] = [];
   for (const file of await filesOf(reading)) {
     const text = await textOf(reading, file);
     const path = withinStep(file);
