@@ -1,5 +1,5 @@
 import {
-  FREE_AGENTS,
+  isControl,
   measuresDifficulty,
   summarize,
   type GatedTask,
@@ -22,7 +22,7 @@ export function agentsOf({ tasks }: GateOutput): string[] {
 export function paidTrials({ tasks }: GateOutput): Trial[] {
   return tasks
     .flatMap((task) => task.trials)
-    .filter(({ agent, status }) => status !== "skipped" && !FREE_AGENTS.includes(agent));
+    .filter(({ agent, status }) => status !== "skipped" && !isControl(agent));
 }
 
 /** One cell of a gate's table: what an agent got on a task. */

@@ -1,11 +1,7 @@
 import { createHash } from "node:crypto";
 import type { PageAssets } from "./assets.js";
+import { embed } from "./data/embed.js";
 import type { PageData } from "./page/page-data.js";
-
-/** JSON with no `<`, so that nothing in it can end its element or start a comment. */
-export function embed(value: unknown): string {
-  return JSON.stringify(value).replaceAll("<", "\\u003c");
-}
 
 /** Users' text is only in the JSON. The policy lets nothing load, and only our own script and style apply. */
 export function toDocument(data: PageData, { script, style }: PageAssets): string {

@@ -1,4 +1,4 @@
-import type { ComposeVariable } from "../model/compose.js";
+import type { ComposeVariable } from "../model/task.js";
 
 export type Lookup = (name: string, need: ComposeVariable["need"]) => string | undefined;
 

@@ -9,7 +9,8 @@ import { interpolate } from "./interpolate.js";
 import { Reader, type ComposeScope } from "./reader.js";
 import { composeSchema, OWN_ONLY, type Written } from "./schema.js";
 import { serviceOf } from "./service.js";
-import type { Compose, ComposeFile, ComposeService } from "../model/compose.js";
+import type { Compose, ComposeService } from "../model/compose.js";
+import type { ComposeFile } from "../model/task.js";
 
 export interface ComposeReading {
   summary: ComposeFile;

@@ -5,11 +5,10 @@ import { readInside, resolveInside } from "../files/inside.js";
 import { textOf } from "../findings/encoding.js";
 import { Findings } from "../findings/rules.js";
 import type { Finding } from "../results/finding.js";
-import type { Variables } from "../model/task.js";
+import type { ComposeVariable, Variables } from "../model/task.js";
 import type { Path, YamlFile } from "./document.js";
 import { readEnvFile } from "./env-file.js";
 import type { Lookup } from "./interpolate.js";
-import type { ComposeVariable } from "../model/compose.js";
 
 export interface ComposeScope {
   /** Harbor's variables and the task's. Undefined is a value that only a run knows. */

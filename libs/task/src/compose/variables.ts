@@ -1,7 +1,6 @@
 import { join, posix } from "node:path";
 import type { Finding } from "../results/finding.js";
-import type { EnvironmentSettings } from "../model/task.js";
-import type { ComposeFile } from "../model/compose.js";
+import type { ComposeFile, EnvironmentSettings } from "../model/task.js";
 
 export const MAIN_IMAGE = "benchgate-main";
 /** Stands for the host's side of `/logs`, which Harbor mounts and we do not. */

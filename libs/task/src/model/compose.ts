@@ -1,26 +1,4 @@
-import type { Finding } from "../results/finding.js";
 import type { Limits, Variables } from "./task.js";
-
-/** A variable of the host that a Compose file reads. */
-export interface ComposeVariable {
-  name: string;
-  /** `required` as in `${NAME:?}`, `optional` if it has a default, and otherwise `wanted`. */
-  need: "required" | "wanted" | "optional";
-  file: string;
-  line: number;
-}
-
-/** What can be known of a Compose file before a run gives it variables. Paths are relative to the task. */
-export interface ComposeFile {
-  file: string;
-  /** The services that start beside `main`. */
-  sideServices: readonly string[];
-  /** Whether an agent's work may lie outside the files of `main`: in side services, or in volumes. */
-  hasOuterState: boolean;
-  variables: readonly ComposeVariable[];
-  /** What `run` honours and a gate refuses. */
-  ownOnly: readonly Finding[];
-}
 
 export interface ServiceHealthcheck {
   /** A program and its arguments. Empty if there is no check. */

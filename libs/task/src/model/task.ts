@@ -1,4 +1,3 @@
-import type { ComposeFile } from "./compose.js";
 import type { Finding } from "../results/finding.js";
 
 /** Variables as written: a value may still be a `${VAR}` template. */
@@ -45,6 +44,27 @@ export interface Limits {
   cpus: number | null;
   memoryMb: number | null;
   storageMb: number | null;
+}
+
+/** A variable of the host that a Compose file reads. */
+export interface ComposeVariable {
+  name: string;
+  /** `required` as in `${NAME:?}`, `optional` if it has a default, and otherwise `wanted`. */
+  need: "required" | "wanted" | "optional";
+  file: string;
+  line: number;
+}
+
+/** What can be known of a Compose file before a run gives it variables. Paths are relative to the task. */
+export interface ComposeFile {
+  file: string;
+  /** The services that start beside `main`. */
+  sideServices: readonly string[];
+  /** Whether an agent's work may lie outside the files of `main`: in side services, or in volumes. */
+  hasOuterState: boolean;
+  variables: readonly ComposeVariable[];
+  /** What `run` honours and a gate refuses. */
+  ownOnly: readonly Finding[];
 }
 
 export interface EnvironmentSettings {

@@ -1,6 +1,6 @@
-import { FREE_AGENTS, type ReadTrialFiles, type Trial, type TrialFiles } from "@benchgate/task";
+import { isControl, type ReadTrialFiles, type Trial, type TrialFiles } from "@benchgate/task";
 import { count } from "../../words.js";
-import { embed } from "../document.js";
+import { embed } from "./embed.js";
 import type { Evidence } from "../page/page-data.js";
 import { fellShort } from "./cells.js";
 import { shown } from "./messages.js";
@@ -27,7 +27,7 @@ export async function gatherEvidence(
 }
 
 function rankOf(trial: Trial): number {
-  if (fellShort(trial)) return FREE_AGENTS.includes(trial.agent) ? 0 : 2;
+  if (fellShort(trial)) return isControl(trial.agent) ? 0 : 2;
   return trial.status === "error" ? 1 : 3;
 }
 

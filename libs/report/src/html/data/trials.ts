@@ -1,4 +1,4 @@
-import { FREE_AGENTS, summarize, type Summary, type Trial } from "@benchgate/task";
+import { isControl, summarize, type Summary, type Trial } from "@benchgate/task";
 import { scoredOtherTasks } from "../../ranking.js";
 import { formatCost } from "../../summaries.js";
 import { agentLabel, count, formatReward, testsOf } from "../../words.js";
@@ -58,7 +58,7 @@ export function trialRow(trial: Trial, evidence: Evidence | null): TrialRow {
 /** The oracle and nop first. They are compared with each other, and take no task from the others' comparison. */
 export function agentRows(trials: readonly Trial[]): AgentRow[] {
   const rank = ({ agent }: AgentRow): number => ["nop", "oracle"].indexOf(agent);
-  return [...groupBy(trials, ({ agent }) => String(FREE_AGENTS.includes(agent))).values()]
+  return [...groupBy(trials, ({ agent }) => String(isControl(agent))).values()]
     .flatMap(comparedRows)
     .sort((a, b) => rank(b) - rank(a) || a.label.localeCompare(b.label, "en"));
 }
