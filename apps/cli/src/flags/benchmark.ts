@@ -24,9 +24,9 @@ export function withBenchmarkFlags(command: Command): Command {
     .option("--config <file>", "use this benchgate.yaml in place of the repository's");
 }
 
-export async function adapterOptions(
+export function adapterOptions(
   { option = [] }: BenchmarkFlags,
   { libraries }: Invocation,
-): Promise<Record<string, unknown>> {
+): Record<string, unknown> {
   return option.length > 0 ? libraries.parseSettings(option) : {};
 }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { configSchema, type Config } from "@benchgate/config";
-import { reachSource } from "@benchgate/git-runner";
+import { GitRunner } from "@benchgate/git-runner";
 import { configForPath, settle } from "@benchgate/job-file";
 import type { SshOptions } from "@benchgate/remote";
-import { kinds, tokens, type Services } from "@benchgate/registry";
+import { kinds, tokens } from "@benchgate/registry";
 import { Jobs, type CallControl } from "@benchgate/runner";
 import { messageOf, SCHEMA_VERSION, resolvePath, type Diagnosis, type DoctorOutput } from "@benchgate/task";
 import type { Container } from "inversify";
@@ -62,7 +62,9 @@ async function diagnose(
   const path = resolvePath(cwd, repo ?? ".", "--repo");
   const folder = existsSync(path) ? path : cwd;
   if (repo !== undefined)
-    diagnoses.push(await diagnoseRepository(existsSync(path) ? path : repo, env, control.signal));
+    diagnoses.push(
+      await diagnoseRepository(existsSync(path) ? path : repo, container.get(GitRunner), control.signal),
+    );
   let settings: { config: Config; repositoryRoot: string } = {
     config: settle(configSchema.parse({}), options, registry),
     repositoryRoot: cwd,
@@ -96,14 +98,10 @@ async function diagnose(
   return diagnoses;
 }
 
-async function diagnoseRepository(
-  repo: string,
-  env: Services["env"],
-  signal: AbortSignal,
-): Promise<Diagnosis> {
+async function diagnoseRepository(repo: string, git: GitRunner, signal: AbortSignal): Promise<Diagnosis> {
   const subject = "repository";
   try {
-    const source = await reachSource(env, repo, signal);
+    const source = await git.reachSource(repo, signal);
     return { subject, status: "ok", message: `Pull requests come from ${source}, which answers.` };
   } catch (error) {
     return { subject, status: "error", message: messageOf(error) };
