@@ -20,7 +20,7 @@ const root = join(import.meta.dirname, "..");
 
 async function bundleInto(folder) {
   const outfile = join(folder, "gateway.mjs");
-  const contents = `export { createGateway } from "./libs/gateway/src/index.ts";
+  const contents = `export { createGateway } from "./libs/gateway/src/gateway.ts";
     export { createLocks } from "./libs/git-runner/src/locks/locks.ts";`;
   const options = { bundle: true, format: "esm", platform: "node", packages: "external" };
   await build({

@@ -1,1 +1,1 @@
-export { adaptersModule, adaptersPlugin } from "./module.js";
+export { adaptersModule } from "./module.js";

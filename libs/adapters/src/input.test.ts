@@ -8,7 +8,7 @@ import { ALIAS_BOMB, anySaving, anyText } from "#test/savings";
 import { readText } from "./humaneval/json-lines.js";
 import { parseProblems } from "./humaneval/problems.js";
 import { programbenchCheck } from "./programbench/check.js";
-import { readInstance } from "./programbench/instance.js";
+import { readInstance } from "./programbench/benchmark/instance.js";
 import { countedRows, leaderboardTally, tally } from "./programbench/scoring/counting.js";
 
 const holds = (property, numRuns = 40) => fc.assert(property, { seed: 1, numRuns });

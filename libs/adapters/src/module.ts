@@ -1,25 +1,16 @@
-import { ContainerModule } from "inversify";
 import { definePlugin, PLUGIN_API_VERSION, tokens } from "@benchgate/registry";
-import type { Adapter, Check, Definition, Verifier } from "@benchgate/registry";
-import * as all from "./all.js";
+import { ContainerModule } from "inversify";
+import * as humaneval from "./humaneval/index.js";
+import * as programbench from "./programbench/index.js";
 
-/** What the `index.ts` of each adapter's folder exports. */
-interface Folder {
-  adapter: Definition<Adapter>;
-  check?: Definition<Check>;
-  verifier?: Definition<Verifier>;
-}
-
-const folders: Folder[] = Object.values(all);
-
-export const adaptersPlugin = definePlugin({
+const plugin = definePlugin({
   name: "benchgate/adapters",
   apiVersion: PLUGIN_API_VERSION,
-  adapters: folders.map(({ adapter }) => adapter),
-  checks: folders.flatMap(({ check }) => check ?? []),
-  verifiers: folders.flatMap(({ verifier }) => verifier ?? []),
+  adapters: [humaneval.adapter, programbench.adapter],
+  checks: [programbench.check],
+  verifiers: [programbench.verifier],
 });
 
 export const adaptersModule = new ContainerModule(({ bind }) => {
-  bind(tokens.plugin).toConstantValue(adaptersPlugin);
+  bind(tokens.plugin).toConstantValue(plugin);
 });

@@ -1,1 +1,1 @@
-export { agentsModule, agentsPlugin } from "./module.js";
+export { agentsModule } from "./module.js";

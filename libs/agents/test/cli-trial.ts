@@ -156,7 +156,7 @@ for line in sys.stdin:
 const awaitPort = (port) => `until bash -c ': </dev/tcp/127.0.0.1/${port}' 2>/dev/null; do sleep 0.1; done`;
 
 const QUOTES = `He said "it's $HOME", \`id\` $(id) \\n \\" !{id} @{notes.txt} {{args}} a@b.org ünï 😀\n`;
-export const HARD_INSTRUCTION = `/clear is no command. Read @notes.txt.\n${QUOTES.repeat(2500)}The end.`;
+const HARD_INSTRUCTION = `/clear is no command. Read @notes.txt.\n${QUOTES.repeat(2500)}The end.`;
 
 /** Starts a server under `launcher`, dumps what could hold a key, and counts the real one without spelling it. */
 export const serveAndSnoop = (launcher) => `

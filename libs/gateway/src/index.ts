@@ -1,2 +1,1 @@
-export { createGateway } from "./gateway.js";
 export { gatewayModule } from "./module.js";

@@ -1,5 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { asObject, isObject, asArray, tryParseJson, type JsonObject } from "@benchgate/kit";
+import { createParser } from "eventsource-parser";
 import type { Call, Reading } from "./apis/api.js";
 
 /** Of one event, or of a reply that is not a stream. A longer one is passed on unread. */
@@ -18,9 +19,17 @@ export class Meter {
   };
   bytes = 0;
   readonly #decoder = new StringDecoder();
-  #pending = "";
-  #data = "";
-  #overflowed = false;
+  readonly #events = createParser({
+    onEvent: ({ data }) => this.#take(data),
+    onError: ({ field, value = "" }) => {
+      // llama.cpp's own field.
+      if (field === "error") this.reading.error ??= errorOf(tryParseJson(value) ?? value);
+    },
+  });
+  /** Of a reply that is not a stream. */
+  #body = "";
+  /** The characters that have come since the last event. */
+  #unread = 0;
 
   constructor(
     private readonly call: Call,
@@ -30,45 +39,29 @@ export class Meter {
   push(chunk: Buffer): void {
     this.bytes += chunk.length;
     const text = this.#decoder.write(chunk);
-    let start = 0;
-    for (let end; this.isEventStream && (end = text.indexOf("\n", start)) >= 0; start = end + 1) {
-      this.#line(this.#pending + text.slice(start, end));
-      this.#pending = "";
+    this.#unread += text.length;
+    if (!this.isEventStream) {
+      this.#body = this.#unread > MAX_CHARACTERS ? "" : this.#body + text;
+      return;
     }
-    this.#pending += text.slice(start);
-    if (this.#pending.length + this.#data.length > MAX_CHARACTERS) {
-      this.#pending = this.#data = "";
-      this.#overflowed = true;
+    this.#events.feed(text);
+    // The parser's own limit would also drop the events that follow in the same chunk.
+    if (this.#unread > MAX_CHARACTERS) {
+      this.#events.reset();
+      this.#unread = 0;
     }
   }
 
   /** The reply has come in full. */
   end(): void {
-    if (this.isEventStream) {
-      this.#line(this.#pending);
-      this.#line("");
-    } else if (this.#overflowed) {
-      Object.assign(this.reading, { answered: true, stop: "unknown" });
-    } else {
-      this.#take(this.#pending);
-    }
-  }
-
-  #line(line: string): void {
-    if (line.startsWith("data:")) {
-      this.#data += line.slice("data:".length);
-    } else if (line.startsWith("error:")) {
-      // llama.cpp's own field.
-      const error = line.slice("error:".length);
-      this.reading.error ??= errorOf(tryParseJson(error) ?? error);
-    } else if (this.#data && (line === "" || line === "\r")) {
-      this.#take(this.#data);
-      this.#data = "";
-    }
+    if (this.isEventStream) this.#events.feed("\n\n");
+    else if (this.#unread > MAX_CHARACTERS) Object.assign(this.reading, { answered: true, stop: "unknown" });
+    else this.#take(this.#body);
   }
 
   #take(data: string): void {
     const { reading } = this;
+    this.#unread = 0;
     if (data.trim() === "[DONE]") {
       reading.stop ??= "unknown";
       reading.counted = true;

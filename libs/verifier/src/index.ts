@@ -1,1 +1,1 @@
-export { verifierModule, verifierPlugin } from "./module.js";
+export { verifierModule } from "./module.js";

@@ -10,12 +10,12 @@ const testScript = defineVerifier({
   },
 });
 
-export const verifierPlugin = definePlugin({
+const plugin = definePlugin({
   name: "benchgate/verifier",
   apiVersion: PLUGIN_API_VERSION,
   verifiers: [testScript],
 });
 
 export const verifierModule = new ContainerModule(({ bind }) => {
-  bind(tokens.plugin).toConstantValue(verifierPlugin);
+  bind(tokens.plugin).toConstantValue(plugin);
 });

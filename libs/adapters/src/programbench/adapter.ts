@@ -1,7 +1,7 @@
 import type { Adapter, Services } from "@benchgate/registry";
-import { createBlobs } from "./blobs.js";
+import { createBlobs } from "./benchmark/blobs.js";
 import type { Options } from "./options.js";
-import { openSource } from "./source.js";
+import { openSource } from "./benchmark/source.js";
 import { taskFilesOf } from "./task.js";
 import { createUpstream } from "./upstream/index.js";
 

@@ -7,7 +7,7 @@ export const programbenchCheck = defineCheck({
     severity: "error",
     async run({ task }) {
       if (task?.verifier.name !== "programbench") return [];
-      return (await import("./instance.js")).problemsOfTask(task);
+      return (await import("./benchmark/instance.js")).problemsOfTask(task);
     },
   }),
 });

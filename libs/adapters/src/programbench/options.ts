@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { blobSettings } from "./blob-settings.js";
+import { blobSettings } from "./benchmark/blob-settings.js";
+import { DEFAULT_IMAGE } from "./benchmark/default-image.js";
 import { upstreamSettings } from "./upstream/settings.js";
-
-export const DEFAULT_IMAGE = { org: "programbench", tag: "task_cleanroom_v6" };
 
 export const optionsSchema = z
   .strictObject({

@@ -2,13 +2,20 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskFiles } from "@benchgate/registry";
 import { stringify } from "smol-toml";
-import { DEFAULT_HUB } from "./blob-settings.js";
-import { bundledBlob, type Blobs } from "./blobs.js";
-import { activeBranches, imageOf, metadataOf, parseInstance, readText, type Instance } from "./instance.js";
+import { DEFAULT_HUB } from "./benchmark/blob-settings.js";
+import { bundledBlob, type Blobs } from "./benchmark/blobs.js";
+import {
+  activeBranches,
+  imageOf,
+  metadataOf,
+  parseInstance,
+  readText,
+  type Instance,
+} from "./benchmark/instance.js";
 import { INSTRUCTION } from "./instruction.js";
 import type { Options } from "./options.js";
 import { portableFiles } from "./portable/index.js";
-import { namesIn } from "./source.js";
+import { namesIn } from "./benchmark/source.js";
 
 const HOUR_SEC = 3600;
 
@@ -70,7 +77,7 @@ async function blobFiles(instance: Instance, conversion: Conversion): Promise<Ta
   const folders = existsSync(unpacked) ? await namesIn(unpacked) : [];
   for (const { name } of activeBranches(instance)) {
     if (folders.includes(name)) {
-      const { packBranch } = await import("./pack.js");
+      const { packBranch } = await import("./benchmark/pack.js");
       files[bundledBlob(name)] = await packBranch(join(unpacked, name));
     } else if (options.withBlobs) {
       files[bundledBlob(name)] = { copy: await blobs.blobFor(instance, name, null, signal) };

@@ -9,7 +9,7 @@ const THINKING_TOKENS = 32_768;
 export const optionsSchema = z
   .strictObject({
     prompt: z.string().min(1).default(PROMPT).describe("The system prompt"),
-    answerTokens: z.int().positive().default(4096),
+    answerTokens: z.int().positive().default(4096).describe("Room for the answer"),
     thinkingTokens: z
       .int()
       .min(0)
@@ -24,7 +24,7 @@ export const optionsSchema = z
       .nullable()
       .optional()
       .describe("Null sends none. The default is 0, or none for models known to refuse it"),
-    scriptTimeoutSec: z.number().positive().default(120),
+    scriptTimeoutSec: z.number().positive().default(120).describe("The script's time limit"),
   })
   .prefault({});
 export type Options = z.infer<typeof optionsSchema>;

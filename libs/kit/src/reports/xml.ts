@@ -66,7 +66,8 @@ export async function parseXml(source: string, { strict }: { strict: boolean }):
 
 /**
  * Puts a number in the place of each text and each attribute's value, and decodes those here. The library
- * builds a string a character at a time, at 32 bytes each, so that one long log would exhaust the heap.
+ * builds a string a character at a time, at 32 bytes each, so that one long log would exhaust the heap. Its
+ * `stopNodes` spare only texts, and pytest puts a failure's whole message in an attribute.
  */
 function liftStrings(xml: string, strict: boolean): { skeleton: string; strings: string[] } {
   const strings: string[] = [];

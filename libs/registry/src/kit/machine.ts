@@ -1,5 +1,5 @@
 import { availableParallelism, totalmem } from "node:os";
-import type { Machine } from "../interfaces/sandbox.js";
+import type { Machine } from "../interfaces/provider.js";
 
 /** What this process may use: a container's limit counts, where there is one. */
 export function machineResources(): Omit<Machine, "folders"> {

@@ -1,17 +1,15 @@
+import { asObject, asString, type JsonObject } from "@benchgate/kit";
 import {
   argumentsOf,
   namedEvent,
   newId,
-  objectOf,
   objectsOf,
   pieces,
   readMessages,
-  stringOf,
   textOf,
   turn,
   type Answer,
   type HttpError,
-  type Json,
   type Protocol,
 } from "./protocol.js";
 import type { ScriptedRequest, ScriptedTurn } from "./script.js";
@@ -33,7 +31,7 @@ export const anthropicMessages: Protocol = {
   toolCallPrefix: "toolu_",
   read: (body) => ({
     ...readMessages(body, readTurn),
-    tools: objectsOf(body.tools).map((tool) => stringOf(tool.name ?? tool.type)),
+    tools: objectsOf(body.tools).map((tool) => asString(tool.name ?? tool.type)),
   }),
   whole: (answer, request) => ({
     ...head(request),
@@ -63,23 +61,23 @@ export const anthropicMessages: Protocol = {
   noBalance: error(400, "Your credit balance is too low to access the Anthropic API."),
 };
 
-function readTurn({ role, content }: Json): ScriptedTurn {
-  const ofType = (type: string): Json[] => objectsOf(content).filter((block) => block.type === type);
+function readTurn({ role, content }: JsonObject): ScriptedTurn {
+  const ofType = (type: string): JsonObject[] => objectsOf(content).filter((block) => block.type === type);
   return turn(role, {
     text: textOf(content),
     toolCalls: ofType("tool_use").map((use) => ({
-      id: stringOf(use.id),
-      name: stringOf(use.name),
-      input: objectOf(use.input),
+      id: asString(use.id),
+      name: asString(use.name),
+      input: asObject(use.input),
     })),
     toolResults: ofType("tool_result").map((result) => ({
-      id: stringOf(result.tool_use_id),
+      id: asString(result.tool_use_id),
       text: textOf(result.content),
     })),
   });
 }
 
-function head({ model }: ScriptedRequest): Json {
+function head({ model }: ScriptedRequest): JsonObject {
   const id = newId("msg_");
   return {
     id,
@@ -93,7 +91,11 @@ function head({ model }: ScriptedRequest): Json {
 }
 
 /** A block as it ends, the fields that a stream starts empty, and the deltas that fill them. */
-function blocks({ thinking, text, toolCalls }: Answer): { whole: Json; blank: Json; deltas: Json[] }[] {
+function blocks({
+  thinking,
+  text,
+  toolCalls,
+}: Answer): { whole: JsonObject; blank: JsonObject; deltas: JsonObject[] }[] {
   const thought = {
     whole: { type: "thinking", thinking, signature: SIGNATURE },
     blank: { thinking: "", signature: "" },
@@ -124,7 +126,7 @@ function stopReason({ stop, toolCalls }: Answer): string {
   ];
 }
 
-function inputUsage({ usage: { inputTokens, cacheReadTokens, cacheWriteTokens } }: Answer): Json {
+function inputUsage({ usage: { inputTokens, cacheReadTokens, cacheWriteTokens } }: Answer): JsonObject {
   return {
     input_tokens: inputTokens - cacheReadTokens - cacheWriteTokens,
     cache_creation_input_tokens: cacheWriteTokens,
@@ -134,7 +136,7 @@ function inputUsage({ usage: { inputTokens, cacheReadTokens, cacheWriteTokens } 
   };
 }
 
-function usage(answer: Answer): Json {
+function usage(answer: Answer): JsonObject {
   const { outputTokens, thinkingTokens } = answer.usage;
   return {
     ...inputUsage(answer),

@@ -1,15 +1,13 @@
+import { asObject, asString, type JsonObject } from "@benchgate/kit";
 import {
   dataEvent,
   newId,
-  objectOf,
   objectsOf,
   pieces,
-  stringOf,
   textOf,
   turn,
   type Answer,
   type HttpError,
-  type Json,
   type Protocol,
 } from "./protocol.js";
 import type { ScriptedTurn } from "./script.js";
@@ -31,10 +29,10 @@ export const geminiContent: Protocol = {
   read: (body, path) => ({
     model: /\/models\/(.+):/.exec(path)?.[1] ?? "",
     stream: path.endsWith(":streamGenerateContent"),
-    system: textOf(objectOf(body.systemInstruction).parts),
+    system: textOf(asObject(body.systemInstruction).parts),
     turns: objectsOf(body.contents).map(readTurn),
     tools: objectsOf(body.tools).flatMap(({ functionDeclarations, ...hosted }) => [
-      ...objectsOf(functionDeclarations).map(({ name }) => stringOf(name)),
+      ...objectsOf(functionDeclarations).map(({ name }) => asString(name)),
       ...Object.keys(hosted),
     ]),
   }),
@@ -72,27 +70,27 @@ export const geminiContent: Protocol = {
   noBalance: error(429, "Your prepayment credits are depleted."),
 };
 
-function readTurn({ role, parts }: Json): ScriptedTurn {
+function readTurn({ role, parts }: JsonObject): ScriptedTurn {
   const all = objectsOf(parts);
-  const under = (key: string): Json[] => objectsOf(all.map((part) => part[key]));
+  const under = (key: string): JsonObject[] => objectsOf(all.map((part) => part[key]));
   return turn(role, {
     text: textOf(all.filter((part) => part.thought !== true)),
     toolCalls: under("functionCall").map(({ id, name, args }) => ({
-      id: stringOf(id ?? name),
-      name: stringOf(name),
-      input: objectOf(args),
+      id: asString(id ?? name),
+      name: asString(name),
+      input: asObject(args),
     })),
     toolResults: under("functionResponse").map(({ id, name, response }) => {
-      const { output } = objectOf(response);
+      const { output } = asObject(response);
       return {
-        id: stringOf(id ?? name),
+        id: asString(id ?? name),
         text: typeof output === "string" ? output : JSON.stringify(response ?? {}),
       };
     }),
   });
 }
 
-function partsOf({ thinking, text, toolCalls }: Answer, split: (text: string) => string[]): Json[] {
+function partsOf({ thinking, text, toolCalls }: Answer, split: (text: string) => string[]): JsonObject[] {
   return [
     ...split(thinking).map((piece) => ({ text: piece, thought: true })),
     ...split(text).map((piece) => ({ text: piece })),
@@ -104,7 +102,7 @@ function partsOf({ thinking, text, toolCalls }: Answer, split: (text: string) =>
 }
 
 /** Google leaves out empty lists and counts of 0, and a blocked candidate's content. */
-function last({ stop, usage }: Answer, parts: Json[]): Json {
+function last({ stop, usage }: Answer, parts: JsonObject[]): JsonObject {
   const nothing = stop === "refused" ? undefined : { role: "model" };
   const content = parts.length > 0 ? { parts, role: "model" } : nothing;
   const counts = Object.entries({
@@ -120,7 +118,7 @@ function last({ stop, usage }: Answer, parts: Json[]): Json {
   };
 }
 
-function error(status: number, message: string, detail?: Json): HttpError {
+function error(status: number, message: string, detail?: JsonObject): HttpError {
   const name = STATUS_NAMES[status] ?? (status < 500 ? "INVALID_ARGUMENT" : "INTERNAL");
   return { status, body: { error: { code: status, message, status: name, details: detail && [detail] } } };
 }

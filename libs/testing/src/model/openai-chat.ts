@@ -1,18 +1,15 @@
+import { asObject, tryParseJson, asString, type JsonObject } from "@benchgate/kit";
 import { openaiErrors } from "./openai-errors.js";
 import {
   argumentsOf,
   dataEvent,
   newId,
-  objectOf,
   objectsOf,
-  parseJson,
   pieces,
   readMessages,
-  stringOf,
   textOf,
   turn,
   type Answer,
-  type Json,
   type Protocol,
 } from "./protocol.js";
 import type { ScriptedRequest, ScriptedTurn } from "./script.js";
@@ -23,7 +20,7 @@ export const openaiChat: Protocol = {
   toolCallPrefix: "call_",
   read: (body) => ({
     ...readMessages(body, readTurn),
-    tools: objectsOf(body.tools).map((tool) => stringOf(objectOf(tool.function).name ?? tool.type)),
+    tools: objectsOf(body.tools).map((tool) => asString(asObject(tool.function).name ?? tool.type)),
   }),
   whole(answer, request) {
     const calls = answer.toolCalls.map((call) => ({
@@ -45,8 +42,8 @@ export const openaiChat: Protocol = {
   },
   events(answer, request) {
     const base = head("chat.completion.chunk", request);
-    const metered = objectOf(request.body.stream_options).include_usage === true;
-    const chunk = (delta: Json, finish: string | null): string =>
+    const metered = asObject(request.body.stream_options).include_usage === true;
+    const chunk = (delta: JsonObject, finish: string | null): string =>
       dataEvent({
         ...base,
         choices: [{ index: 0, delta, logprobs: null, finish_reason: finish }],
@@ -62,22 +59,22 @@ export const openaiChat: Protocol = {
   errorEvent: dataEvent(openaiErrors.error(500, "The server had an error.").body),
 };
 
-function readTurn(message: Json): ScriptedTurn {
+function readTurn(message: JsonObject): ScriptedTurn {
   const text = textOf(message.content);
   if (message.role === "tool")
-    return turn("user", { toolResults: [{ id: stringOf(message.tool_call_id), text }] });
+    return turn("user", { toolResults: [{ id: asString(message.tool_call_id), text }] });
   const toolCalls = objectsOf(message.tool_calls).map((call) => {
-    const { name, arguments: input } = objectOf(call.function);
-    return { id: stringOf(call.id), name: stringOf(name), input: objectOf(parseJson(stringOf(input))) };
+    const { name, arguments: input } = asObject(call.function);
+    return { id: asString(call.id), name: asString(name), input: asObject(tryParseJson(asString(input))) };
   });
   return turn(message.role, { text, toolCalls });
 }
 
-function head(object: string, { model }: ScriptedRequest): Json {
+function head(object: string, { model }: ScriptedRequest): JsonObject {
   return { id: newId("chatcmpl-"), object, created: Math.floor(Date.now() / 1000), model };
 }
 
-function deltas({ text, toolCalls }: Answer): Json[] {
+function deltas({ text, toolCalls }: Answer): JsonObject[] {
   const calls = toolCalls.flatMap((call, index) => [
     { index, id: call.id, type: "function", function: { name: call.name, arguments: "" } },
     ...pieces(argumentsOf(call)).map((piece) => ({ index, function: { arguments: piece } })),
@@ -97,7 +94,7 @@ function finishReason({ stop, toolCalls }: Answer): string {
   }[stop];
 }
 
-function usage({ usage: used }: Answer): Json {
+function usage({ usage: used }: Answer): JsonObject {
   return {
     prompt_tokens: used.inputTokens,
     completion_tokens: used.outputTokens,

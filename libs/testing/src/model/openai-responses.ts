@@ -1,29 +1,26 @@
+import { asObject, tryParseJson, asString, type JsonObject } from "@benchgate/kit";
 import { openaiErrors } from "./openai-errors.js";
 import {
   argumentsOf,
   isSystem,
   namedEvent,
   newId,
-  objectOf,
   objectsOf,
-  parseJson,
   pieces,
-  stringOf,
   systemOf,
   textOf,
   turn,
   type Answer,
-  type Json,
   type Protocol,
 } from "./protocol.js";
 import type { ScriptedRequest, ScriptedToolCall, ScriptedTurn } from "./script.js";
 
-type Event = [type: string, data: Json];
+type Event = [type: string, data: JsonObject];
 
 /** An output item as it ends, the fields that a stream starts empty, and the events that fill them. */
 interface Item {
-  whole: Json;
-  blank: Json;
+  whole: JsonObject;
+  blank: JsonObject;
   events: Event[];
 }
 
@@ -37,7 +34,7 @@ export const openaiResponses: Protocol = {
     const input =
       typeof body.input === "string" ? [{ role: "user", content: body.input }] : objectsOf(body.input);
     return {
-      model: stringOf(body.model),
+      model: asString(body.model),
       stream: body.stream === true,
       system: systemOf(body.instructions, input),
       turns: input.filter((item) => !isSystem(item)).flatMap(readTurn),
@@ -62,17 +59,19 @@ export const openaiResponses: Protocol = {
   errorEvent: namedEvent("error", openaiErrors.error(500, "The server had an error.").body),
 };
 
-function readTurn(item: Json): ScriptedTurn[] {
-  const call = { id: stringOf(item.call_id), name: stringOf(item.name) };
+function readTurn(item: JsonObject): ScriptedTurn[] {
+  const call = { id: asString(item.call_id), name: asString(item.name) };
   switch (item.type ?? "message") {
     case "message":
       return [turn(item.role, { text: textOf(item.content) })];
     case "function_call":
       return [
-        turn("assistant", { toolCalls: [{ ...call, input: objectOf(parseJson(stringOf(item.arguments))) }] }),
+        turn("assistant", {
+          toolCalls: [{ ...call, input: asObject(tryParseJson(asString(item.arguments))) }],
+        }),
       ];
     case "custom_tool_call":
-      return [turn("assistant", { toolCalls: [{ ...call, input: stringOf(item.input) }] })];
+      return [turn("assistant", { toolCalls: [{ ...call, input: asString(item.input) }] })];
     case "function_call_output":
     case "custom_tool_call_output":
       return [turn("user", { toolResults: [{ id: call.id, text: textOf(item.output) }] })];
@@ -82,17 +81,17 @@ function readTurn(item: Json): ScriptedTurn[] {
 }
 
 /** Tools may be grouped in namespaces, and may also come as an item of the input. */
-function offeredTools(body: Json): { name: string; namespace?: string }[] {
+function offeredTools(body: JsonObject): { name: string; namespace?: string }[] {
   return [body, ...objectsOf(body.input)]
     .flatMap(({ tools }) => objectsOf(tools))
     .flatMap((tool) =>
       tool.type === "namespace"
-        ? objectsOf(tool.tools).map(({ name }) => ({ name: stringOf(name), namespace: stringOf(tool.name) }))
-        : [{ name: stringOf(tool.name ?? tool.type) }],
+        ? objectsOf(tool.tools).map(({ name }) => ({ name: asString(name), namespace: asString(tool.name) }))
+        : [{ name: asString(tool.name ?? tool.type) }],
     );
 }
 
-function head({ model }: ScriptedRequest): Json {
+function head({ model }: ScriptedRequest): JsonObject {
   return {
     id: newId("resp_"),
     object: "response",
@@ -106,7 +105,7 @@ function head({ model }: ScriptedRequest): Json {
   };
 }
 
-function ending({ stop, usage }: Answer, output: Item[]): Json {
+function ending({ stop, usage }: Answer, output: Item[]): JsonObject {
   return {
     status: stop === "end" ? "completed" : "incomplete",
     incomplete_details: stop === "end" ? null : { reason: INCOMPLETE_REASONS[stop] },
@@ -159,7 +158,7 @@ function messageItem(text: string): Item {
   };
 }
 
-function partEvents(partType: string, textType: string, part: { text: string }, at: Json): Event[] {
+function partEvents(partType: string, textType: string, part: { text: string }, at: JsonObject): Event[] {
   return [
     [`${partType}.added`, { ...at, part: { ...part, text: "" } }],
     ...fieldEvents(textType, "text", part.text, at),
@@ -181,7 +180,7 @@ function callItem(call: Required<ScriptedToolCall>, namespace: string | undefine
   };
 }
 
-function fieldEvents(type: string, field: string, value: string, at: Json = {}): Event[] {
+function fieldEvents(type: string, field: string, value: string, at: JsonObject = {}): Event[] {
   return [
     ...pieces(value).map((delta): Event => [`${type}.delta`, { ...at, delta }]),
     [`${type}.done`, { ...at, [field]: value }],

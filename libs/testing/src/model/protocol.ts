@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { asString, isObject, type JsonObject } from "@benchgate/kit";
 import type { ModelApi } from "@benchgate/registry";
 import type {
   ScriptedReply,
@@ -8,8 +9,6 @@ import type {
   ScriptedUsage,
 } from "./script.js";
 
-export type Json = Record<string, unknown>;
-
 /** A reply with nothing left out. */
 export interface Answer extends Required<Pick<ScriptedReply, "text" | "thinking" | "stop">> {
   toolCalls: Required<ScriptedToolCall>[];
@@ -18,15 +17,18 @@ export interface Answer extends Required<Pick<ScriptedReply, "text" | "thinking"
 
 export interface HttpError {
   status: number;
-  body: Json;
+  body: JsonObject;
 }
 
 /** One API's wire format. */
 export interface Protocol {
   api: ModelApi;
   toolCallPrefix: string;
-  read(body: Json, path: string): Pick<ScriptedRequest, "model" | "stream" | "system" | "turns" | "tools">;
-  whole(answer: Answer, request: ScriptedRequest): Json;
+  read(
+    body: JsonObject,
+    path: string,
+  ): Pick<ScriptedRequest, "model" | "stream" | "system" | "turns" | "tools">;
+  whole(answer: Answer, request: ScriptedRequest): JsonObject;
   /** Server-sent events, ready to write. */
   events(answer: Answer, request: ScriptedRequest): string[];
   errorEvent: string;
@@ -35,28 +37,14 @@ export interface Protocol {
   noBalance: HttpError;
 }
 
-export function isObject(value: unknown): value is Json {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
-export const objectsOf = (value: unknown): Json[] => (Array.isArray(value) ? value.filter(isObject) : []);
-export const stringOf = (value: unknown): string => (typeof value === "string" ? value : "");
-
-/** Undefined if it is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const objectsOf = (value: unknown): JsonObject[] =>
+  Array.isArray(value) ? value.filter(isObject) : [];
 
 export const joinLines = (texts: string[]): string => texts.filter(Boolean).join("\n");
 
 /** Every API takes content as a string or as a list of parts, of which some have `text`. */
 export function textOf(content: unknown): string {
-  return stringOf(content) || joinLines(objectsOf(content).map((part) => stringOf(part.text)));
+  return asString(content) || joinLines(objectsOf(content).map((part) => asString(part.text)));
 }
 
 export function turn(role: unknown, parts: Partial<Omit<ScriptedTurn, "role">>): ScriptedTurn {
@@ -64,21 +52,21 @@ export function turn(role: unknown, parts: Partial<Omit<ScriptedTurn, "role">>):
   return { role: speaker, text: "", toolCalls: [], toolResults: [], ...parts };
 }
 
-export const isSystem = ({ role }: Json): boolean => role === "system" || role === "developer";
+export const isSystem = ({ role }: JsonObject): boolean => role === "system" || role === "developer";
 
 /** The system prompt, and the messages that add to it. */
-export function systemOf(prompt: unknown, messages: Json[]): string {
+export function systemOf(prompt: unknown, messages: JsonObject[]): string {
   return joinLines([textOf(prompt), ...messages.filter(isSystem).map(({ content }) => textOf(content))]);
 }
 
 /** What Anthropic's Messages and OpenAI's Chat Completions have in common. */
 export function readMessages(
-  body: Json,
-  readTurn: (message: Json) => ScriptedTurn,
+  body: JsonObject,
+  readTurn: (message: JsonObject) => ScriptedTurn,
 ): Omit<ReturnType<Protocol["read"]>, "tools"> {
   const messages = objectsOf(body.messages);
   return {
-    model: stringOf(body.model),
+    model: asString(body.model),
     stream: body.stream === true,
     system: systemOf(body.system, messages),
     turns: messages.filter((message) => !isSystem(message)).map(readTurn),
@@ -93,6 +81,6 @@ export const pieces = (text: string): string[] => text.match(/.{1,32}/gsu) ?? []
 export const argumentsOf = ({ input }: ScriptedToolCall): string =>
   typeof input === "string" ? input : JSON.stringify(input);
 
-export const dataEvent = (data: Json): string => `data: ${JSON.stringify(data)}\n\n`;
-export const namedEvent = (type: string, data: Json = {}): string =>
+export const dataEvent = (data: JsonObject): string => `data: ${JSON.stringify(data)}\n\n`;
+export const namedEvent = (type: string, data: JsonObject = {}): string =>
   `event: ${type}\n${dataEvent({ type, ...data })}`;

@@ -1,12 +1,13 @@
 import type { IncomingMessage } from "node:http";
-import { joinLines, stringOf, type Json, type Protocol } from "./protocol.js";
+import { asString, type JsonObject } from "@benchgate/kit";
+import { joinLines, type Protocol } from "./protocol.js";
 import type { ScriptedRequest, ScriptedTurn } from "./script.js";
 
 export function readRequest(
   protocol: Protocol,
   { headers }: IncomingMessage,
   url: URL,
-  body: Json,
+  body: JsonObject,
 ): ScriptedRequest {
   const call = protocol.read(body, url.pathname);
   const keys = [
@@ -20,7 +21,7 @@ export function readRequest(
     api: protocol.api,
     path: url.pathname + url.search,
     turns: joinNeighbours(call.turns),
-    credential: keys.map(stringOf).find(Boolean) ?? null,
+    credential: keys.map(asString).find(Boolean) ?? null,
     headers,
     body,
   };

@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { isObject, tryParseJson } from "@benchgate/kit";
 import { messageOf } from "@benchgate/task";
 import { anthropicMessages } from "./anthropic.js";
 import { geminiContent } from "./gemini.js";
 import { openaiChat } from "./openai-chat.js";
 import { openaiResponses } from "./openai-responses.js";
-import { isObject, parseJson, type Protocol } from "./protocol.js";
+import type { Protocol } from "./protocol.js";
 import { sendJson, sendReply, tokensIn } from "./reply.js";
 import { readRequest } from "./request.js";
 import type { ModelScript, ScriptedRequest } from "./script.js";
@@ -84,7 +85,7 @@ async function serve(
     return;
   }
   const { protocol, countField } = route;
-  const body = parseJson(raw);
+  const body = tryParseJson(raw);
   if (!isObject(body)) {
     sendJson(response, protocol.error(400, "The body is not a JSON object."));
     return;

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { lstat, readFile, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { DownloadRequest, DownloadResult } from "@benchgate/registry";
-import { ifExists } from "@benchgate/task";
-import { assertAborted, linesOf, sha256 } from "./assertions.js";
+import { ifExists, sha256 } from "@benchgate/task";
+import { assertAborted, linesOf } from "./assertions.js";
 import { type Fixture, WORK, defineCase } from "./case.js";
 
 interface Prepared {

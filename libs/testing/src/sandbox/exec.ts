@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { PassThrough } from "node:stream";
-import { assertExplained, linesOf, sha256, shell } from "./assertions.js";
+import { sha256 } from "@benchgate/task";
+import { assertExplained, linesOf, shell } from "./assertions.js";
 import { WORK, defineCase, hasOtherUser } from "./case.js";
 
 export const execCases = [

@@ -3,7 +3,8 @@ import { randomBytes } from "node:crypto";
 import { chmod, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { Upload } from "@benchgate/registry";
-import { assertAborted, assertExplained, linesOf, sha256 } from "./assertions.js";
+import { sha256 } from "@benchgate/task";
+import { assertAborted, assertExplained, linesOf } from "./assertions.js";
 import { WORK, defineCase, hasOtherUser } from "./case.js";
 
 export const uploadCases = [

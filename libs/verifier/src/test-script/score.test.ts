@@ -32,6 +32,13 @@ describe("score", () => {
     });
   });
 
+  it("sees a crash at the end of a long log, though characters of three bytes follow it", async () => {
+    const crash = "/tests/test.sh: line 3: syntax error";
+    const log = `${"€".repeat(100_000)}\n${crash}\n${"€".repeat(32_000)}`;
+    const { marks } = await scoreOf({ "reward.txt": "0", "ctrf.json": ONE_PASSED, [LOG]: log });
+    expect(marks).toEqual([{ kind: "grader-crashed", message: expect.stringContaining(crash) }]);
+  });
+
   it("keeps the reward beside an unreadable report", async () => {
     const result = await scoreOf({ "reward.txt": "1", "ctrf.json": "{" });
     expect(result).toMatchObject({ reward: 1, tests: null, warnings: [{ kind: "report-unreadable" }] });

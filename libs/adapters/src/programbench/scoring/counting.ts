@@ -1,5 +1,5 @@
 import type { Note } from "@benchgate/task";
-import { type Branch, type Instance, activeBranches } from "../instance.js";
+import { type Branch, type Instance, activeBranches } from "../benchmark/instance.js";
 import type { EvalFile, Row } from "./eval-file.js";
 import type { ScoringOptions } from "./options.js";
 

@@ -1,5 +1,5 @@
 import type { Trial } from "@benchgate/task";
-import { isFixture } from "../instance.js";
+import { isFixture } from "../benchmark/instance.js";
 
 const INSTANCES = 200;
 const NEAR_RESOLVED = 0.95;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { SuiteStepFailure, type SuitePlan, type SuiteWorkspace } from "@benchgate/kit";
 import type { VerifierContext } from "@benchgate/registry";
 import { type Limits, type Variables, taskError } from "@benchgate/task";
-import type { Branch, Instance } from "../instance.js";
+import type { Branch, Instance } from "../benchmark/instance.js";
 import { WORKSPACE, compile, installRerunPlugin } from "./build.js";
 import { type ScoringOptions, parallelism } from "./options.js";
 import { prepareBranch } from "./prepare-branch.js";

@@ -1,6 +1,6 @@
 import { SuiteStepFailure, type SuiteStepRecord, type SuiteResults } from "@benchgate/kit";
 import { taskError } from "@benchgate/task";
-import type { Branch } from "../instance.js";
+import type { Branch } from "../benchmark/instance.js";
 import type { EvalFile, Row } from "./eval-file.js";
 import { type Plan, type SavedReport, type Suite, bestOf } from "./plan.js";
 

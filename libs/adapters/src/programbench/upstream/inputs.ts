@@ -3,10 +3,10 @@ import { dirname, join, resolve } from "node:path";
 import { archiveFormat, unpackArchive, packSubmission } from "@benchgate/kit";
 import type { Submission } from "@benchgate/registry";
 import { ifExists } from "@benchgate/task";
-import type { Blobs } from "../blobs.js";
-import { type Instance, activeBranches } from "../instance.js";
-import { packBranch } from "../pack.js";
-import { namesIn } from "../source.js";
+import type { Blobs } from "../benchmark/blobs.js";
+import { type Instance, activeBranches } from "../benchmark/instance.js";
+import { packBranch } from "../benchmark/pack.js";
+import { namesIn } from "../benchmark/source.js";
 
 /** It builds a program that prints nothing and succeeds, which passes a few tests of most instances. */
 const STUB = "#!/bin/sh\nprintf '#!/bin/sh\\nexit 0\\n' >executable\nchmod +x executable\n";

@@ -15,7 +15,7 @@ import {
 import { plainOf, readYaml, YamlFault } from "@benchgate/task/yaml";
 import { visit } from "yaml";
 import { z } from "zod";
-import { DEFAULT_IMAGE } from "./options.js";
+import { DEFAULT_IMAGE } from "./default-image.js";
 
 /** One suite of an instance. Its files are one blob. */
 export interface Branch {
@@ -87,8 +87,6 @@ const testsSchema = z.object({
     )
     .nullish(),
 });
-
-export { DEFAULT_IMAGE };
 
 export function imageOf(id: string, { org, tag } = DEFAULT_IMAGE): string {
   return `${org}/${id.replaceAll("__", "_1776_")}:${tag}`;

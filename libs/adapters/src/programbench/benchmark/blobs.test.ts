@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "#test/files";
-import { testServices } from "../../../downloads/test/sandboxes.js";
-import { loopbackHub } from "../../test/programbench-support.js";
+import { testServices } from "../../../../downloads/test/sandboxes.js";
+import { loopbackHub } from "../../../test/programbench-support.js";
 import { createBlobs } from "./blobs.js";
 
 const PATH = "acme__wc.1/tests/aa.tar.gz";

@@ -5,8 +5,6 @@ import { ifExists, infrastructureError } from "@benchgate/task";
 import { DEFAULT_HUB, type BlobSettings } from "./blob-settings.js";
 import { Hub } from "./hub.js";
 
-export { blobSettings, type BlobSettings } from "./blob-settings.js";
-
 export interface Blobs {
   /** The host path of a branch's archive. `taskDir` is the converted task, if there is one. */
   blobFor(

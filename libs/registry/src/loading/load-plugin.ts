@@ -1,7 +1,7 @@
-import type { PluginFiles, PluginOrigin } from "./loading/origin.js";
-import type { Plugin, Services } from "./plugin.js";
+import type { PluginFiles, PluginOrigin } from "./origin.js";
+import type { Plugin, Services } from "../plugin.js";
 
-export { injected } from "./loading/injected.js";
+export { injected } from "./injected.js";
 export type { PluginOrigin };
 
 /** An inversify `ContainerModule` that binds `tokens.plugin`. What it binds can inject `tokens.services`. */
@@ -19,11 +19,11 @@ export async function loadPlugin(
   from: PluginOrigin | string,
   services: Services,
 ): Promise<Plugin> {
-  const { load } = await import("./loading/load.js");
+  const { load } = await import("./load.js");
   return load(source, typeof from === "string" ? { folder: from } : from, services);
 }
 
 /** Compiles a plugin to learn its files, and runs none of its code. */
 export async function inspectPlugin(specifier: string, folder: string): Promise<PluginFiles> {
-  return (await import("./loading/load.js")).inspect(specifier, folder);
+  return (await import("./load.js")).inspect(specifier, folder);
 }

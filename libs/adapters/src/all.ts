@@ -1,2 +1,0 @@
-export * as humaneval from "./humaneval/index.js";
-export * as programbench from "./programbench/index.js";
