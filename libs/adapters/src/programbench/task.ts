@@ -33,7 +33,7 @@ export async function taskFilesOf(id: string, conversion: Conversion): Promise<T
     readText(join(dir, "task.yaml")),
     readText(join(dir, "tests.json")),
   ]);
-  const instance = parseInstance(id, taskYaml, testsJson);
+  const instance = await parseInstance(id, taskYaml, testsJson);
   const settings = {
     instance_id: id,
     eval_clean_hashes: instance.cleanHashes,

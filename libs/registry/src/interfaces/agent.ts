@@ -52,6 +52,8 @@ export interface AgentOutcome {
 
 export interface Agent {
   readonly version: string;
+  /** It costs nothing to run and takes no model. Only such an agent may run in a gate's free stages. */
+  readonly free?: boolean;
   readonly defaultModel?: string;
   /** For an agent that calls a model. It throws a usage error for a model that it cannot take. */
   needs?(model: string): ModelNeeds;

@@ -18,7 +18,7 @@ export const method = z.custom((value) => typeof value === "function", "Give a f
 
 /** What each kind's `create` must give. Nothing checks the types of JavaScript, or of a plugin that we compile. */
 const PARTS: Record<Kind, z.ZodType> = {
-  agents: z.object({ version: z.string(), run: method }),
+  agents: z.object({ version: z.string(), free: z.boolean().optional(), run: method }),
   adapters: z.object({ open: method }),
   sandboxes: z.object({
     capabilities: z.object({ networkModes: z.array(z.string()) }),
@@ -26,6 +26,12 @@ const PARTS: Record<Kind, z.ZodType> = {
   }),
   verifiers: z.object({ verify: method }),
   checks: z.object({ severity: z.enum(["error", "warning"]), run: method }),
+  stages: z.object({
+    paid: z.boolean(),
+    run: method,
+    appliesTo: method.optional(),
+    runUnpaid: method.optional(),
+  }),
 };
 
 /** What some of their methods must give. A score is checked by the trial, whoever gives it. */
@@ -42,9 +48,9 @@ const RESULTS: Partial<Record<`${Kind}.${string}`, z.ZodType>> = {
 export function guarded(plugin: Plugin, locate: Locate = () => null): Plugin {
   const guard = (kind: Kind, definition: Definition<object>): Definition<object> => {
     const subject = `The ${nouns[kind]} "${definition.name}" of the plugin "${plugin.name}"`;
-    const { name, aliases, description, options } = definition;
+    const { name, aliases, description, options, rules } = definition;
     return {
-      ...{ name, aliases, description, options },
+      ...{ name, aliases, description, options, rules },
       async create(services, parsed) {
         const part = await definition.create(services, parsed);
         const { error } = PARTS[kind].safeParse(part);

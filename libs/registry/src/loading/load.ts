@@ -20,6 +20,7 @@ const definitionShape = z.object({
   aliases: z.array(partName).optional(),
   description: z.string(),
   options: z.custom(isSchema, "Give a Standard Schema, such as zod's").optional(),
+  rules: z.array(z.string()).optional(),
   create: method,
 });
 const pluginShape = z.strictObject({

@@ -9,11 +9,11 @@ import {
   isBenchgateError,
   messageOf,
   parseJson,
+  parseYaml,
   taskError,
+  YamlFault,
   type Task,
 } from "@benchgate/task";
-import { plainOf, readYaml, YamlFault } from "@benchgate/task/yaml";
-import { visit } from "yaml";
 import { z } from "zod";
 import { DEFAULT_IMAGE } from "./default-image.js";
 
@@ -45,6 +45,7 @@ export interface NamedText {
 }
 
 const MOST_MIB = 64;
+const YAML_LIMITS = { depth: 32, values: 20_000 };
 
 /** Ids and branch names become parts of paths and URLs. */
 const plainName = z.string().regex(/^\w[\w.-]*$/, "use only letters, digits, dots, dashes and underscores");
@@ -101,23 +102,19 @@ export function activeBranches({ branches }: Instance): Branch[] {
   return branches.filter(({ ignored }) => !ignored);
 }
 
-export function parseInstance(id: string, taskYaml: NamedText, testsJson: NamedText): Instance {
-  const facts = checked(taskYaml.path, factsSchema, () => ({
-    ...(parseFacts(taskYaml.text) as object),
-    instance_id: id,
-  }));
-  return instanceOf(facts, testsJson);
-}
-
-/** Numbers stay as they were typed, since a commit such as 0123456 or 1234e56 looks like one. */
-function parseFacts(text: string): unknown {
-  const yaml = readYaml(text, { depth: 32, values: 20_000 });
-  visit(yaml.document, {
-    Scalar(_, node) {
-      if (typeof node.value === "number") node.value = node.source;
+export async function parseInstance(
+  id: string,
+  taskYaml: NamedText,
+  testsJson: NamedText,
+): Promise<Instance> {
+  // A commit such as 0123456 or 1234e56 looks like a number.
+  const written = await parseYaml(taskYaml.text, YAML_LIMITS, { numbersAsText: true }).catch(
+    (error: unknown) => {
+      throw unreadable(taskYaml.path, error);
     },
-  });
-  return plainOf(yaml);
+  );
+  const facts = checked(taskYaml.path, factsSchema, () => ({ ...(written as object), instance_id: id }));
+  return instanceOf(facts, testsJson);
 }
 
 /** Reads an instance's folder as upstream ships it. */
@@ -200,10 +197,14 @@ function checked<T>(path: string, schema: z.ZodType<T>, parse: () => unknown): T
   try {
     return schema.parse(parse());
   } catch (error) {
-    if (error instanceof YamlFault) throw badInstance(`${path}:${error.line}`, error.message.slice(0, -1));
-    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-    throw badInstance(path, issue ? [...issue.path.map(String), issue.message].join(": ") : messageOf(error));
+    throw unreadable(path, error);
   }
+}
+
+function unreadable(path: string, error: unknown): Error {
+  if (error instanceof YamlFault) return badInstance(`${path}:${error.line}`, error.message.slice(0, -1));
+  const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
+  return badInstance(path, issue ? [...issue.path.map(String), issue.message].join(": ") : messageOf(error));
 }
 
 function badInstance(path: string, why: string): Error {
