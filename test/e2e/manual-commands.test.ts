@@ -1,11 +1,14 @@
 // The commands and programs of the manual and of --help run as they are written, on a machine with no network.
-import { existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { stringify } from "yaml";
 import { projectRoot } from "#test/cli";
+import { tempFolder } from "#test/files";
+import { makeUpstream } from "#test/git";
 import { blocksOf, commandsIn } from "#test/manual/pages";
 import { helpExamples, refusalOf } from "#test/manual/parser";
-import { newReader, readerNeeds } from "#test/manual/reader";
+import { gitSettings, newReader, readerNeeds } from "#test/manual/reader";
 import { describeWith, long } from "#test/needs";
 
 vi.setConfig({ testTimeout: 300_000 });
@@ -59,6 +62,8 @@ const SERVERS = [
 
 /** An exit code of 0 is not enough where doing nothing gives that too. The first that fits applies. */
 const SHOWS = [
+  [/ gate --head add-sum .*\|\|/, /oracle-fails.*exit code 1/s],
+  [/ gate (--head add-sum|--pr 1) /, /tasks\/sum .* pass/],
   [/ gate /, /new-task/],
   [/ (check|audit) /, /my-task|word-count|1 task/],
   [/ parity /, /agree/],
@@ -66,6 +71,7 @@ const SHOWS = [
   [/ (run|resume|score) /, /mean [01]/],
 ];
 
+const tutorial = blocksOf("tutorial").flatMap(({ page, text }) => commandsIn(page, text));
 const written = [
   ...blocksOf("commands").flatMap(({ page, text }) => commandsIn(page, text)),
   ...helpExamples,
@@ -99,7 +105,30 @@ describeWith(readerNeeds, "a reader of the manual", () => {
     expect(await run("ip -brief address show up; ip route")).toMatch(/^lo .*\n$/);
   });
 
-  const toRun = commands.filter((command) => !isParsed(command) && !isForeign(command));
+  it("follows the tutorial from an empty folder to a gated pull request", async () => {
+    const { env, config, run } = await newReader("");
+    const github = makeUpstream(null);
+    Object.assign(
+      env,
+      gitSettings({
+        "user.name": "Reader",
+        "user.email": "reader@example.invalid",
+        [`url.${github.path}.insteadOf`]: "https://github.com/my-org/my-bench.git",
+      }),
+    );
+    // This machine has no engine, and can pull no image.
+    const settings = stringify({ sandbox: config.sandbox, images: config.images, audit: config.audit });
+    let cwd = tempFolder();
+    for (const { line } of tutorial) {
+      expect(await run(`cd ${cwd}\n${line}`), line).toMatch(lookUp(SHOWS, line)?.[1] ?? "");
+      if (line.startsWith("cd ")) cwd = join(cwd, line.slice(3));
+      if (line.startsWith("benchgate init --action")) appendFileSync(join(cwd, "benchgate.yaml"), settings);
+      if (line.startsWith("git push")) github.git("update-ref", "refs/pull/1/head", "add-sum");
+    }
+  });
+
+  const isInTutorial = ({ line }) => tutorial.some((other) => other.line === line);
+  const toRun = commands.filter((it) => !isParsed(it) && !isForeign(it) && !isInTutorial(it));
   for (const { where, lines } of sessionsOf(toRun)) {
     it(`${where}: ${lines.at(-1).line}`, async () => {
       const scripts = lines.map(({ exports, line }) => [...exports, line].join("\n"));

@@ -1,14 +1,10 @@
 // The CLI's own parser, with its actions held back.
 import { execFileSync } from "node:child_process";
-import { Command } from "commander";
-import { vi } from "vitest";
+import type { Command } from "commander";
+import { createProgram } from "../../../apps/cli/src/program.js";
 import { commandsIn } from "./pages.js";
 
-vi.stubGlobal("BENCHGATE_VERSION", "0.0.0");
-const held = vi.spyOn(Command.prototype, "parseAsync").mockImplementation(async () => new Command());
-await import("../../../apps/cli/src/main.js");
-export const program: Command = held.mock.contexts[0];
-held.mockRestore();
+export const program = createProgram("0.0.0");
 
 const withChildren = (command: Command): Command[] => [command, ...command.commands.flatMap(withChildren)];
 const all = withChildren(program);

@@ -48,6 +48,7 @@ const task = (name: string) =>
 const scratch = mkdtempSync(join(tmpdir(), "benchgate-test-manual-"));
 const HOME = join(scratch, "home");
 let shared: ReturnType<typeof offlineMachine> | undefined;
+let earlier: ReturnType<typeof runEarlierJob> | undefined;
 let sshd: ReturnType<typeof startSshd> | undefined;
 afterAll(async () => {
   await Promise.allSettled([shared, sshd].map(async (server) => (await server)?.stop()));
@@ -69,15 +70,33 @@ function setUpMachine() {
   return offlineMachine(scratch, { hosts, readOnly: provided("DOWNLOADS") });
 }
 
+/** Variables that set git's configuration. */
+export function gitSettings(settings: Record<string, string>) {
+  const pairs = Object.entries(settings).flatMap(([key, value], n) => [
+    [`GIT_CONFIG_KEY_${n}`, key],
+    [`GIT_CONFIG_VALUE_${n}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(pairs.length / 2), ...Object.fromEntries(pairs) };
+}
+
+/** One finished job and the home that it left, for samples to copy. Its task stays in place, as `resume` needs. */
+async function runEarlierJob({ config, run }) {
+  const folder = join(scratch, "earlier");
+  writeFiles(folder, { ...task("my-task"), "benchgate.yaml": JSON.stringify(config) });
+  await run(`cd ${folder}; BENCHGATE_HOME=$PWD/home benchgate run -p tasks --job-name job`);
+  return { job: join(folder, "jobs/job"), home: join(folder, "home") };
+}
+
 function configuration() {
   const debian = { root: provided("ROOTS", "debian") };
   return {
     sandbox: "local",
     retries: 0,
-    audit: { repeats: 1, mutants: 2 },
+    audit: { repeats: 1, probes: false, mutants: 1 },
     images: {
       "debian:bookworm-slim": debian,
       "python:3.11-slim": debian,
+      "python:3.13-slim": debian,
       [imageOf(FIXTURE)]: { root: provided("ROOTS", "cleanroom") },
     },
     options: { adapters: { programbench: { imageOrg: IMAGE_ORG } } },
@@ -159,26 +178,29 @@ const FIXTURES: [RegExp, (reader, match: RegExpExecArray) => unknown][] = [
   ],
   [
     /(?:view|resume) (jobs\/.*)/,
-    async ({ run }, [, rest]) => {
-      for (const [, name] of rest.matchAll(/jobs\/(\S+)/g))
-        await run(`benchgate run -p tasks --job-name ${name}`);
+    async (reader, [, rest]) => {
+      const { job } = await (earlier ??= runEarlierJob(reader));
+      for (const [path] of rest.matchAll(/jobs\/\S+/g))
+        cpSync(job, join(reader.cwd, path), { recursive: true });
     },
   ],
   [
     /--repo (https:\S+)/,
     ({ env, upstream }, [, url]) =>
-      Object.assign(env, {
-        GIT_CONFIG_COUNT: "1",
-        GIT_CONFIG_KEY_0: `url.${upstream.path}.insteadOf`,
-        GIT_CONFIG_VALUE_0: url,
-      }),
+      Object.assign(env, gitSettings({ [`url.${upstream.path}.insteadOf`]: url })),
+  ],
+  // The probes are most of an audit's trials, so only one sample runs them.
+  [
+    /audit tasks\/my-task/,
+    ({ config, configure }) => configure({ audit: { ...config.audit, probes: true } }),
   ],
   [/benchgate init/, ({ write }) => write({ "benchgate.yaml": null, tasks: null })],
   [
     /benchgate prune/,
-    ({ env, run }) => {
-      env.BENCHGATE_HOME = tempFolder();
-      return run("benchgate run -p tasks");
+    async (reader) => {
+      const { home } = await (earlier ??= runEarlierJob(reader));
+      reader.env.BENCHGATE_HOME = tempFolder();
+      await reader.run(`cp -a ${home}/. "$BENCHGATE_HOME"`);
     },
   ],
   [/-p (tasks\/humaneval)/, ({ run }, [, path]) => run(`benchgate convert humaneval -l 3 -o ${path}`)],
