@@ -1,7 +1,7 @@
 import { configSchema } from "@benchgate/config";
 import { jobFileSchema } from "@benchgate/job-file";
 import { z } from "zod";
-import { IDLE, REFUSED } from "../../libs/job-file/src/job-checks.js";
+import { IDLE, REFUSED } from "../../libs/job-file/src/job/checks.js";
 import { builtIns } from "./built-ins.js";
 import { code, codes, plain, table } from "./markdown.js";
 

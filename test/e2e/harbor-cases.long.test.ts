@@ -1,4 +1,4 @@
-// Measures the table of scores in docs/harbor.md. Each case runs with its full waits, under the real Harbor
+// Measures the table of scores in docs/reference/harbor.md. Each case runs with its full waits, under the real Harbor
 // and under benchgate on the same engine, and on `local`.
 import { expect, it } from "vitest";
 import { describeWith, engine, harbor, namespaces, root, service } from "#test/needs";

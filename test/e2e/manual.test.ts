@@ -15,8 +15,8 @@ import { anchorsOf, blocks, blocksOf, pages, tokensOf } from "#test/manual/pages
 import { flags, refusalOf } from "#test/manual/parser";
 import { describeWith, service } from "#test/needs";
 import { usageReply } from "../../libs/github/src/replies.js";
-import { warningsOf } from "../../libs/job-file/src/job-checks.js";
-import { parseJobFile } from "../../libs/job-file/src/job-edits.js";
+import { warningsOf } from "../../libs/job-file/src/job/checks.js";
+import { parseJobFile } from "../../libs/job-file/src/job/parse.js";
 import { parseEnvironment } from "../../libs/remote/src/server/environment.js";
 
 const read = (path) => readFileSync(join(projectRoot, path), "utf8");
