@@ -2,8 +2,7 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SandboxProvider } from "@benchgate/registry";
 import { type SandboxSubject, sandboxConformance } from "@benchgate/testing";
-import { afterAll, beforeAll, it } from "vitest";
-import { describeConformance } from "#test/conformance";
+import { afterAll, beforeAll, expect, it } from "vitest";
 import { describeWith, engine } from "#test/needs";
 import { BUSYBOX, DEBIAN, isPodman, newProvider, removeBuilt } from "./docker-subject.js";
 
@@ -39,15 +38,16 @@ function defaultToRoot(provider: SandboxProvider) {
   };
 }
 
+const isBuild = ({ name }: { name: string }) => name.startsWith("build:");
+
 /** How an engine builds does not depend on the base image, so those cases run only on Debian. */
 function itConformsApartFromBuilds(subject: () => SandboxSubject) {
-  for (const { name, appliesTo, run } of sandboxConformance.filter(
-    ({ name }) => !name.startsWith("build:"),
-  )) {
+  for (const { name, appliesTo, run } of sandboxConformance.filter((each) => !isBuild(each))) {
     it.concurrent(name, ({ skip }) => (appliesTo(subject()) ? run(subject()) : skip()));
   }
 }
 
+/** Such a case still runs and must fail, so that the list cannot go stale. */
 const exceptions: Record<string, string> =
   engine.met() && (await isPodman())
     ? {
@@ -57,7 +57,15 @@ const exceptions: Record<string, string> =
     : {};
 
 describeWith([engine], "the docker provider on Debian", () => {
-  describeConformance(() => subjectOn({ kind: "named", name: DEBIAN }), exceptions);
+  const subject = subjectOn({ kind: "named", name: DEBIAN });
+  itConformsApartFromBuilds(() => subject);
+  for (const { name, appliesTo, run } of sandboxConformance.filter(isBuild)) {
+    const reason = exceptions[name];
+    it(reason ? `${name} (known to fail: ${reason})` : name, async ({ skip }) => {
+      if (!appliesTo(subject)) skip();
+      await (reason ? expect(run(subject)).rejects.toThrow() : run(subject));
+    });
+  }
 });
 
 describeWith([engine], "the docker provider on BusyBox", () => {

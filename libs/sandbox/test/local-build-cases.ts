@@ -7,6 +7,7 @@ import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
 import { assertExplained, linesOf } from "../../testing/src/sandbox/assertions.js";
 import { defineCase, type Fixture, hasOtherUser } from "../../testing/src/sandbox/case.js";
+import { encodeHeader } from "../src/shared/tar.js";
 import { isRoot } from "./local-subject.js";
 
 type Files = Record<string, string | Uint8Array>;
@@ -102,6 +103,28 @@ export const buildCases = [
       ...[".: a.tgz p z z: in not.tar.gz up", "tool", "tool", "up", "755"],
     ]);
   }),
+
+  defineCase(
+    "Dockerfile: ADD keeps a name's bytes, and needs only an archive's entries to be whole",
+    async (fixture) => {
+      const header = {
+        type: "file",
+        name: "a\udcff",
+        mode: 0o644,
+        uid: 0,
+        gid: 0,
+        mtime: 5,
+        size: 1,
+        linkTarget: "",
+      } as const;
+      const unclosed = Buffer.concat([encodeHeader(header), Buffer.alloc(512, "x")]);
+      const Dockerfile = "FROM base\nADD archive /w/";
+      const script = `stat -c '%s %Y' "/w/a$(printf '\\377')"`;
+      assert.deepEqual(await outputOf(fixture, script, Dockerfile, { archive: unclosed }), ["1 5"]);
+      const cut = build(fixture, Dockerfile, { archive: unclosed.subarray(0, 512) });
+      await assertExplained(cut, { owner: "task", message: /line 2.*ends early/ });
+    },
+  ),
 
   defineCase("Dockerfile: stages, heredocs, SHELL and the exec form", async (fixture) => {
     const Dockerfile = `FROM base AS unused

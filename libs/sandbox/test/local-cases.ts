@@ -121,6 +121,16 @@ export const localCases = [
     },
   ),
 
+  defineCase("replace succeeds while a process keeps writing in the folder", async (fixture) => {
+    const sandbox = await fixture.start();
+    const writer = "until [ -e stop ]; do echo 1 >busy/reward || mkdir busy; done";
+    await linesOf(sandbox, `(${writer}) >/dev/null 2>&1 & until [ -e busy/reward ]; do sleep 0.01; done`);
+    const old = { kind: "content", target: `${WORK}/busy/old`, content: "" } as const;
+    for (let round = 0; round < 20; round++)
+      await sandbox.upload([old, { kind: "folder", target: `${WORK}/busy`, replace: true }]);
+    assert.deepEqual(await linesOf(sandbox, ": >stop; find . -name old"), []);
+  }),
+
   defineCase("replace does not empty a mounted host folder", async (fixture) => {
     const source = await fixture.folder({ file: "" });
     const sandbox = await fixture.start({ mounts: [{ source, target: `${WORK}/a/host`, readOnly: false }] });

@@ -12,11 +12,11 @@ import type {
   Stored,
 } from "@benchgate/registry";
 import { untilAborted } from "@benchgate/task";
+import { z } from "zod";
 import { memoized, orUndo } from "../shared/promises.js";
 import { connect } from "./engine/connect.js";
 import { candidatesFor, usualSockets } from "./engine/endpoints.js";
 import { type Engine, TIMEOUTS, type Timeouts } from "./engine/engine.js";
-import { machineOf } from "./engine/machine.js";
 import { removeImage, removeRun } from "./engine/remove.js";
 import { DockerGroup } from "./group/group.js";
 import type { Guard } from "./guard/guard.js";
@@ -26,6 +26,8 @@ import { UsedImages } from "./images/used.js";
 import { Container } from "./sandbox/container.js";
 import { LimitSupport } from "./sandbox/limits.js";
 import { startSandbox, type CreateContainer } from "./sandbox/start.js";
+
+const infoSchema = z.object({ NCPU: z.number(), MemTotal: z.number(), DockerRootDir: z.string() });
 
 /** The services of one engine. */
 interface Connected {
@@ -90,7 +92,13 @@ export class DockerProvider implements SandboxProvider {
     await removeRun((await this.connected()).engine, runId);
   }
 
-  readonly machine = memoized(async (): Promise<Machine> => machineOf((await this.connected()).engine));
+  /** The engine's machine, which under Docker Desktop is smaller than the host. */
+  readonly machine = memoized(async (): Promise<Machine> => {
+    const { engine } = await this.connected();
+    const info = await engine.call("describe its machine", ({ getJson }) => getJson("/info", infoSchema));
+    const folders = "socketPath" in engine.endpoint ? [info.DockerRootDir] : [];
+    return { cpus: info.NCPU, memoryMb: Math.floor(info.MemTotal / 2 ** 20), folders };
+  });
 
   async stored(): Promise<Stored[]> {
     const { home } = this.services;

@@ -1,8 +1,10 @@
 // Reads and writes a small file at once, since a round trip to the thread pool takes several times as long.
-import { createWriteStream, read, readSync, writeFileSync } from "node:fs";
+import { closeSync, createWriteStream, fstatSync, openSync, read, readSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { SMALL_FILE_BYTES, quickly } from "@benchgate/task";
+
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 export const CHUNK_BYTES = 1 << 18;
 
@@ -20,10 +22,27 @@ export async function* readChunks(fd: number, size: number, offset = 0): AsyncGe
   }
 }
 
+/** A host file that is known to have `size` bytes. It throws if that has changed. */
+export async function* fileChunks(path: string, size: number, signal?: AbortSignal): AsyncGenerator<Buffer> {
+  const fd = await quickly(() => openSync(path, "r"));
+  try {
+    let read = 0;
+    for await (const chunk of readChunks(fd, size)) {
+      signal?.throwIfAborted();
+      read += chunk.length;
+      yield chunk;
+    }
+    if (read !== size || fstatSync(fd).size !== size)
+      throw new Error(`${path} changed while it was being read`);
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /** `chunks` come to `size` bytes. The file is closed by the time that it settles. */
 export async function writeChunks(
   path: string,
-  chunks: AsyncIterable<Uint8Array>,
+  chunks: Chunks,
   { size, flag, mode, signal }: { size: number; flag: string; mode: number; signal?: AbortSignal },
 ): Promise<void> {
   if (size > SMALL_FILE_BYTES) {

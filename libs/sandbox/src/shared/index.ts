@@ -16,4 +16,4 @@ export * from "./promises.js";
 export * from "./spec.js";
 export { TAR_END, readTar } from "./tar.js";
 export { unpackDownload } from "./unpack.js";
-export { type UploadEntry, uploadEntries } from "./upload-entries.js";
+export { type Attributes, type Item, contentItem, uploadEntries } from "./upload-entries.js";

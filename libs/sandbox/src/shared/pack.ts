@@ -1,10 +1,10 @@
-import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { Upload } from "@benchgate/registry";
 import { type ContextEntry, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
+import { fileChunks } from "./file-bytes.js";
 import { TAR_END, encodeHeader, paddingAfter } from "./tar.js";
-import { type UploadEntry, uploadEntries } from "./upload-entries.js";
+import { type UploadEntry, uploadEntries, contentItem } from "./upload-entries.js";
 
 /** Small files are sent together. */
 const CHUNK_BYTES = 1 << 16;
@@ -24,15 +24,10 @@ export function packEntries(
     .filter(({ path }) => !Object.hasOwn(extraFiles, path))
     .map((entry): UploadEntry => {
       const { path, type, mode, size, linkTarget = "" } = entry;
-      if (type === "file") return { type, path, mode, size, source: join(dir, path) };
+      if (type === "file") return { type, path, mode, size, open: () => fileChunks(join(dir, path), size) };
       return type === "link" ? { type, path, mode, linkTarget } : { type, path, mode };
     });
-  const extra = Object.entries(extraFiles).map(([path, text]): UploadEntry => ({
-    type: "content",
-    path,
-    mode: 0o644,
-    content: Buffer.from(text),
-  }));
+  const extra = Object.entries(extraFiles).map(([path, text]) => ({ path, ...contentItem(text) }));
   return tarOf([...kept, ...extra]);
 }
 
@@ -56,7 +51,12 @@ async function* chunksOf(entries: Entries): AsyncGenerator<Uint8Array> {
       }
     }
   } catch (error) {
-    throw uploadFailed(error);
+    if (isBenchgateError(error)) throw error;
+    throw infrastructureError(
+      "upload-failed",
+      `Cannot read files for a sandbox: ${messageOf(error)}.`,
+      error,
+    );
   }
   yield Buffer.concat([...held, TAR_END]);
 }
@@ -74,25 +74,8 @@ async function* blocksOf(entry: UploadEntry, now: number): AsyncGenerator<Uint8A
   } else if (entry.type === "hard-link") {
     yield encodeHeader({ ...header, type: "hard-link", linkTarget: entry.original.slice(1) });
   } else {
-    const size = entry.type === "content" ? entry.content.length : entry.size;
-    yield encodeHeader({ ...header, type: "file", size });
-    if (entry.type === "content") yield entry.content;
-    else yield* entry.type === "file" ? contentOf(entry.source, size) : entry.open();
-    yield paddingAfter(size);
+    yield encodeHeader({ ...header, type: "file", size: entry.size });
+    yield* entry.open();
+    yield paddingAfter(entry.size);
   }
-}
-
-async function* contentOf(source: string, size: number): AsyncGenerator<Buffer> {
-  let read = 0;
-  for await (const chunk of createReadStream(source) as AsyncIterable<Buffer>) {
-    read += chunk.length;
-    if (read > size) break;
-    yield chunk;
-  }
-  if (read !== size) throw new Error(`${source} changed while it was being read`);
-}
-
-function uploadFailed(error: unknown): Error {
-  if (isBenchgateError(error)) return error;
-  return infrastructureError("upload-failed", `Cannot read files for a sandbox: ${messageOf(error)}.`, error);
 }

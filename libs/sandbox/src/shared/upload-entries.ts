@@ -4,23 +4,32 @@ import { join, posix } from "node:path";
 import type { CopiedEntry, ExactCopy, Upload } from "@benchgate/registry";
 import { infrastructureError, taskError, quickFs } from "@benchgate/task";
 import { copiedBytes } from "./exact-copy.js";
+import { type Chunks, fileChunks } from "./file-bytes.js";
 
-/** One thing to make in a sandbox. A folder comes before its content. */
-export type UploadEntry = {
-  path: string;
+export interface Attributes {
   mode: number;
   /** Seconds since 1970. The default is now. */
   mtime?: number;
-  /** The default is root. */
+  /** The default is the sandbox's root. */
   owner?: { uid: number; gid: number };
-} & (
-  | { type: "file"; source: string; size: number }
-  | { type: "copied-file"; size: number; open: () => AsyncIterable<Buffer> }
-  | { type: "content"; content: Uint8Array }
-  | { type: "link"; linkTarget: string }
-  | { type: "hard-link"; original: string }
-  | { type: "folder"; replace?: boolean }
-);
+}
+
+/** One thing to make in a sandbox. */
+export type Item = Attributes &
+  (
+    | { type: "file"; size: number; open: (signal?: AbortSignal) => Chunks }
+    | { type: "link"; linkTarget: string }
+    | { type: "hard-link"; original: string }
+    | { type: "folder"; replace?: boolean }
+  );
+
+/** A folder comes before its content. */
+export type UploadEntry = Item & { path: string };
+
+export function contentItem(content: string | Uint8Array, mode = 0o644): Item {
+  const bytes = Buffer.from(content);
+  return { type: "file", mode, size: bytes.length, open: () => [bytes] };
+}
 
 type FolderUpload = Extract<Upload, { kind: "folder" }>;
 
@@ -29,7 +38,7 @@ export async function* uploadEntries(items: readonly Upload[]): AsyncGenerator<U
   for (const item of items) {
     const path = absolute(item.target);
     if (item.kind === "content") {
-      yield { type: "content", path, mode: item.mode ?? 0o644, content: Buffer.from(item.content) };
+      yield { path, ...contentItem(item.content, item.mode) };
     } else if (item.kind === "file") {
       const entry = fileEntry(path, item.source, await quickFs.stat(item.source));
       yield { ...entry, mode: item.mode ?? entry.mode };
@@ -55,7 +64,7 @@ function* copiedEntries(
     if (entry.type === "link") return { ...common, type: "link", linkTarget: entry.linkTarget };
     if (entry.type === "hard-link")
       return { ...common, type: "hard-link", original: posix.join(target, entry.original) };
-    return { ...common, type: "copied-file", size: entry.size, open: () => copiedBytes(file, entry) };
+    return { ...common, type: "file", size: entry.size, open: () => copiedBytes(file, entry) };
   };
   for (const entry of entries) yield placed(entry, replace && entry.path === "");
   // Filling a folder has changed its time.
@@ -87,14 +96,9 @@ function fileEntry(path: string, source: string, stats: Stats): UploadEntry {
     const message = `${source} is not a regular file, so it cannot go into a sandbox. Remove or replace it.`;
     throw taskError("upload-not-regular", message);
   }
-  return {
-    type: "file",
-    path,
-    source,
-    size: stats.size,
-    mode: sharedMode(stats),
-    mtime: Math.floor(stats.mtimeMs / 1000),
-  };
+  const { size } = stats;
+  const [mode, mtime] = [sharedMode(stats), Math.floor(stats.mtimeMs / 1000)];
+  return { type: "file", path, mode, mtime, size, open: (signal) => fileChunks(source, size, signal) };
 }
 
 /** Root becomes the owner, so every user gets the reading and running that the host's owner had. */

@@ -24,19 +24,12 @@ export interface Flattening {
   network: boolean;
 }
 
-export interface Flattened {
-  /** One text for each stage. */
-  stages: string[];
-  /** The name of the last stage. */
-  last: string;
-}
-
 /** Daytona builds for amd64 alone, which has no variant. */
 const PLATFORM = Object.fromEntries(Object.entries(platformArguments("amd64")).filter(([, value]) => value));
 const REMOTE = /^([a-z][a-z0-9+.-]*:\/\/|git@)/i;
 
 /** Rewrites a Dockerfile as stages that depend neither on their position, nor on a context or a global `ARG`. */
-export function flatten(input: Flattening): Flattened {
+export function flatten(input: Flattening): { stages: string[]; last: string } {
   return new Flattener(input).run();
 }
 
@@ -47,7 +40,7 @@ class Flattener {
 
   constructor(private readonly input: Flattening) {}
 
-  run(): Flattened {
+  run(): ReturnType<typeof flatten> {
     const { instructions, escape } = readInstructions(this.input.text);
     const lines = this.input.text.split(/(?<=\n)/);
     if (escape !== "\\") throw this.refuse(1, "another escape character than the backslash");

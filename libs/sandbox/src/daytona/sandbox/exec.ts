@@ -68,9 +68,8 @@ export class Command {
       this.toolbox.discard(this.dir);
     }
     stop.throwIfAborted();
-    return timedOut
-      ? this.output.ended(null)
-      : this.output.ended(this.ending?.exitCode ?? null, this.ending?.outOfMemory);
+    const ending = timedOut ? undefined : this.ending;
+    return this.output.ended(ending?.exitCode ?? null, ending?.outOfMemory);
   }
 
   /** The kind of stdin, and its Base64. */
@@ -126,11 +125,10 @@ export class Command {
   /** Resolves to whether a time-out ended the command. */
   private async follow(stop: AbortSignal): Promise<boolean> {
     while (!this.ending && !stop.aborted && this.msLeft > 0) {
-      await this.poll(Math.min(WAIT_MS, this.toolbox.api.timeouts.requestMs / 2), stop).catch(
-        (error: unknown) => {
-          if (!stop.aborted) throw error;
-        },
-      );
+      const waitMs = Math.min(WAIT_MS, this.toolbox.api.timeouts.requestMs / 2);
+      await this.poll(waitMs, stop).catch((error: unknown) => {
+        if (!stop.aborted) throw error;
+      });
       if (!this.reader.start && Date.now() - this.began > this.toolbox.api.timeouts.limitMs)
         throw infrastructureError("command-lost", "A command never began in the Daytona sandbox. Run again.");
     }
@@ -181,11 +179,10 @@ export class Command {
     const send = async (bytes: Buffer): Promise<void> => {
       const args = [`${this.dir}/in.${count++}`, bytes.toString("base64")];
       const { signal } = this.over;
-      await this.toolbox
-        .output({ task: "write to a command", text: FEED, args, signal })
-        .catch((error: unknown) => {
-          if (!signal.aborted) throw error;
-        });
+      const script = { task: "write to a command", text: FEED, args, signal };
+      await this.toolbox.output(script).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
     };
     for await (const chunk of stdin.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer | string>) {
       if (this.over.signal.aborted) return;

@@ -4,8 +4,7 @@ import { posix } from "node:path";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, taskError, isBenchgateError } from "@benchgate/task";
-import { TAR_END, readTar } from "../../shared/index.js";
-import type { Item } from "../files/put.js";
+import { TAR_END, readTar, type Item } from "../../shared/index.js";
 
 type Bytes = AsyncIterable<Buffer>;
 /** Reads a file from its start. */
@@ -76,7 +75,7 @@ export async function* archiveItems(
     if (type === "other" && size > 0)
       throw taskError("unsupported", `ADD cannot unpack the sparse file ${name}`);
     if (type === "other" || posix.resolve("/", name) === "/") continue;
-    const content = { linkTarget, original: below(linkTarget), open: () => body };
+    const content = { size, linkTarget, original: below(linkTarget), open: () => body };
     yield [below(name), { type, mode, mtime, owner: { uid, gid }, ...content }];
   }
 }

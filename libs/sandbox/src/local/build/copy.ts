@@ -1,9 +1,9 @@
 import { closeSync, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { hasWildcard, segmentsOf } from "@benchgate/task";
-import { readChunks } from "../../shared/index.js";
-import { ensureFolder, type Item, put } from "../files/put.js";
-import { type Attributes, find, type Folder, statIn, readAt, type Place } from "../files/tree.js";
+import { readChunks, type Item, type Attributes, contentItem } from "../../shared/index.js";
+import { ensureFolder, put } from "../files/put.js";
+import { find, type Folder, statIn, readAt, type Place } from "../files/tree.js";
 import { archiveItems, isArchive, type OpenFile } from "./archive.js";
 
 /** What `COPY` reads from: the context, or another stage. */
@@ -95,7 +95,12 @@ class Copier {
     const fd = folder.openFile(name);
     if (fd === null) return;
     try {
-      await work({ type: "file", open: () => readChunks(fd, stats.size), ...this.attributes(stats) });
+      await work({
+        type: "file",
+        size: stats.size,
+        open: () => readChunks(fd, stats.size),
+        ...this.attributes(stats),
+      });
     } finally {
       closeSync(fd);
     }
@@ -140,8 +145,7 @@ class Copier {
   }
 
   text(name: string, content: string): Promise<void> {
-    const open = (): Buffer => Buffer.from(content);
-    return this.put(this.placeFor(name), { type: "file", mode: 0o644, open }, true);
+    return this.put(this.placeFor(name), contentItem(content), true);
   }
 }
 

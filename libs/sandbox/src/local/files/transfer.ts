@@ -1,29 +1,18 @@
-import { closeSync, createReadStream, fstatSync, readFileSync } from "node:fs";
+import { closeSync, fstatSync } from "node:fs";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
-import { codeOf, SMALL_FILE_BYTES } from "@benchgate/task";
+import { codeOf } from "@benchgate/task";
 import {
   DownloadSink,
-  type UploadEntry,
   isSkipped,
   isTooLong,
   pathFromBytes,
   uploadEntries,
   CHUNK_BYTES,
   readChunks,
+  type Attributes,
 } from "../../shared/index.js";
-import { type Item, put } from "./put.js";
-import { type Attributes, find, type Folder } from "./tree.js";
-
-function itemOf(entry: UploadEntry, signal?: AbortSignal): Item {
-  if (entry.type === "content") return { type: "file", mode: entry.mode, open: () => entry.content };
-  if (entry.type === "copied-file") return { ...entry, type: "file" };
-  if (entry.type !== "file") return entry;
-  const { source, size } = entry;
-  return {
-    ...entry,
-    open: () => (size <= SMALL_FILE_BYTES ? readFileSync(source) : createReadStream(source, { signal })),
-  };
-}
+import { put } from "./put.js";
+import { find, type Folder } from "./tree.js";
 
 export async function upload(
   root: Folder,
@@ -33,8 +22,8 @@ export async function upload(
 ): Promise<void> {
   for await (const entry of uploadEntries(items)) {
     signal?.throwIfAborted();
-    const item = { ...itemOf(entry, signal), owner: owner && (entry.owner ?? owner) };
-    await put(root, entry.path, item, { make: { mode: 0o755, owner }, force: true });
+    const item = { ...entry, owner: owner && (entry.owner ?? owner) };
+    await put(root, entry.path, item, { make: { mode: 0o755, owner }, force: true }, signal);
   }
 }
 

@@ -1,8 +1,9 @@
 import * as fs from "node:fs";
-import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { promisify } from "node:util";
 import { codeOf, SMALL_FILE_BYTES, MAX_LINKS } from "@benchgate/task";
-import { pathFromBytes, pathToBytes } from "../../shared/index.js";
+import type { Chunks } from "../../shared/file-bytes.js";
+import { pathFromBytes, pathToBytes, type Attributes } from "../../shared/index.js";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_DIRECTORY } = fs.constants;
 /** Names a file without opening it, so a FIFO or a device does nothing. Node has no constant for it. */
@@ -11,16 +12,7 @@ const O_PATH = 0o10000000;
 const REMOVALS_AT_ONCE = 100;
 
 /** A name in a folder. As a string, it is spelled as by `pathFromBytes`. */
-export type Name = string | Buffer;
-export type Content = Uint8Array | AsyncIterable<Uint8Array>;
-
-export interface Attributes {
-  mode: number;
-  /** Without one, it belongs to the sandbox's root. */
-  owner?: { uid: number; gid: number };
-  /** Seconds since 1970. */
-  mtime?: number;
-}
+type Name = string | Buffer;
 
 function setAttributes(path: string, { mode, owner, mtime }: Attributes): void {
   if (owner) fs.chownSync(path, owner.uid, owner.gid);
@@ -124,7 +116,12 @@ export class Folder {
   }
 
   makeFolder(name: Name, attributes: Attributes): void {
-    fs.mkdirSync(this.at(name));
+    try {
+      fs.mkdirSync(this.at(name));
+    } catch (error) {
+      // A process of the sandbox may have just made it.
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
     const folder = this.folder(name);
     try {
       folder.setAttributes(attributes);
@@ -134,29 +131,16 @@ export class Folder {
   }
 
   /** The name must be free. */
-  async writeFile(name: Name, content: Content, attributes: Attributes): Promise<void> {
+  async writeFile(name: Name, content: Chunks, attributes: Attributes): Promise<void> {
     const fd = fs.openSync(this.at(name), O_WRONLY | O_CREAT | O_EXCL, 0o600);
-    if (content instanceof Uint8Array && content.length <= SMALL_FILE_BYTES) {
-      try {
-        fs.writeFileSync(fd, content);
-        setAttributes(`/proc/self/fd/${fd}`, attributes);
-        return;
-      } finally {
-        fs.closeSync(fd);
-      }
-    }
-    const file = fs.createWriteStream("", { fd });
     try {
-      // The stream closes its own descriptor, so a second one keeps hold of the file.
-      const held = fs.openSync(`/proc/self/fd/${fd}`, O_PATH);
-      try {
-        await pipeline(content instanceof Uint8Array ? [content] : content, file);
-        setAttributes(`/proc/self/fd/${held}`, attributes);
-      } finally {
-        fs.closeSync(held);
+      for await (const chunk of content) {
+        if (chunk.length <= SMALL_FILE_BYTES) fs.writeFileSync(fd, chunk);
+        else await promisify(fs.writeFile)(fd, chunk);
       }
+      setAttributes(`/proc/self/fd/${fd}`, attributes);
     } finally {
-      file.destroy();
+      fs.closeSync(fd);
     }
   }
 
@@ -168,6 +152,10 @@ export class Folder {
 
   makeHardLink(name: Name, from: Folder, existing: Name): void {
     fs.linkSync(from.at(existing), this.at(name));
+  }
+
+  rename(name: Name, to: Name): void {
+    fs.renameSync(this.at(name), this.at(to));
   }
 
   unlink(name: Name): void {

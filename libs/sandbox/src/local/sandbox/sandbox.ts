@@ -14,10 +14,11 @@ import type {
 } from "@benchgate/registry";
 import { codeOf, infrastructureError, isBenchgateError, messageOf, type Note } from "@benchgate/task";
 import { sandboxGone } from "../../shared/errors.js";
+import type { Attributes } from "../../shared/index.js";
 import { limitNotes } from "../../shared/spec.js";
 import { ensureFolder } from "../files/put.js";
 import { download, upload } from "../files/transfer.js";
-import { type Attributes, Folder, locate, readAt } from "../files/tree.js";
+import { Folder, locate, readAt } from "../files/tree.js";
 import { resolveUser } from "../files/users.js";
 import { runInNamespaces } from "../host/host.js";
 import { DEFAULT_PATH, type Recipe, readRecipe } from "../images/recipe.js";
