@@ -22,6 +22,7 @@ const inlined = [
   "picomatch",
   "shlex",
   "smol-toml",
+  "toml-eslint-parser",
   "yaml",
   "zod",
 ];
