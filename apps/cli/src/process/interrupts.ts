@@ -10,7 +10,7 @@ export class Interrupts {
   /** Set once a signal has come. */
   exitCode: number | undefined;
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(explain: { signal: (name: string) => Error; crash: (error: unknown) => Error }) {
     let firstAt = 0;
