@@ -5,11 +5,16 @@ import { dirname, join, relative } from "node:path";
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { format, resolveConfig } from "prettier";
 import ts from "typescript";
-import { allowingUndefined, requireNameable } from "./nameable.mjs";
+import { allowingUndefined, hiddenTypes } from "./nameable.mjs";
 import { plainTypes } from "./plain-types.mjs";
+import { importingFromIndex } from "./shared.mjs";
 
 const root = join(import.meta.dirname, "../..");
-const ENTRIES = { index: "libs/platform/src/library.ts", testing: "libs/testing/src/index.ts" };
+const ENTRIES = {
+  index: "libs/platform/src/library.ts",
+  kit: "libs/kit/src/index.ts",
+  testing: "libs/testing/src/index.ts",
+};
 const MAY_IMPORT = /^(node:.*|@standard-schema\/spec|\.\/index\.js)$/;
 const HEADER = `// The public API of benchgate. \`npm run api\` writes this file from the source.
 /// <reference types="node" />
@@ -52,7 +57,7 @@ function emitDeclarations() {
   }
 }
 
-/** One file for an entry. Projects that `paths` leaves out stay imports. */
+/** One file for an entry. */
 function rollUp(entry, paths) {
   const [main, output] = [`${emitted(join(root, entry))}.d.ts`, join(scratch, "rolled-up.d.ts")];
   const config = ExtractorConfig.prepare({
@@ -69,27 +74,20 @@ function rollUp(entry, paths) {
   return readFileSync(output, "utf8");
 }
 
-/** `benchgate/testing` takes every type that it shares with the library from there. */
-function importingFromIndex(text, index) {
-  return text.replace(/^import (?:type )?\{ (\w+)(.*) \} from '@benchgate\/\w+';$/gm, (_, name, rest) => {
-    if (!new RegExp(`^export (declare )?\\w+ ${name}\\b|^export \\{ \\w+ as ${name} `, "m").test(index))
-      throw new Error(`benchgate/testing uses ${name}. Export it from ${ENTRIES.index}.`);
-    return `import type { ${name}${rest} } from "./index.js";`;
-  });
-}
-
 async function tidy(text, filepath) {
   const source =
     HEADER + text.replace(/^\/\/\/ <reference .*\n/gm, "").replace(/declare (?=interface|type)/g, "");
-  const tidied = await format(allowingUndefined(source), { ...(await resolveConfig(filepath)), filepath });
-  for (const [line, from] of tidied.matchAll(/^import .*"(.+)";$/gm)) {
-    if (!MAY_IMPORT.test(from))
-      throw new Error(
-        `The public API would need \`${line}\`. Name the type as \`type X = z.infer<…>\`, or write it out.`,
-      );
-  }
-  requireNameable(tidied);
-  return tidied;
+  return format(allowingUndefined(source), { ...(await resolveConfig(filepath)), filepath });
+}
+
+function problemsOf(text) {
+  const imports = [...text.matchAll(/^import .*"(.+)";$/gm)].filter(([, from]) => !MAY_IMPORT.test(from));
+  return [
+    ...imports.map(
+      ([line]) => `would need \`${line}\`. Name the type as \`type X = z.infer<…>\`, or write it out.`,
+    ),
+    ...hiddenTypes(text).map((name) => `uses ${name}. Export it from its entry.`),
+  ];
 }
 
 try {
@@ -98,31 +96,19 @@ try {
     name,
     [`${emitted(join(root, file))}.d.ts`],
   ]);
-  const index = rollUp(ENTRIES.index, Object.fromEntries(paths));
-  const testing = importingFromIndex(rollUp(ENTRIES.testing, asPackages(paths)), index);
-  for (const [name, text] of Object.entries({ index, testing })) {
+  const rolledUp = (entry) => rollUp(entry, Object.fromEntries(paths));
+  const index = rolledUp(ENTRIES.index);
+  for (const [name, entry] of Object.entries(ENTRIES)) {
+    const text = name === "index" ? index : importingFromIndex(rolledUp(entry), index);
     const file = join(root, `api/${name}.d.ts`);
     const fresh = await tidy(text, file);
+    const problems = problemsOf(fresh);
     if (!process.argv.includes("--check")) writeFileSync(file, fresh);
-    else if (!existsSync(file) || readFileSync(file, "utf8") !== fresh) {
-      console.error(`api/${name}.d.ts is stale. Run npm run api, and review what changes: it is public.`);
-      process.exitCode = 1;
-    }
+    else if (!existsSync(file) || readFileSync(file, "utf8") !== fresh)
+      problems.push("is stale. Run npm run api, and review what changes: it is public.");
+    for (const problem of problems) console.error(`api/${name}.d.ts ${problem}`);
+    if (problems.length > 0) process.exitCode = 1;
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });
-}
-
-/** Makes each project look like an installed package, which a roll-up leaves as an import. */
-function asPackages(paths) {
-  for (const [name, [file]] of paths) {
-    const folder = join(scratch, "node_modules", name);
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, "package.json"), JSON.stringify({ name, version: "0.0.0" }));
-    writeFileSync(
-      join(folder, "index.d.ts"),
-      `export * from ${JSON.stringify(file.replace(/\.d\.ts$/, ".js"))};`,
-    );
-  }
-  return {};
 }

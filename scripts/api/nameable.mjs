@@ -2,15 +2,21 @@
 import ts from "typescript";
 
 /** Declarations that are only parts of others, and that no value has as its type. */
-const ONLY_PARTS = ["BenchmarkOptions", "Define", "FleetCallOptions", "PaidRequest", "Selection", "Variable"];
+const ONLY_PARTS = [
+  "BenchmarkOptions",
+  "Define",
+  "FleetCallOptions",
+  "JobOptions",
+  "PaidRequest",
+  "Selection",
+  "Variable",
+];
 const INPUT = /(Options|Request|Subject|Selection)$/;
 
-/** A consumer who emits declarations has to be able to name every type that a value can have. */
-export function requireNameable(text) {
+/** A consumer who emits declarations has to be able to name every type that a value can have. These are not exported. */
+export function hiddenTypes(text) {
   const hidden = [...text.matchAll(/^(?:interface|type) (\w+)/gm)].map(([, name]) => name);
-  const names = hidden.filter((name) => !ONLY_PARTS.includes(name));
-  if (names.length > 0)
-    throw new Error(`The public API uses ${names.join(", ")}. Export them from its entry.`);
+  return hidden.filter((name) => !ONLY_PARTS.includes(name));
 }
 
 /** An option that is `undefined` counts as left out, which `exactOptionalPropertyTypes` has to be told. */

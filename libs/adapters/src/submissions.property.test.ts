@@ -36,15 +36,27 @@ it("gives back the rows of ProgramBench's result file, however it was saved", ()
   );
 });
 
-it("never reads a pass into a damaged result file, and refuses one by name", () => {
+it("never reads a pass into a damaged result file, and refuses one by name", async () => {
   const text = JSON.stringify({ test_results: [{ name: "a", status: "failure", extra: {} }] });
-  return holds(
-    fc.asyncProperty(damaged(text), async (content) => {
-      const file = fileOf(content);
-      await readEvalFile(file).then(
-        ({ test_results }) => expect(test_results.filter(({ status }) => status === "passed")).toEqual([]),
-        (error) => expect(error).toMatchObject({ owner: "usage", message: expect.stringContaining(file) }),
-      );
-    }),
-  );
+  // Random damage seldom leaves a file that loads.
+  const examples = [
+    text.replace('"a"', '"passed"'),
+    text.replace('"status"', '"status":"passed","status"'),
+    text.replace('"status":"failure",', ""),
+    text.replace("failure", "Passed"),
+    text.replace("failure", ""),
+  ].map((content): [string] => [content]);
+  let loaded = 0;
+  const property = fc.asyncProperty(damaged(text), async (content) => {
+    const file = fileOf(content);
+    await readEvalFile(file).then(
+      ({ test_results }) => {
+        loaded++;
+        expect(test_results.filter(({ status }) => status === "passed")).toEqual([]);
+      },
+      (error) => expect(error).toMatchObject({ owner: "usage", message: expect.stringContaining(file) }),
+    );
+  });
+  await fc.assert(property, { seed: 1, numRuns: 45, examples });
+  expect(loaded).toBeGreaterThan(0);
 });

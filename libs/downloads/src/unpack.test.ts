@@ -70,7 +70,8 @@ with zipfile.ZipFile("archive", "w", zipfile.ZIP_DEFLATED) as z: ${line}`;
   expect(readdirSync(folder)).toEqual(["archive", "out"]);
 });
 
-it("unpacks any entries inside its folder, or refuses them", () => {
+it("unpacks any entries inside its folder, or refuses them", async () => {
+  const seen = { unpacked: 0, refused: 0 };
   const path = fc
     .array(fc.constantFrom("a", "b", "..", "."), { minLength: 1, maxLength: 3 })
     .map((it) => it.join("/"));
@@ -80,8 +81,12 @@ it("unpacks any entries inside its folder, or refuses them", () => {
   );
   const property = fc.asyncProperty(fc.array(entry, { maxLength: 4 }), async (entries) => {
     const folder = tempFolder({ "x/y/archive": await tarball(entries) });
-    await unpackArchive(join(folder, "x/y/archive"), join(folder, "x/y/out")).catch((error) =>
-      expect(error.kind).toBe("bad-archive"),
+    await unpackArchive(join(folder, "x/y/archive"), join(folder, "x/y/out")).then(
+      () => (seen.unpacked += Number(readdirSync(join(folder, "x/y/out")).length > 0)),
+      (error) => {
+        seen.refused++;
+        expect(error.kind).toBe("bad-archive");
+      },
     );
     expect([".", "x", "x/y"].flatMap((it) => readdirSync(join(folder, it)))).toEqual([
       "x",
@@ -90,5 +95,6 @@ it("unpacks any entries inside its folder, or refuses them", () => {
       "out",
     ]);
   });
-  return fc.assert(property, { seed: 1, numRuns: 80 });
+  await fc.assert(property, { seed: 1, numRuns: 80 });
+  expect(Math.min(seen.unpacked, seen.refused)).toBeGreaterThan(0);
 });

@@ -48,7 +48,7 @@ interface OpenCall {
 /** Decides whether the provider, the model or the agent settled how a trial went. */
 export class Outcomes {
   readonly #stop = new AbortController();
-  readonly failed = this.#stop.signal;
+  readonly failed: AbortSignal = this.#stop.signal;
   readonly waits = new Waits();
   /** Settles once requests whose client has gone may be dropped. */
   watching: Promise<unknown> = Promise.resolve();

@@ -67,3 +67,84 @@ export {
   type NpmPackage,
   type PinnedWheel,
 } from "@benchgate/downloads";
+
+// Errors, time, text and files on the host.
+export {
+  codeOf,
+  decodeText,
+  digestFile,
+  digestOf,
+  diskUse,
+  exactText,
+  gitBlobId,
+  ifExists,
+  LONGEST_TIMER_MS,
+  MAX_LINKS,
+  messageOf,
+  parseJson,
+  parseYaml,
+  quickFs,
+  quickly,
+  sha256,
+  SMALL_FILE_BYTES,
+  tailOf,
+  tailOfFile,
+  untilAborted,
+  writeJsonAtomic,
+  YamlFault,
+} from "@benchgate/task";
+
+// Tasks.
+export {
+  BROKE_TESTS,
+  environmentsOf,
+  GRADER_CRASHED,
+  KEY_SHAPES,
+  maskSecrets,
+  readCompose,
+  readKeyLines,
+  taskOfStep,
+  turnsOf,
+  unlessRefused,
+  uploadFilter,
+  withBuildOptions,
+  type Compose,
+} from "@benchgate/task";
+
+// Dockerfiles and their contexts.
+export {
+  assignmentsOf,
+  canonicalImageName,
+  contextFilter,
+  expandWord,
+  findBaseImage,
+  hasWildcard,
+  instructionLine,
+  mapInstructions,
+  parseDockerfile,
+  pathsOf,
+  readBuildContext,
+  readInstructions,
+  replaceParents,
+  segmentsOf,
+  unmatchedSources,
+  type BuildContext,
+  type ContextEntry,
+  type DockerfileInfo,
+  type Instruction,
+  type Predict,
+  type UnmatchedSource,
+} from "@benchgate/task";
+
+// The network guard, for sandbox providers.
+export {
+  addressesIn,
+  addressesOf,
+  addressRules,
+  cannotGuard,
+  forbiddenKind,
+  HOST_NAMES,
+  ownAddresses,
+  resolvePrivateHosts,
+  type AddressRule,
+} from "@benchgate/task";

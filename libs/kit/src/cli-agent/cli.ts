@@ -10,7 +10,7 @@ export const CLI_HOME = "/benchgate/agent";
 export const CLI_ENFORCED_SETTINGS = "/benchgate/settings/settings.json";
 
 /** For a CLI's own limits on a request, which must outlast the gateway's waits. */
-export const CLI_REQUEST_TIMEOUT_MS: number = 1_800_000;
+export const CLI_REQUEST_TIMEOUT_MS = 1_800_000;
 
 /** The sandbox's kind of Linux. */
 export interface CliPlatform {
