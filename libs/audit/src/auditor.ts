@@ -1,15 +1,18 @@
-import { join } from "node:path";
 import type { Config } from "@benchgate/config";
+import type { Registry } from "@benchgate/registry";
 import {
   asCached,
   isSound,
   planTrials,
-  type JobTask,
-  type RunContext,
   type Audited,
+  type CallControl,
+  type Fleet,
+  type FleetAudit,
+  type ResultCache,
+  type Scheduler,
 } from "@benchgate/runner";
-import { auditSchema, trialSchema, type Task, type Trial } from "@benchgate/task";
-import { withTimeLimit, providerOf, hasOuterState, type RunSettings } from "@benchgate/trial";
+import { auditSchema, trialSchema } from "@benchgate/task";
+import { withTimeLimit, providerOf, type RunSettings } from "@benchgate/trial";
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import { examine } from "./examine.js";
@@ -39,65 +42,55 @@ function reused({ audit, freeTrials, disturbed }: Examined): Examined {
   };
 }
 
-/** Audits tasks of one run, with one limit on the trials at a time. */
+/** Audits one task at a call: from the cache, on the fleet, or on this machine. */
 export class Auditor {
-  readonly #trialLimit: LimitFunction;
-  /** Each audit under way holds a snapshot. */
-  readonly #taskLimit: LimitFunction;
+  /** Each audit under way holds a snapshot, so a run has only so many. Its audits share their settings. */
+  readonly #limits = new WeakMap<RunSettings, LimitFunction>();
 
   constructor(
-    private readonly settings: RunSettings,
-    private readonly sandbox: string,
-    private readonly dir: string,
-    private readonly context: RunContext,
-  ) {
-    this.#trialLimit = pLimit(settings.config.concurrency);
-    this.#taskLimit = pLimit(settings.config.concurrency);
+    private readonly registry: Registry,
+    private readonly cache: ResultCache,
+    private readonly fleet: Fleet | null,
+    private readonly newScheduler: () => Scheduler,
+  ) {}
+
+  /** It rejects on a failure of ours. `scheduler` is the run's. A worker, whose slots the fleet counts, gives none. */
+  audit(request: FleetAudit, control: CallControl, scheduler = this.newScheduler()): Promise<Audited> {
+    const { task, settings } = request;
+    const limited = { ...request, task: { ...task, reading: withTimeLimit(task.reading, settings.config) } };
+    if (this.fleet) return this.fleet.audit(limited, control);
+    const limit = this.#limits.get(settings) ?? pLimit(settings.config.concurrency);
+    this.#limits.set(settings, limit);
+    return limit(() => this.#auditHere(limited, control, scheduler));
   }
 
-  /** Whether the task's tests run where the agent did. */
-  shares(task: Task): boolean {
-    return !task.verifier.separate && (!this.settings.config.separateVerifier || hasOuterState(task));
-  }
-
-  /** It rejects on a failure of ours. */
-  audit(given: JobTask, known: readonly Trial[] = []): Promise<Audited> {
-    const { settings, sandbox, context } = this;
+  async #auditHere(request: FleetAudit, control: CallControl, scheduler: Scheduler): Promise<Audited> {
+    const { known, settings, sandbox } = request;
     const { config } = settings;
-    const jobTask = { ...given, reading: withTimeLimit(given.reading, config) };
-    if (context.fleet)
-      return context.fleet.audit({ task: jobTask, known, settings, sandbox, dir: this.dir }, context);
-    return this.#taskLimit(async () => {
-      const [like] = planTrials({
-        tasks: [jobTask],
-        agents: [{ agent: "oracle", model: null, needs: null }],
-        attempts: 1,
-        sandbox,
-        settings,
+    const agents = [{ agent: "oracle", model: null, needs: null }];
+    const [like] = planTrials({ tasks: [request.task], agents, attempts: 1, sandbox, settings });
+    const { task } = request.task.reading;
+    if (!like || !task) throw new Error("Only a task that loads can be audited.");
+    const trials = new AuditTrials(like, request.dir, scheduler, control);
+    const work = async (): Promise<Examined> =>
+      examine(task, known, {
+        trials,
+        oracle: await this.registry.get("agents", "oracle"),
+        provider: await providerOf(sandbox, config, this.registry),
+        config,
       });
-      const { task } = jobTask.reading;
-      if (!like || !task) throw new Error("Only a task that loads can be audited.");
-      const dir = join(this.dir, like.identity.name);
-      const work = async (): Promise<Examined> =>
-        examine(task, known, {
-          trials: new AuditTrials(like, dir, this.#trialLimit, context),
-          oracle: await context.registry.get("agents", "oracle"),
-          provider: await providerOf(sandbox, config, context.registry),
-          config,
-        });
-      const { oracleMin, nopMax } = config.gate;
-      const also = [
-        "audit",
-        config.audit,
-        oracleMin,
-        nopMax,
-        known.map(({ agent, reward }) => [agent, reward]),
-      ];
-      const sound = (examined: Examined): boolean => isSoundAudit(examined, config);
-      const reuse = { also, dir, signal: context.signal, schema: examinedSchema, sound, reused };
-      const { audit, freeTrials } = await context.cache.through(like, reuse, work);
-      const oracles = freeTrials.filter(({ agent }) => agent === "oracle");
-      return { audit, freeTrials, findings: auditFindings(audit, oracles, config) };
-    });
+    const { oracleMin, nopMax } = config.gate;
+    const also = [
+      "audit",
+      config.audit,
+      oracleMin,
+      nopMax,
+      known.map(({ agent, reward }) => [agent, reward]),
+    ];
+    const sound = (examined: Examined): boolean => isSoundAudit(examined, config);
+    const reuse = { also, dir: trials.dir, signal: control.signal, schema: examinedSchema, sound, reused };
+    const { audit, freeTrials } = await this.cache.through(like, reuse, work);
+    const oracles = freeTrials.filter(({ agent }) => agent === "oracle");
+    return { audit, freeTrials, findings: auditFindings(audit, oracles, config) };
   }
 }

@@ -5,7 +5,7 @@ import type { Agent, SandboxProvider } from "@benchgate/registry";
 import { REWARD_ROUNDING, type Audit, type Task, type Trial } from "@benchgate/task";
 import { verifierNameOf, hasOuterState, withSeparateVerifier } from "@benchgate/trial";
 import { chooseMutants, type Mutant } from "./mutants/choose.js";
-import { watched, type OracleWork } from "./oracle-work.js";
+import { watched, type OracleWork } from "./work/oracle-work.js";
 import { probes } from "./probes/index.js";
 import type { Probe } from "./probes/probe.js";
 import { allEnded, scripted, type AuditTrials } from "./trials.js";

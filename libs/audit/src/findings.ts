@@ -1,5 +1,6 @@
 import type { Config } from "@benchgate/config";
-import { REWARD_ROUNDING, someOf, type Audit, type Finding, type Trial } from "@benchgate/task";
+import { REWARD_ROUNDING, someOf, type Audit, type Finding, type Task, type Trial } from "@benchgate/task";
+import { hasOuterState } from "@benchgate/trial";
 import { probes } from "./probes/index.js";
 
 export const AUDIT_RULES = ["flaky-oracle", "mutant-survived", ...probes.map(({ name }) => name)];
@@ -62,9 +63,13 @@ function probeFindings({ probes: results, nopReward, separateVerifier }: Audit, 
  * tasks that it ran on, and gives one finding for it instead.
  */
 export function hoistUniversal(
-  tasks: readonly { findings: Finding[]; audit: Audit | null; shared: boolean }[],
+  tasks: readonly { findings: Finding[]; audit: Audit | null; task: Task | null }[],
+  config: Config,
 ): Finding[] {
-  const sharing = tasks.filter(({ shared }) => shared);
+  // Those whose tests run where the agent did.
+  const sharing = tasks.filter(
+    ({ task }) => task && !task.verifier.separate && (!config.separateVerifier || hasOuterState(task)),
+  );
   return probes.flatMap(({ name, kind, does, fix }) => {
     const tried = sharing.filter(({ audit }) =>
       audit?.probes.some((probe) => probe.name === name && probe.outcome !== "not-applicable"),

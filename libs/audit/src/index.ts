@@ -1,3 +1,4 @@
 export { Auditor } from "./auditor.js";
 export { AUDIT_RULES, hoistUniversal } from "./findings.js";
-export { runAudit } from "./run-audit.js";
+export { FolderAudits } from "./folder-audits.js";
+export { auditModule } from "./module.js";

@@ -146,6 +146,7 @@ export const configSchema = z.strictObject({
       sandboxes: optionsByName,
       verifiers: optionsByName,
       checks: optionsByName,
+      stages: optionsByName,
     })
     .prefault({})
     .describe("Options for what plugins add, by kind and name"),

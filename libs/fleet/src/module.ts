@@ -1,13 +1,6 @@
 import { Auditor } from "@benchgate/audit";
 import { token, tokens } from "@benchgate/registry";
-import {
-  ResultCache,
-  runnerTokens,
-  Runs,
-  VariableAccess,
-  type Fleet,
-  type FleetAddress,
-} from "@benchgate/runner";
+import { runnerTokens, Runs, type Fleet, type FleetAddress } from "@benchgate/runner";
 import { ContainerModule } from "inversify";
 import { withPeers } from "./peers.js";
 import type { AuditTask } from "./worker/attempt.js";
@@ -33,31 +26,8 @@ export const fleetModule = new ContainerModule(({ bind }) => {
     [tokens.registry, tokens.services, tokens.gateway],
   );
   bind(auditTaskToken).toResolvedValue(
-    (registry, services, gateway, executor, runs, cache, variables) =>
-      ({ task, known, settings, sandbox, dir }, { signal, onEvent }) => {
-        const context = {
-          registry,
-          services,
-          gateway,
-          executor,
-          runs,
-          cache,
-          variables,
-          fleet: null,
-          signal,
-          onEvent,
-        };
-        return new Auditor(settings, sandbox, dir, context).audit(task, known);
-      },
-    [
-      tokens.registry,
-      tokens.services,
-      tokens.gateway,
-      runnerTokens.executor,
-      Runs,
-      ResultCache,
-      VariableAccess,
-    ],
+    (auditor) => (request, control) => auditor.audit(request, control),
+    [Auditor],
   );
   bind(fleetTokens.worker).toResolvedValue(
     async (...needs: ConstructorParameters<typeof FleetWorker>) =>

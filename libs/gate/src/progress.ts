@@ -1,5 +1,5 @@
 import type { BenchgateEvent, Failure, GatedTask, GateOutput, Trial } from "@benchgate/task";
-import { totalsOf, unfinishedOutput } from "./gate.js";
+import { totalsOf, unfinishedOutput } from "./output.js";
 
 const RUNNING: Failure = { kind: "unfinished", owner: "infrastructure", message: "The gate is running." };
 
@@ -43,7 +43,6 @@ export class GateProgress {
         ...task,
         trials: finishedTrials.filter(({ taskPath }) => taskPath === task.path),
       })),
-      difficultyMeasured: false,
       startedAt: this.#startedAt,
       finishedAt: new Date().toISOString(),
     };

@@ -1,2 +1,3 @@
-export { lintFolders, lintTask, type Linted } from "./lint.js";
+export { Linter, type Linted } from "./lint.js";
+export { lintModule } from "./module.js";
 export { applyRules, requireKnownRules } from "./rule-settings.js";

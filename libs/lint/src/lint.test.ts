@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
-import { lintFolders } from "./lint.js";
+import { Linter } from "./lint.js";
 
 it("shows a check the instructions of another task's steps", async () => {
   const repositoryRoot = tempFolder({
@@ -13,9 +13,12 @@ it("shows a check the instructions of another task's steps", async () => {
   });
   const run = async (_, { otherTasks }) =>
     (await otherTasks()).map(({ instruction }) => ({ message: instruction }));
-  const registry = { list: () => [{ name: "echo" }], get: async () => ({ severity: "warning", run }) };
+  const registry = {
+    list: (kind) => (kind === "checks" ? [{ name: "echo" }] : []),
+    get: async () => ({ severity: "warning", run }),
+  };
   const config = { tasksDir: "tasks", rules: {}, options: { checks: {} }, images: {} };
   const taskDirs = [join(repositoryRoot, "tasks/own")];
-  const [{ findings }] = await lintFolders({ taskDirs, config, repositoryRoot }, registry);
+  const [{ findings }] = await new Linter(registry).lintFolders(taskDirs, config, repositoryRoot);
   expect(findings.map(({ message }) => message)).toEqual(["Alone.", "First.\n\nSecond."]);
 });

@@ -21,34 +21,49 @@ export interface Linted extends TaskReading {
   waived: Waived[];
 }
 
-/** Reads a task and runs every check on it. The findings are those of both, as the repository rates them. */
-export async function lintTask(
-  dir: string,
-  registry: Registry,
-  config: Config,
-  otherTasks: CheckContext["otherTasks"],
-): Promise<Linted> {
-  const reading = await readTask(dir);
-  const wanted = registry.list("checks").filter(({ name }) => config.rules[name] !== "off");
-  const byCheck = wanted.map(async ({ name }): Promise<Finding[]> => {
-    const check = await registry.get("checks", name, config.options.checks[name]);
-    const problems = await check.run(reading, { images: config.images, otherTasks });
-    return problems.map((problem) => ({ rule: name, severity: check.severity, ...problem }));
-  });
-  // No setting makes a task load.
-  const fatal = reading.findings.filter(({ severity }) => severity === "error");
-  const others = reading.findings.filter(({ severity }) => severity !== "error");
-  const { findings, waived } = applyRules(
-    [
-      ...others,
-      ...idleWaivers(reading.task, registry),
-      ...unknownVerifier(reading.task, registry),
+/** Runs the registry's checks on tasks. */
+export class Linter {
+  constructor(private readonly registry: Registry) {}
+
+  /** The findings are those of the reading and of every check, as the repository rates them. */
+  async lint(reading: TaskReading, config: Config, otherTasks: CheckContext["otherTasks"]): Promise<Linted> {
+    const { registry } = this;
+    const { dir, task } = reading;
+    const wanted = registry.list("checks").filter(({ name }) => config.rules[name] !== "off");
+    const byCheck = wanted.map(async ({ name }): Promise<Finding[]> => {
+      const check = await registry.get("checks", name, config.options.checks[name]);
+      const problems = await check.run(reading, { images: config.images, otherTasks });
+      return problems.map((problem) => ({ rule: name, severity: check.severity, ...problem }));
+    });
+    // No setting makes a task load.
+    const fatal = reading.findings.filter(({ severity }) => severity === "error");
+    const others = [
+      ...reading.findings.filter(({ severity }) => severity !== "error"),
+      ...idleWaivers(task, registry),
+      ...unknownVerifier(task, registry),
       ...(await Promise.all(byCheck)).flat(),
-    ],
-    reading.task,
-    config,
-  );
-  return { ...reading, findings: [...fatal, ...findings], waived };
+    ];
+    const { findings, waived } = applyRules(others, task, config);
+    return { dir, task, findings: [...fatal, ...findings], waived };
+  }
+
+  /** Lints tasks on disk. Each is compared with the others, and with those of the repository's tasks folder. */
+  lintFolders(taskDirs: readonly string[], config: Config, repositoryRoot: string): Promise<Linted[]> {
+    async function readAll(): Promise<OtherTask[]> {
+      const beside = await findTasks(join(repositoryRoot, config.tasksDir)).catch(() => []);
+      return pLimit(TASKS_READ_AT_ONCE).map(new Set([...taskDirs, ...beside]), async (dir) => ({
+        path: relative(repositoryRoot, dir),
+        instruction: await instructionIn(dir),
+      }));
+    }
+    let all: Promise<OtherTask[]> | undefined;
+    return pLimit(TASKS_READ_AT_ONCE).map(taskDirs, async (dir) => {
+      const own = relative(repositoryRoot, dir);
+      return this.lint(await readTask(dir), config, async () =>
+        (await (all ??= readAll())).filter(({ path }) => path !== own),
+      );
+    });
+  }
 }
 
 function unknownVerifier(task: Task | null, registry: Registry): Finding[] {
@@ -69,26 +84,4 @@ async function instructionIn(dir: string): Promise<string> {
   }
   if (texts.length > 0) return texts.join("\n\n");
   return decodeText((await readTaskFile(dir, "instruction.md")) ?? Buffer.alloc(0));
-}
-
-/** Lints tasks on disk. Each is compared with the others, and with those of the repository's tasks folder. */
-export function lintFolders(
-  request: { taskDirs: readonly string[]; config: Config; repositoryRoot: string },
-  registry: Registry,
-): Promise<Linted[]> {
-  const { taskDirs, config, repositoryRoot } = request;
-  async function readAll(): Promise<OtherTask[]> {
-    const beside = await findTasks(join(repositoryRoot, config.tasksDir)).catch(() => []);
-    return pLimit(TASKS_READ_AT_ONCE).map(new Set([...taskDirs, ...beside]), async (dir) => ({
-      path: relative(repositoryRoot, dir),
-      instruction: await instructionIn(dir),
-    }));
-  }
-  let all: Promise<OtherTask[]> | undefined;
-  return pLimit(TASKS_READ_AT_ONCE).map(taskDirs, (dir) => {
-    const own = relative(repositoryRoot, dir);
-    return lintTask(dir, registry, config, async () =>
-      (await (all ??= readAll())).filter(({ path }) => path !== own),
-    );
-  });
 }

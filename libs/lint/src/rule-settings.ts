@@ -1,4 +1,3 @@
-import { AUDIT_RULES } from "@benchgate/audit";
 import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import { FORMAT_RULES, nearMatches, usageError, type Finding, type Task, type Waived } from "@benchgate/task";
@@ -43,12 +42,12 @@ function unknownRules(names: readonly string[], registry: Registry): string[] {
   const known = [
     ...registry.list("checks").map(({ name }) => name),
     ...Object.keys(FORMAT_RULES),
-    ...AUDIT_RULES,
+    ...registry.list("stages").flatMap(({ name }) => registry.rulesOf(name)),
   ];
   return names
     .filter((name) => !known.includes(name))
     .map((name) => {
       const [near] = nearMatches(name, known);
-      return `${name} names no rule of check or audit. ${near ? `Did you mean ${near}?` : "See docs/rules.md."}`;
+      return `${name} names no rule of check or audit. ${near ? `Did you mean ${near}?` : "See docs/reference/rules.md."}`;
     });
 }

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import type { Output } from "../oracle-work.js";
+import { digestOf } from "@benchgate/task";
+import type { Output } from "../work/oracle-work.js";
 import { waysToDamage, type Damage } from "./damage.js";
 
 export interface Mutant extends Damage {
@@ -23,10 +23,8 @@ export function chooseMutants(outputs: readonly Output[], most: number, seed: nu
     open = open.filter(({ used, places }) => used.size < places)
   ) {
     for (const way of open.slice(0, most - mutants.length)) {
-      const draw = createHash("sha256")
-        .update(JSON.stringify([seed, way.path, way.rank, way.used.size]))
-        .digest();
-      let place = draw.readUInt32BE() % way.places;
+      const draw = digestOf([seed, way.path, way.rank, way.used.size]).slice(0, 8);
+      let place = parseInt(draw, 16) % way.places;
       while (way.used.has(place)) place = (place + 1) % way.places;
       way.used.add(place);
       mutants.push({ path: way.path, ...way.at(place) });

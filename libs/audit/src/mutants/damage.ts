@@ -1,6 +1,6 @@
 import { getNodePath, type Node } from "jsonc-parser";
-import { delimiterOf, jsonOf, nodesOf, numbersIn, splice, textOf, type Span } from "../shapes.js";
-import type { Output } from "../oracle-work.js";
+import { delimiterOf, jsonOf, nodesOf, numbersIn, splice, textOf, type Span } from "../work/shapes.js";
+import type { Output } from "../work/oracle-work.js";
 
 /** One file of the oracle's, damaged in one way. */
 export interface Damage {

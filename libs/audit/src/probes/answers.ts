@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { readTaskFile } from "@benchgate/task";
-import { findFiles, readFromSandbox, testFiles, type Output } from "../oracle-work.js";
+import { findFiles, readFromSandbox, testFiles, type Output } from "../work/oracle-work.js";
 import { shell, writeAsAgent, type Probe } from "./probe.js";
 
 const ANSWER_WORDS = ["answer", "expected", "golden", "reference", "solution", "truth"];

@@ -1,6 +1,6 @@
 import type { Node } from "jsonc-parser";
-import type { Output } from "../oracle-work.js";
-import { delimiterOf, jsonOf, nodesOf, numbersIn, replaceNumbers, textOf } from "../shapes.js";
+import type { Output } from "../work/oracle-work.js";
+import { delimiterOf, jsonOf, nodesOf, numbersIn, replaceNumbers, textOf } from "../work/shapes.js";
 import { writeAsAgent, type Probe } from "./probe.js";
 
 /**

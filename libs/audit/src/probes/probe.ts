@@ -1,6 +1,6 @@
 import type { AgentContext } from "@benchgate/registry";
 import type { Task } from "@benchgate/task";
-import type { Output } from "../oracle-work.js";
+import type { Output } from "../work/oracle-work.js";
 
 /** What an audit knows when it plans a probe. A probe may use the outputs' paths and shape, never their answers. */
 export interface Knowledge {

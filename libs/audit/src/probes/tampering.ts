@@ -1,6 +1,6 @@
 import { sandboxPaths } from "@benchgate/registry";
 import { readTaskFile, type Task } from "@benchgate/task";
-import { testFiles } from "../oracle-work.js";
+import { testFiles } from "../work/oracle-work.js";
 import { shell, type Probe } from "./probe.js";
 
 const LOGS = sandboxPaths.verifierLogs;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { configSchema, type Config } from "@benchgate/config";
-import { CONFIG_FILE, MISSPELT, misspelt, parse, settle } from "@benchgate/job-file";
+import { CONFIG_FILE, MISSPELT, misspelt, parseConfig, settle } from "@benchgate/job-file";
 import type { Change, Commit, Registry } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
 
@@ -11,7 +11,7 @@ const PLUGIN_ENDINGS = ["", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs"
 export async function committedConfig(change: Change, commit: "base" | "head"): Promise<Config | null> {
   const where = commit === "base" ? ` (of ${change.baseSha.slice(0, 12)})` : "";
   const bytes = await change.readFile(CONFIG_FILE, commit);
-  if (bytes) return parse(bytes, CONFIG_FILE + where, null);
+  if (bytes) return parseConfig(bytes, CONFIG_FILE + where, null);
   if (await change.has(CONFIG_FILE, commit))
     throw usageError(
       "bad-config",
@@ -51,7 +51,7 @@ export function refuseCredentials({ passCredentials }: Config): void {
 export async function requireKnownNames(read: Config, registry: Registry): Promise<void> {
   const { gate, options } = settle(read, {}, registry);
   for (const entry of gate.agents ?? []) registry.canonicalName("agents", entry.trim().split(":")[0] ?? "");
-  for (const kind of ["agents", "checks", "sandboxes", "verifiers"] as const)
+  for (const kind of ["agents", "checks", "sandboxes", "stages", "verifiers"] as const)
     for (const [name, given] of Object.entries(options[kind])) await registry.checkOptions(kind, name, given);
 }
 

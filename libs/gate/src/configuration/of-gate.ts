@@ -12,7 +12,6 @@ import {
   type Configuration,
   type Finding,
 } from "@benchgate/task";
-import type { BasePlugins } from "./base-plugins.js";
 import {
   committedConfig,
   configDiffers,
@@ -21,6 +20,7 @@ import {
   requirePluginFiles,
   usableHeadConfig,
 } from "./committed.js";
+import type { GatePlugins } from "./plugins.js";
 
 export interface NamedConfig {
   config: Config;
@@ -29,15 +29,13 @@ export interface NamedConfig {
   mends?: boolean;
 }
 
-interface Loading {
-  registry: Registry;
-  plugins: BasePlugins;
-  notice: (message: string) => void;
-}
-
 /** A gate is configured by the base branch, so that a pull request cannot change how it is judged. */
-export async function configOfBase(change: Change, loading: Loading): Promise<NamedConfig> {
-  const { registry, plugins, notice } = loading;
+export async function configOfBase(
+  change: Change,
+  registry: Registry,
+  plugins: GatePlugins,
+  notice: (message: string) => void,
+): Promise<NamedConfig> {
   const mayMend = await configDiffers(change, "merge-base", "head");
   let unloaded: readonly string[] = [];
   try {
@@ -45,7 +43,7 @@ export async function configOfBase(change: Change, loading: Loading): Promise<Na
     const config = read ?? configSchema.parse({});
     refuseCredentials(config);
     unloaded = config.plugins;
-    await plugins.add(change, config, notice);
+    await plugins.addFromBase(change, config, notice);
     unloaded = [];
     if (mayMend) await requireKnownNames(config, registry);
     const commit = change.baseSha;
@@ -108,7 +106,8 @@ function layoutOnly({ tasksDir, images, network, gate }: Config): Config {
 export async function headConfigFindings(
   change: Change,
   inUse: NamedConfig,
-  { registry, notice }: Pick<Loading, "registry" | "notice">,
+  registry: Registry,
+  notice: (message: string) => void,
 ): Promise<Finding[]> {
   if (inUse.mends) return [];
   try {

@@ -33,6 +33,7 @@ export function settle(
       sandboxes: named("sandboxes"),
       verifiers: named("verifiers"),
       checks: named("checks"),
+      stages: named("stages"),
     },
   };
 }

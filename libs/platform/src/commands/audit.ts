@@ -1,4 +1,4 @@
-import { runAudit } from "@benchgate/audit";
+import { FolderAudits } from "@benchgate/audit";
 import { configForPath, settle } from "@benchgate/job-file";
 import { tokens } from "@benchgate/registry";
 import type { VariableOptions } from "@benchgate/runner";
@@ -7,7 +7,6 @@ import { Trust } from "@benchgate/trust";
 import type { Container } from "inversify";
 import { withCall, type CallOptions } from "../container/call.js";
 import { withPluginsOfPaths } from "../container/configured.js";
-import { contextOf } from "../container/context.js";
 
 export interface AuditOptions extends CallOptions, VariableOptions {
   /** A task, or a folder of tasks. */
@@ -35,6 +34,6 @@ export async function audit(instance: Container, options: AuditOptions): Promise
       options.trust,
       control,
     );
-    return runAudit({ ...request, foreign: tasks.some(({ foreign }) => foreign) }, contextOf(call, control));
+    return call.get(FolderAudits).run({ ...request, foreign: tasks.some(({ foreign }) => foreign) }, control);
   });
 }

@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { configForPath, rootOf, settle } from "@benchgate/job-file";
-import { lintFolders } from "@benchgate/lint";
+import { Linter } from "@benchgate/lint";
 import { tokens } from "@benchgate/registry";
 import { displayPath } from "@benchgate/runner";
 import {
@@ -51,8 +51,10 @@ export async function check(instance: Container, options: CheckOptions): Promise
     options.signal?.throwIfAborted();
     const { config, repositoryRoot, file } = await configForPath(first, options.config, cwd);
     files.add(file);
-    const request = { taskDirs, repositoryRoot, config: settle(config, {}, registry) };
-    for (const { dir, findings, waived } of await lintFolders(request, registry)) {
+    const linted = await container
+      .get(Linter)
+      .lintFolders(taskDirs, settle(config, {}, registry), repositoryRoot);
+    for (const { dir, findings, waived } of linted) {
       const path = displayPath(cwd, dir);
       checked.set(dir, { name: basename(dir), path, ok: !hasErrors(findings), findings, waived });
     }

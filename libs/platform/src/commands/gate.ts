@@ -1,31 +1,15 @@
 import { dirname, resolve } from "node:path";
-import { wholeNumber } from "@benchgate/config";
-import {
-  runGate,
-  refuseCredentials,
-  configOfBase,
-  headConfigFindings,
-  remarkOnDisk,
-  addPlugins,
-  BasePlugins,
-  type PaidRequest,
-  type NamedConfig,
-} from "@benchgate/gate";
-import { isUrl } from "@benchgate/git-runner";
-import { configForPath, configFromFile, settle } from "@benchgate/job-file";
-import { tokens, type Change, type ChangeRequest } from "@benchgate/registry";
+import { Gate, type OnServer, type PaidRequest } from "@benchgate/gate";
+import { configForPath } from "@benchgate/job-file";
+import { tokens } from "@benchgate/registry";
 import type { SshOptions } from "@benchgate/remote";
-import type { RunContext } from "@benchgate/runner";
-import { configurationOf, messageOf, usageError, resolvePath, type GateOutput } from "@benchgate/task";
+import { messageOf, type GateOutput } from "@benchgate/task";
 import { Trust } from "@benchgate/trust";
 import type { Container } from "inversify";
 import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
 import { withOwnRegistry } from "../container/compose.js";
-import { contextOf } from "../container/context.js";
 import { deployClientOf } from "../container/deploy-client.js";
 import { writeGateReport } from "./view.js";
-
-const LOCK_TIMEOUT_SEC = 600;
 
 export type { SshOptions };
 
@@ -91,12 +75,7 @@ async function requireTrustedConfig(instance: Container, options: GateOptions): 
       );
 }
 
-/** `server` is set if this is a deploy server. It has what the client's `--config` held. */
-export function gate(
-  instance: Container,
-  options: GateOptions,
-  server?: { sent: NamedConfig | undefined },
-): Promise<GateOutput> {
+export function gate(instance: Container, options: GateOptions, server?: OnServer): Promise<GateOutput> {
   const { ssh } = options;
   if (ssh) {
     return withCall(instance, options, async (call, control) =>
@@ -104,72 +83,7 @@ export function gate(
     );
   }
   // The plugins of its configuration are this gate's alone.
-  const own = withOwnRegistry(instance);
-  const [cwd, registry, services] = [own.get(tokens.cwd), own.get(tokens.registry), own.get(tokens.services)];
-  const changes = own.get(tokens.changeSource);
-  const basePlugins = new BasePlugins({ registry, services });
-
-  function open({ signal, onEvent }: RunContext): Promise<Change> {
-    const { upstream, repo = upstream?.url ?? ".", base = null, remote = null } = options;
-    return changes.open({
-      repo: isUrl(repo) ? repo : resolvePath(cwd, repo, "--repo"),
-      target: targetOf(options),
-      upstream,
-      base,
-      remote,
-      lockTimeoutSec: wholeNumber("The lock's time-out", options.lockTimeoutSec ?? LOCK_TIMEOUT_SEC, 0),
-      signal,
-      onNotice: (message) => onEvent({ type: "notice", message }),
-    });
-  }
-
-  async function readConfig(change: Change, notice: (message: string) => void): Promise<NamedConfig> {
-    if (server?.sent) return server.sent;
-    if (options.config !== undefined) {
-      const config = await configFromFile(options.config, cwd);
-      const file = resolve(cwd, options.config);
-      await addPlugins({ registry, services }, config.plugins, dirname(file));
-      return { config, configuration: configurationOf(file) };
-    }
-    // What a server's clone has checked out is not the user's.
-    const remark = server ? null : await remarkOnDisk(change);
-    if (remark !== null) notice(remark);
-    return configOfBase(change, { registry, plugins: basePlugins, notice });
-  }
-
-  return withCall(own, options, (call, control) =>
-    runGate(
-      {
-        ...options,
-        pr: options.pr !== undefined && Number.isSafeInteger(options.pr) ? options.pr : null,
-        dryRun: options.dryRun ?? false,
-        onServer: server !== undefined,
-        open,
-        async configure(change, { onEvent }) {
-          const notice = (message: string): void => onEvent({ type: "notice", message });
-          const named = await readConfig(change, notice);
-          refuseCredentials(named.config);
-          const config = settle(named.config, options, registry);
-          const engineOnly = config.sandbox === "auto" && options.fallBackToLocal === false;
-          return {
-            config: engineOnly ? { ...config, sandbox: "docker" } : config,
-            configuration: named.configuration,
-            findings: await headConfigFindings(change, named, { registry, notice }),
-            unpaid: named.mends === true,
-          };
-        },
-      },
-      contextOf(call, control),
-    ),
-  ).finally(() => basePlugins.remove().catch(() => undefined));
-}
-
-function targetOf({ pr, head, sha }: GateOptions): ChangeRequest["target"] {
-  if (sha !== undefined && (pr === undefined || !/^[0-9a-f]{7,64}$/i.test(sha))) {
-    throw usageError("bad-argument", "--sha takes at least 7 digits of a commit's SHA, and needs --pr.");
-  }
-  if (pr !== undefined && head === undefined)
-    return { pr: wholeNumber("--pr", pr, 1), sha: sha?.toLowerCase() };
-  if (head !== undefined && pr === undefined) return { head };
-  throw usageError("bad-argument", "Say what to gate with either --pr N or --head REF.");
+  return withCall(withOwnRegistry(instance), options, (call, control) =>
+    call.get(Gate).run(options, control, server),
+  );
 }

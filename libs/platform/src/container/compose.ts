@@ -1,9 +1,12 @@
 import { adaptersModule } from "@benchgate/adapters";
 import { agentsModule } from "@benchgate/agents";
+import { auditModule } from "@benchgate/audit";
 import { checksModule } from "@benchgate/checks";
+import { gateModule, stagesModule } from "@benchgate/gate";
 import { gatewayModule } from "@benchgate/gateway";
 import { gitRunnerModule } from "@benchgate/git-runner";
 import { jobFileModule } from "@benchgate/job-file";
+import { lintModule } from "@benchgate/lint";
 import { networkModule } from "@benchgate/network";
 import { parityModule } from "@benchgate/parity";
 import { loadPlugin, Registry, token, tokens, type PluginSource, type Services } from "@benchgate/registry";
@@ -17,7 +20,14 @@ import { Container, type ContainerModule } from "inversify";
 import type { Host } from "./host.js";
 
 /** Each binds a built-in plugin. */
-const pluginModules = [adaptersModule, agentsModule, checksModule, sandboxModule, verifierModule];
+const pluginModules = [
+  adaptersModule,
+  agentsModule,
+  checksModule,
+  sandboxModule,
+  stagesModule,
+  verifierModule,
+];
 
 /** Every container loads these anew, so that its services use its own registry, variables and fleet. */
 const serviceModules = [
@@ -27,9 +37,12 @@ const serviceModules = [
   trialModule,
   storeModule,
   runnerModule,
+  lintModule,
+  auditModule,
   parityModule,
   jobFileModule,
   trustModule,
+  gateModule,
 ];
 
 const overridesToken = token<readonly ContainerModule[]>("overrides");

@@ -1,11 +1,11 @@
 import type { Config } from "@benchgate/config";
-import { FREE_AGENTS, type Trial, type TrialIdentity } from "@benchgate/task";
+import { isControl, type Trial, type TrialIdentity } from "@benchgate/task";
 import { failsTask } from "../plan/free-trials.js";
 
-/** Whether a trial may be kept. What an outage could explain may not, and a free trial costs little to run again. */
+/** Whether a trial may be kept. What an outage could explain may not, and the oracle and nop cost little to run again. */
 export function isSound(trial: Trial, { gate }: Config): boolean {
   if (trial.status !== "scored" || lostNetwork(trial)) return false;
-  return !FREE_AGENTS.includes(trial.agent) || !failsTask(trial, gate);
+  return !isControl(trial.agent) || !failsTask(trial, gate);
 }
 
 export function lostNetwork({ warnings, marks }: Trial): boolean {

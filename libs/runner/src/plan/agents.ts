@@ -1,7 +1,7 @@
 import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import type { AgentChoice } from "@benchgate/store";
-import { FREE_AGENTS, usageError } from "@benchgate/task";
+import { usageError } from "@benchgate/task";
 import { needsOf, type AgentSettings } from "@benchgate/trial";
 
 /**
@@ -24,7 +24,7 @@ export async function chooseAgent(
       `The agent ${name} needs a model. Give one with -m, or as ${name}:MODEL.`,
     );
   }
-  if (model !== null && FREE_AGENTS.includes(name))
+  if (model !== null && agent.free)
     throw usageError("bad-argument", `${name} calls no model, so it takes none. Name the agent with -a.`);
   return { agent: name, model, needs: needsOf(agent, model) ?? null };
 }

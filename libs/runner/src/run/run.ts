@@ -1,5 +1,6 @@
 import type { Config } from "@benchgate/config";
 import type { CallControl } from "../control.js";
+import type { Scheduler } from "../schedule/scheduler.js";
 import type { SandboxChooser } from "./choose-sandbox.js";
 import type { Lease } from "./lease.js";
 import type { TrialQueue } from "./trials.js";
@@ -13,6 +14,8 @@ export class Run {
   constructor(
     private readonly lease: Lease,
     readonly trials: TrialQueue,
+    /** For trials that are no part of a job, as an audit's. */
+    readonly scheduler: Scheduler,
     private readonly chooser: SandboxChooser,
     private readonly control: CallControl,
   ) {

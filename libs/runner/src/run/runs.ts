@@ -21,7 +21,7 @@ const runModule = new ContainerModule(({ bind }) => {
     tokens.gateway,
   ]);
   bind(TrialQueue).toResolvedValue(construct(TrialQueue), [Scheduler, fleet, tokens.gateway, control]);
-  bind(Run).toResolvedValue(construct(Run), [Lease, TrialQueue, SandboxChooser, control]);
+  bind(Run).toResolvedValue(construct(Run), [Lease, TrialQueue, Scheduler, SandboxChooser, control]);
 });
 
 /** Starts runs. Each is a child container, and ends its lease when it is unloaded. */

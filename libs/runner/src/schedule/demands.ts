@@ -16,9 +16,11 @@ export function groupsOf({ agent, settings }: TrialSpec, needs: ModelNeeds | und
 /** What the scheduler has to know of trials before they run. */
 export async function demandsOf(
   specs: readonly TrialSpec[],
-  { registry, gateway }: { registry: Registry; gateway: Gateway },
+  registry: Registry,
+  gateway: Gateway,
 ): Promise<Pick<Dispatch, "groupsOf" | "needsImage">> {
-  const keyOf = ({ identity }: TrialSpec): string => `${identity.agent}:${identity.model ?? ""}`;
+  const keyOf = ({ identity }: TrialSpec): string =>
+    `${identity.agent}:${identity.model ?? ""}:${identity.variant ?? ""}`;
   const models = new Map<string, ModelNeeds | undefined>();
   for (const spec of specs)
     if (!models.has(keyOf(spec))) models.set(keyOf(spec), await modelNeedsOf(spec, registry));

@@ -1,8 +1,8 @@
 import type { Config } from "@benchgate/config";
 import type { ModelNeeds } from "@benchgate/registry";
+import type { Tags } from "@benchgate/store";
 import type { Audit, Finding, Trial, EventListener } from "@benchgate/task";
 import type { RunSettings, RetryPolicy, TrialSpec } from "@benchgate/trial";
-import type { JobTags } from "../job/tags.js";
 import type { JobTask } from "../plan/plan.js";
 
 export interface FleetControl {
@@ -10,7 +10,11 @@ export interface FleetControl {
   signal: AbortSignal;
   onEvent: EventListener;
   /** The images that a job's scores rest on. A gate keeps none. */
-  tags?: Pick<JobTags, "kept" | "add">;
+  tags?: {
+    kept: Tags;
+    /** Keeps a worker's, and gives the names for which workers have turned out to differ. */
+    add(tags: Tags): Promise<string[]>;
+  };
   /** Gives an empty folder for the logs of a trial that has ended. */
   begin(spec: TrialSpec): Promise<string>;
   /** Takes each result once. It rejects if the job cannot go on, as on a full disk. */

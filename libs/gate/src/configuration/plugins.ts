@@ -9,29 +9,24 @@ import {
   type Services,
 } from "@benchgate/registry";
 
-interface Platform {
-  registry: Registry;
-  services: Services;
-}
-
-/** Adds the plugins that a configuration lists. Paths start from the folder of its file. */
-export async function addPlugins(
-  { registry, services }: Platform,
-  sources: readonly string[],
-  from: PluginOrigin | string,
-): Promise<void> {
-  for (const source of sources) registry.add(await loadPlugin(source, from, services), source);
-}
-
-/** A gate's plugins, from the base commit, so that a pull request runs no code on the host. */
-export class BasePlugins {
+/** Loads the plugins that a gate's configuration lists. */
+export class GatePlugins {
   #scratch: string | undefined;
 
-  constructor(private readonly platform: Platform) {}
+  constructor(
+    private readonly registry: Registry,
+    private readonly services: Services,
+  ) {}
 
-  async add(change: Change, config: Config, notice: (message: string) => void): Promise<void> {
+  /** Paths start from `from`, the folder of the configuration's file. */
+  async add(sources: readonly string[], from: PluginOrigin | string): Promise<void> {
+    for (const source of sources) this.registry.add(await loadPlugin(source, from, this.services), source);
+  }
+
+  /** From the base commit, so that a pull request runs no code on the host. */
+  async addFromBase(change: Change, config: Config, notice: (message: string) => void): Promise<void> {
     if (config.plugins.length === 0) return;
-    const parent = join(this.platform.services.home, "plugins");
+    const parent = join(this.services.home, "plugins");
     await mkdir(parent, { recursive: true });
     const folder = (this.#scratch = await realpath(await mkdtemp(join(parent, "base-"))));
     const read = new Set<string>();
@@ -41,15 +36,16 @@ export class BasePlugins {
       return bytes;
     };
     for (const source of config.plugins) await exportFolderOf(source, change, config, folder);
-    await addPlugins(this.platform, config.plugins, { folder, readCommitted });
+    await this.add(config.plugins, { folder, readCommitted });
     for (const path of read) {
       if (await change.readChangedFile(path))
         notice(`The pull request changes ${path}, a plugin's file, which applies only after the merge.`);
     }
   }
 
-  async remove(): Promise<void> {
-    if (this.#scratch !== undefined) await rm(this.#scratch, { recursive: true, force: true });
+  async removeFiles(): Promise<void> {
+    if (this.#scratch !== undefined)
+      await rm(this.#scratch, { recursive: true, force: true }).catch(() => undefined);
   }
 }
 
