@@ -3,7 +3,7 @@ import type { Adapter } from "./interfaces/adapter.js";
 import type { Agent } from "./interfaces/agent.js";
 import type { Check } from "./interfaces/check.js";
 import type { Locks } from "./interfaces/locks.js";
-import type { SandboxProvider } from "./interfaces/sandbox.js";
+import type { SandboxProvider } from "./interfaces/provider.js";
 import type { Stage } from "./interfaces/stage.js";
 import type { Verifier } from "./interfaces/verifier.js";
 

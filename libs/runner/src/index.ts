@@ -1,7 +1,6 @@
 export { buildId } from "./cache/build-id.js";
 export { ResultCache } from "./cache/result-cache.js";
 export { asCached, isSound, lostNetwork } from "./cache/trials.js";
-export type { RunContext } from "./context.js";
 export type { CallControl } from "./control.js";
 export { copyRootOf } from "./job/git-copies.js";
 export { VariableAccess, variableOptionsToken, type VariableOptions } from "./job/variable-access.js";
