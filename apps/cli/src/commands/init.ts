@@ -41,7 +41,7 @@ export function addInit(program: Command): Command {
   init
     .command("plugin")
     .description("write a plugin in TypeScript, with a test that passes")
-    .argument("<kind>", "agent, adapter, sandbox, verifier, check or stage")
+    .argument("<kind>", "agent, cli-agent, adapter, sandbox, verifier, check or stage")
     .argument("<name>", "its name, and its folder under plugins")
     .configureHelp({ showGlobalOptions: true })
     .action((kind: string, name: string) => {

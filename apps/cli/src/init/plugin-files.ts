@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { nearMatches, usageError } from "@benchgate/task";
 
-const KINDS = ["agent", "adapter", "sandbox", "verifier", "check", "stage"];
+const KINDS = ["agent", "cli-agent", "adapter", "sandbox", "verifier", "check", "stage"];
 
 /** A new plugin's files, by name: the example of its kind in the package at `root`, under the new name. */
 export function pluginFiles(root: string, kind: string, name: string): Record<string, string> {

@@ -18,7 +18,10 @@ export async function initPlugin(options: InitOptions & { kind: string; name: st
   const contents = pluginFiles(root, kind, name);
   const taken = (await loadRegistry({ cwd }))
     .list()
-    .some((entry) => entry.kind.startsWith(kind) && [entry.name, ...entry.aliases].includes(name));
+    .some(
+      (entry) =>
+        entry.kind.startsWith(kind.replace("cli-", "")) && [entry.name, ...entry.aliases].includes(name),
+    );
   if (taken)
     throw usageError("bad-argument", `benchgate has its own ${kind} named ${name}. Choose another name.`);
 
