@@ -29,10 +29,11 @@ describeWith([servers, engine], "a fleet that fails", () => {
       return ending.finally(() => clearInterval(timer));
     };
     const job = ["run", "-p", "tasks", "-e", "docker"];
-    const here = await woken(client.json(...job, "--job-name", "here"));
-
-    const first = await worker(["-n", "1"]);
-    await Promise.all([worker(["-n", "1"]), worker(["-n", "1"])]);
+    const [here, first] = await Promise.all([
+      woken(client.json(...job, "--job-name", "here")),
+      worker(["-n", "1"]),
+      worker(["-n", "2"]),
+    ]);
     const killed = client.start(...job, "--job-name", "there", ...flags);
     await nap.started(3);
     first.child.kill("SIGKILL");

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, onTestFinished, vi } from "vitest";
-import { user } from "#test/cli";
+import { projectRoot, user } from "#test/cli";
 import { taskFiles, tempFolder } from "#test/files";
 import { service } from "#test/needs";
 import { startS3, startTemporal } from "./servers.mjs";
@@ -13,6 +13,9 @@ export const PLUGIN = join(import.meta.dirname, "waiting-plugin.mjs");
 /** The flags of a job whose trials only wait. */
 export const WAITING = ["--plugin", PLUGIN, "-a", "wait", "-e", "empty"];
 
+/** Bundling the workflows takes seconds, so all tests' workers share the result, which is named by its inputs' digest. */
+const BUNDLED_WORKFLOWS = join(projectRoot, "tmp/workflows");
+
 export const until = <T>(check: () => T | Promise<T>) =>
   vi.waitUntil(check, { timeout: 100_000, interval: 50 });
 
@@ -20,8 +23,8 @@ export const until = <T>(check: () => T | Promise<T>) =>
 const folder = mkdtempSync(join(tmpdir(), "benchgate-test-fleet-"));
 let temporal: ReturnType<typeof startTemporal> | undefined;
 let s3: ReturnType<typeof startS3> | undefined;
-export const sharedTemporal = () => (temporal ??= startTemporal(join(folder, "temporal"), { onDisk: true }));
-export const sharedS3 = () => (s3 ??= startS3(join(folder, "s3")));
+const sharedTemporal = () => (temporal ??= startTemporal(join(folder, "temporal"), { onDisk: true }));
+const sharedS3 = () => (s3 ??= startS3(join(folder, "s3")));
 afterAll(async () => {
   await Promise.allSettled([temporal, s3].map(async (server) => (await server)?.stop()));
   rmSync(folder, { recursive: true, force: true });
@@ -53,10 +56,9 @@ export async function fleet({ onS3 = false, timeoutSec = 30, env = {} as Env } =
     more: Env = {},
     machine = user({ ...shared, WORKER: `w${++count}`, ...more }),
   ) {
-    // Bundling the workflows takes seconds, so the workers of a file do it once.
-    mkdirSync(join(folder, "workflows"), { recursive: true });
+    mkdirSync(BUNDLED_WORKFLOWS, { recursive: true });
     if (!existsSync(join(machine.home, "workflows")))
-      symlinkSync(join(folder, "workflows"), join(machine.home, "workflows"));
+      symlinkSync(BUNDLED_WORKFLOWS, join(machine.home, "workflows"));
     const started = machine.start("worker", ...flags, ...args);
     // The usual SIGTERM would wait for its trials.
     onTestFinished(() => void started.child.kill("SIGINT"));

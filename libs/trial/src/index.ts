@@ -1,7 +1,6 @@
 export { missingCredential } from "./agent/model-route.js";
 export { SET_UP_SEC } from "./agent/phases.js";
 export { diskShortage, FULL_DISK_MB } from "./disk/space.js";
-export { InProcessExecutor } from "./executor.js";
 export { executorToken, trialModule } from "./module.js";
 export { causeOf, exceptionTypesOf, readException } from "./retry/harbor-exceptions.js";
 export { defaultRetry, waitBeforeRetry, type RetryPolicy } from "./retry/policy.js";

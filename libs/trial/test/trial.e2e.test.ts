@@ -40,8 +40,9 @@ for (const { sandbox, needs } of providers) {
 
   describeWith(needs, `a trial on ${sandbox}`, () => {
     it("scores the oracle 1 and nop 0, though no script has a run bit", async () => {
-      expect(await trial({})).toMatchObject({ status: "scored", reward: 1, sandbox, error: null, marks: [] });
-      expect(await trial({}, { agent: "nop" })).toMatchObject({ status: "scored", reward: 0 });
+      const [oracle, nop] = await Promise.all([trial({}), trial({}, { agent: "nop" })]);
+      expect(oracle).toMatchObject({ status: "scored", reward: 1, sandbox, error: null, marks: [] });
+      expect(nop).toMatchObject({ status: "scored", reward: 0 });
     });
 
     it("keeps partial credit, and names the failed tests", async () => {
@@ -128,15 +129,17 @@ for (const { sandbox, needs } of providers) {
     });
 
     it("names the step of a build that fails, and the setting of one that is too slow", async () => {
-      const failed = await trial({ "environment/Dockerfile": dockerfile("RUN echo broken step; exit 3") });
+      const [failed, slow] = await Promise.all([
+        trial({ "environment/Dockerfile": dockerfile("RUN echo broken step; exit 3") }),
+        trial({
+          "task.toml": "[environment]\nbuild_timeout_sec = 1\n",
+          "environment/Dockerfile": dockerfile("RUN sleep 20"),
+        }),
+      ]);
       expect(failed.error).toMatchObject({
         kind: "build-failed",
         owner: "task",
         message: expect.stringContaining("exit 3"),
-      });
-      const slow = await trial({
-        "task.toml": "[environment]\nbuild_timeout_sec = 1\n",
-        "environment/Dockerfile": dockerfile("RUN sleep 20"),
       });
       expect(slow.error).toMatchObject({
         kind: "build-timeout",
@@ -171,8 +174,9 @@ for (const { sandbox, needs } of providers) {
       const check = (retries) => ({
         "task.toml": `[environment.healthcheck]\ncommand = "echo >> /tmp/tries; echo not yet; [[ $(wc -l < /tmp/tries) = 3 ]]"\ninterval_sec = 0.01\nretries = ${retries}\n`,
       });
-      expect((await trial(check(3))).reward).toBe(1);
-      expect((await trial(check(2))).error).toMatchObject({
+      const [patient, impatient] = await Promise.all([trial(check(3)), trial(check(2))]);
+      expect(patient.reward).toBe(1);
+      expect(impatient.error).toMatchObject({
         kind: "healthcheck-failed",
         message: expect.stringContaining("not yet"),
       });
@@ -219,12 +223,12 @@ for (const { sandbox, needs } of providers) {
         "task.toml": '[environment]\nskills_dir = "/skills"\n',
         "environment/SKILL.md": "42\n",
       };
-      const shipped = await trial(
-        { ...files, "environment/Dockerfile": dockerfile("COPY SKILL.md /skills/") },
-        agent,
-      );
+      const [shipped, lacking] = await Promise.all([
+        trial({ ...files, "environment/Dockerfile": dockerfile("COPY SKILL.md /skills/") }, agent),
+        trial(files, agent),
+      ]);
       expect(shipped).toMatchObject({ reward: 1, agentVersion: "7" });
-      expect((await trial(files, agent)).error).toMatchObject({ kind: "skills-missing" });
+      expect(lacking.error).toMatchObject({ kind: "skills-missing" });
     });
 
     it("names an interpreter that the image lacks", async () => {
