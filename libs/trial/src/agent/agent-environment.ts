@@ -7,9 +7,9 @@ import { agentSourceOf } from "../spec/environment-source.js";
 import { agentPolicies, type Policies } from "../spec/network.js";
 import { prepareSandbox, requireSkills } from "../start/prepare.js";
 import { startEnvironment, type RunningEnvironment } from "../start/running-environment.js";
-import { fixturesOf, NO_FIXTURES, copyFixtures, type TestFixtures } from "../start/test-fixtures.js";
+import { copyFixtures, fixturesOf, NO_FIXTURES, type TestFixtures } from "../start/test-fixtures.js";
 import type { TrialContext } from "../state/context.js";
-import { snapshotWork, readState, type SandboxState, type KeptWork } from "./work-snapshot.js";
+import { readState, snapshotWork, type KeptWork, type SandboxState } from "./work-snapshot.js";
 
 /** The sandbox that the agent works in. One serves all steps, unless it is lost and a snapshot replaces it. */
 export class AgentEnvironment {

@@ -9,7 +9,7 @@ const GRACE_MS = { least: 30_000, most: 290_000 };
 /** An agent's time limit. It stands still while the model's provider keeps the agent waiting. */
 export class AgentClock {
   readonly #timeUp = new AbortController();
-  readonly signal = this.#timeUp.signal;
+  readonly signal: AbortSignal = this.#timeUp.signal;
   #timer: NodeJS.Timeout | undefined;
   #providerHeard: Promise<void> | undefined;
 
