@@ -61,6 +61,9 @@ export async function startSshd({ environment = "", shell = "/bin/sh", node = tr
       "PidFile none",
       "StrictModes no",
       "UsePAM no",
+      // On loopback, compressing the uploads and the default key exchange would only cost CPU.
+      "Compression no",
+      "KexAlgorithms curve25519-sha256",
       "PasswordAuthentication no",
       "KbdInteractiveAuthentication no",
       "SetEnv PATH=/usr/bin:/bin",

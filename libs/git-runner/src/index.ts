@@ -1,5 +1,3 @@
-import type { Services } from "@benchgate/registry";
-
 export type { Checkout } from "./checkout.js";
 export { GitRunner } from "./git-runner.js";
 export { isUrl } from "./git/url.js";
@@ -7,7 +5,3 @@ export { createLocks } from "./locks/locks.js";
 export { gitRunnerModule } from "./module.js";
 export type { Baseline, FileContent } from "./work-tree/baseline.js";
 export type { Fork, WorkTree } from "./work-tree/work-tree.js";
-
-export async function reachSource(env: Services["env"], repo: string, signal: AbortSignal): Promise<string> {
-  return (await import("./commits/reach.js")).reachSource(env, repo, signal);
-}

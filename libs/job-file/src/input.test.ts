@@ -6,7 +6,7 @@ import { z } from "zod";
 import { ALIAS_BOMB, anySaving, anyText, damaged } from "#test/savings";
 import { parseJobFile } from "./job/parse.js";
 import { settle } from "./config/settle.js";
-import { parseSettings } from "./yaml/parse.js";
+import { readSettings } from "./yaml/load.js";
 import { parseConfig } from "./config/parse.js";
 
 const config = (text) => parseConfig(Buffer.from(text), "f", "/repo");
@@ -188,7 +188,7 @@ describe("plugins", () => {
       const own = new Registry([{ name: "p", apiVersion: PLUGIN_API_VERSION, adapters: [adapter] }], {});
       const table = `{ tag: ${tag}, share: 0.50 }`;
       for (const given of [
-        parseSettings([`tag=${tag}`, "share=0.50"]),
+        await readSettings([`tag=${tag}`, "share=0.50"]),
         config(`options: { adapters: { a: ${table} } }`).options.adapters.a,
         job(`datasets: [{ adapter: a, options: ${table} }]`).datasets[0].options,
       ])

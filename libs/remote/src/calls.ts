@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Config } from "@benchgate/config";
-import { configFromFile, parseConfig } from "@benchgate/job-file";
+import { configFromFile, readConfig } from "@benchgate/job-file";
 import { decodeText, usageError } from "@benchgate/task";
 import type { SshOptions } from "./ssh/login.js";
 
@@ -62,6 +62,6 @@ export function noClone(problem: string): Error {
 }
 
 /** The configuration that came with a call. Its paths name folders of the server, so they have to be absolute. */
-export function sentConfigOf({ config }: SentCall<unknown>): Config | undefined {
-  return config && parseConfig(Buffer.from(config.text), config.name, null);
+export async function sentConfigOf({ config }: SentCall<unknown>): Promise<Config | undefined> {
+  return config && readConfig(Buffer.from(config.text), config.name, null);
 }

@@ -292,6 +292,18 @@ describeWith([...sshdNeeds, program("tcsh")], "a gate over SSH", () => {
     });
   });
 
+  it("takes no commit for the user's own, names its configuration, and fails what is not tested", async () => {
+    const clone = makeUpstream(noAudit).clone();
+    clone.commit({ ...task("t"), ...taskFiles({}, "elsewhere/t") }, "mine");
+    expect(await gate(clone, { pr: undefined, head: "mine" })).toMatchObject({
+      verdict: "fail",
+      tasks: [{ verdict: "pass" }],
+      findings: [{ rule: "task-outside" }],
+      configuration: { source: "base", file: "benchgate.yaml" },
+      notices: [expect.stringContaining("as a stranger's pull request")],
+    });
+  });
+
   describe("a connection that drops", () => {
     it("in mid-trial is made again, and the same run finishes with no trial or event repeated", async () => {
       const { proxy, ssh } = await throughProxy();

@@ -22,7 +22,7 @@ export class Origins {
   ) {}
 
   /** Where a folder's files come from. Null if they are the user's own: outside git, or in a repository with no remote. */
-  async of(folder: string, signal = new AbortController().signal): Promise<Origin | null> {
+  async of(folder: string, signal: AbortSignal = new AbortController().signal): Promise<Origin | null> {
     const real = realOf(folder);
     const copy = copyRootOf(real);
     if (copy !== null) return { root: copy, tree: null, problem: "It came with tasks from git." };

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Config } from "@benchgate/config";
 import type { Baseline } from "@benchgate/git-runner";
-import { parseConfig } from "@benchgate/job-file";
+import { readConfig } from "@benchgate/job-file";
 import type { Listing } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import { fileAndLinks, filesOfBuild, filesOfPlugin, linksTo, within, type Files } from "./files.js";
@@ -56,7 +56,7 @@ export async function riskyConfig(
     const [path] = within(origin, [realOf(file)]);
     const bytes = path === undefined ? null : await baseline.readFile(path);
     try {
-      const base = bytes && parseConfig(bytes, file, folder);
+      const base = bytes && (await readConfig(bytes, file, folder));
       return base
         ? [...riskySettings(base, builtIn), ...base.plugins.map((value) => ({ key: "plugins", value }))]
         : [];

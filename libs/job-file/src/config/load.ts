@@ -3,11 +3,15 @@ import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { configSchema, type Config } from "@benchgate/config";
 import { codeOf, decodeText, messageOf, usageError } from "@benchgate/task";
-import { parseConfig } from "./parse.js";
 
 export const CONFIG_FILE = "benchgate.yaml";
 export const MISSPELT = "benchgate.yml";
 const JOB_KEY = /^(\s*"|)(datasets|job_name|jobs_dir|n_attempts|n_concurrent_trials)"?\s*:/m;
+
+/** Reads a `benchgate.yaml`. `folder` is where it lies, or null if it comes from a commit. */
+export async function readConfig(bytes: Uint8Array, name: string, folder: string | null): Promise<Config> {
+  return (await import("./parse.js")).parseConfig(bytes, name, folder);
+}
 
 export async function configFromFile(file: string, cwd: string): Promise<Config> {
   const path = resolve(cwd, file);
@@ -18,9 +22,7 @@ export async function configFromFile(file: string, cwd: string): Promise<Config>
       `The configuration file ${JSON.stringify(file)} ${cause}. Check --config.`,
     );
   });
-  try {
-    return parseConfig(bytes, file, dirname(path));
-  } catch (error) {
+  return readConfig(bytes, file, dirname(path)).catch((error: unknown) => {
     // Harbor's --config takes a job file.
     if (!JOB_KEY.test(decodeText(bytes))) throw error;
     throw usageError(
@@ -28,7 +30,7 @@ export async function configFromFile(file: string, cwd: string): Promise<Config>
       `${file} looks like a job file. Give it with -c. --config takes a ${CONFIG_FILE}.`,
       error,
     );
-  }
+  });
 }
 
 /** The error for a `benchgate.yml`. Ignoring that file would silently drop its budget and network settings. */

@@ -6,7 +6,6 @@ import type { Problem } from "../yaml/problems.js";
 
 const ADAPTERS = ["options", "adapters"];
 
-/** Reads `benchgate.yaml`. `folder` is where it lies, or null if it comes from a commit. */
 export function parseConfig(bytes: Uint8Array, name: string, folder: string | null): Config {
   const config = parseYaml(bytes, name, {
     schema: configSchema,

@@ -13,7 +13,6 @@ export interface JobEdits {
   overrides?: readonly string[];
 }
 
-/** Reads a job file. Old spellings are translated and the edits made before it is checked. */
 export function parseJobFile(bytes: Uint8Array, file: string | undefined, edits: JobEdits): JobFile {
   const edit = (job: unknown): Edit[] => {
     if (!isTable(job)) return [];

@@ -3,7 +3,7 @@ import type { Config } from "@benchgate/config";
 import type { Registry } from "@benchgate/registry";
 import { chooseAgent } from "@benchgate/runner";
 import { variantsOf, type AgentChoice } from "@benchgate/store";
-import { FREE_AGENTS, usageError, type McpServer, type Variables } from "@benchgate/task";
+import { usageError, type McpServer, type Variables } from "@benchgate/task";
 import { SET_UP_SEC } from "@benchgate/trial";
 import type { AgentEntry, JobFile } from "../job/schema.js";
 import type { JobSecrets } from "./secrets.js";
@@ -19,102 +19,99 @@ interface ReadEntry {
   credentials: Variables;
 }
 
-/** A job's agents, and the credentials that their entries give in place of the host's. */
-export async function agentsOf(
-  job: JobFile,
-  config: Config,
-  registry: Registry,
-  secrets: JobSecrets,
-  warn: (message: string) => void,
-): Promise<{ agents: AgentChoice[]; credentials: Variables }> {
-  const entries: ReadEntry[] = [];
-  const credentials: Record<string, string> = {};
-  const setUpFactor = job.agent_setup_timeout_multiplier ?? job.timeout_multiplier ?? 1;
-  for (const [index, written] of job.agents.entries()) {
-    const where = `agents.${index}`;
-    const name = registry.canonicalName("agents", written.name ?? "oracle");
-    const takesNoModel = Boolean(written.name) && FREE_AGENTS.includes(name);
-    if (written.model_name && takesNoModel)
-      warn(`${where}.model_name has no effect: ${name} calls no model.`);
-    const named = { ...written, name, model_name: takesNoModel ? null : written.model_name };
-    const entry = await readEntry(named, where, setUpFactor, config, registry, secrets);
-    for (const [variable, value] of Object.entries(entry.credentials)) {
-      if ((credentials[variable] ??= value) !== value)
-        throw usageError(
-          "bad-config",
-          `${where} and an earlier entry need different values of ${variable}. Run them as two jobs.`,
-        );
+/** Reads the `agents` of one job file. */
+export class AgentReader {
+  constructor(
+    private readonly config: Config,
+    private readonly registry: Registry,
+    private readonly secrets: JobSecrets,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  /** The job's agents, and the credentials that their entries give in place of the host's. */
+  async read(job: JobFile): Promise<{ agents: AgentChoice[]; credentials: Variables }> {
+    const { secrets, warn } = this;
+    const entries: ReadEntry[] = [];
+    const credentials: Record<string, string> = {};
+    const setUpFactor = job.agent_setup_timeout_multiplier ?? job.timeout_multiplier ?? 1;
+    for (const [index, written] of job.agents.entries()) {
+      const where = `agents.${index}`;
+      const entry = await this.#readEntry(written, where, setUpFactor);
+      for (const [variable, value] of Object.entries(entry.credentials)) {
+        if ((credentials[variable] ??= value) !== value)
+          throw usageError(
+            "bad-config",
+            `${where} and an earlier entry need different values of ${variable}. Run them as two jobs.`,
+          );
+      }
+      const identity = ({ choice, keys }: ReadEntry): unknown => [choice.agent, choice.model, keys];
+      if (entries.some((earlier) => isDeepStrictEqual(identity(earlier), identity(entry))))
+        warn(`${where} repeats an earlier entry, and runs only once. For more attempts, set n_attempts.`);
+      else entries.push(entry);
     }
-    const identity = ({ choice, keys }: ReadEntry): unknown => [choice.agent, choice.model, keys];
-    if (entries.some((earlier) => isDeepStrictEqual(identity(earlier), identity(entry))))
-      warn(`${where} repeats an earlier entry, and runs only once. For more attempts, set n_attempts.`);
-    else entries.push(entry);
+    const variants = variantsOf(entries.map(({ choice, keys }) => ({ ...choice, keys })));
+    return {
+      agents: entries.map(({ choice }, index) => ({ ...choice, ...whatIsSet({ variant: variants[index] }) })),
+      credentials: Object.fromEntries(
+        Object.entries(credentials).filter(([name, value]) => value !== secrets.host[name]),
+      ),
+    };
   }
-  const variants = variantsOf(entries.map(({ choice, keys }) => ({ ...choice, keys })));
-  return {
-    agents: entries.map(({ choice }, index) => ({ ...choice, ...whatIsSet({ variant: variants[index] }) })),
-    credentials: Object.fromEntries(
-      Object.entries(credentials).filter(([name, value]) => value !== secrets.host[name]),
-    ),
-  };
-}
 
-async function readEntry(
-  entry: AgentEntry & { name: string },
-  where: string,
-  setUpFactor: number,
-  config: Config,
-  registry: Registry,
-  secrets: JobSecrets,
-): Promise<ReadEntry> {
-  const { name, model_name: model } = entry;
-  const written = await withoutDefaultNulls(name, entry.kwargs ?? {}, registry);
-  const configured = config.options.agents[name];
-  const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, {
-    ...configured,
-    ...written,
-  });
-  const kwargs = secrets.hideIn(`${where}.kwargs`, written);
-  const options = { ...secrets.hideIn(`options.agents.${name}`, configured, [name]), ...kwargs };
+  async #readEntry(entry: AgentEntry, where: string, setUpFactor: number): Promise<ReadEntry> {
+    const { config, registry, secrets } = this;
+    const name = registry.canonicalName("agents", entry.name ?? "oracle");
+    const written = await withoutDefaultNulls(name, entry.kwargs ?? {}, registry);
+    const configured = config.options.agents[name];
+    const merged = { ...configured, ...written };
+    let { model_name: model } = entry;
+    if (model && entry.name && (await registry.get("agents", name, merged)).free) {
+      this.warn(`${where}.model_name has no effect: ${name} calls no model.`);
+      model = null;
+    }
+    const choice = await chooseAgent(model ? `${name}:${model}` : name, config, registry, merged);
+    const kwargs = secrets.hideIn(`${where}.kwargs`, written);
+    const options = { ...secrets.hideIn(`options.agents.${name}`, configured, [name]), ...kwargs };
 
-  const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, secrets);
-  const env = secrets.hide(`${where}.env`, given);
-  const mcpServers = entry.mcp_servers?.map(
-    ({ transport, url, command, args, headers, ...rest }, place): McpServer => ({
-      ...rest,
-      transport: transport === "http" ? "streamable-http" : transport,
-      command: command ?? null,
-      ...secrets.hideIn(`${where}.mcp_servers.${place}`, { url: url ?? null, args }, [rest.name]),
-      headers: secrets.hideHeaders(`${where}.mcp_servers.${place}.headers`, headers),
-    }),
-  );
-  const keys = whatIsSet({
-    ...entry,
-    name: null,
-    model_name: null,
-    n_concurrent: null,
-    concurrency_group: null,
-    include_logs: null,
-    exclude_logs: null,
-    kwargs,
-    env,
-    mcp_servers: mcpServers,
-  });
-  const { n_concurrent: limit, concurrency_group: group, override_setup_timeout_sec: setUpSec } = entry;
-  const settings = whatIsSet({
-    options: Object.keys(kwargs).length > 0 ? options : null,
-    env,
-    setUpTimeoutSec: setUpSec || setUpFactor !== 1 ? (setUpSec ?? SET_UP_SEC) * setUpFactor : null,
-    concurrency: limit ? { group: group ?? where, limit } : null,
-  });
-  const adjustments = whatIsSet({
-    agentTimeoutSec: entry.override_timeout_sec,
-    agentMaxSec: entry.max_timeout_sec,
-    agentHosts: hostsOf(entry.extra_allowed_hosts),
-    mcpServers,
-    record: whatIsSet({ ...keys, kwargs: null, env: secrets.mask(entry.env) }),
-  });
-  return { choice: { ...choice, ...whatIsSet({ settings, adjustments }) }, keys, credentials };
+    const { env: given, credentials } = takeCredentials(entry.env ?? {}, choice, `${where}.env`, secrets);
+    const env = secrets.hide(`${where}.env`, given);
+    const mcpServers = entry.mcp_servers?.map(
+      ({ transport, url, command, args, headers, ...rest }, place): McpServer => ({
+        ...rest,
+        transport: transport === "http" ? "streamable-http" : transport,
+        command: command ?? null,
+        ...secrets.hideIn(`${where}.mcp_servers.${place}`, { url: url ?? null, args }, [rest.name]),
+        headers: secrets.hideHeaders(`${where}.mcp_servers.${place}.headers`, headers),
+      }),
+    );
+    const keys = whatIsSet({
+      ...entry,
+      name: null,
+      model_name: null,
+      n_concurrent: null,
+      concurrency_group: null,
+      include_logs: null,
+      exclude_logs: null,
+      kwargs,
+      env,
+      mcp_servers: mcpServers,
+    });
+    const { n_concurrent: limit, concurrency_group: group, override_setup_timeout_sec: setUpSec } = entry;
+    const settings = whatIsSet({
+      options: Object.keys(kwargs).length > 0 ? options : null,
+      env,
+      setUpTimeoutSec: setUpSec || setUpFactor !== 1 ? (setUpSec ?? SET_UP_SEC) * setUpFactor : null,
+      concurrency: limit ? { group: group ?? where, limit } : null,
+    });
+    const adjustments = whatIsSet({
+      agentTimeoutSec: entry.override_timeout_sec,
+      agentMaxSec: entry.max_timeout_sec,
+      agentHosts: hostsOf(entry.extra_allowed_hosts),
+      mcpServers,
+      record: whatIsSet({ ...keys, kwargs: null, env: secrets.mask(entry.env) }),
+    });
+    return { choice: { ...choice, ...whatIsSet({ settings, adjustments }) }, keys, credentials };
+  }
 }
 
 /** In Harbor, a null leaves an option at its default. It stays only for an agent to which it means something. */

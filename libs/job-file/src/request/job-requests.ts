@@ -8,11 +8,11 @@ import { existingPath, resolvePath, usageError, type EventListener, type Variabl
 import { configForPath } from "../config/load.js";
 import type { Datasets } from "../datasets/datasets.js";
 import { warningsOf } from "../job/checks.js";
-import { parseJobFile } from "../job/parse.js";
+import { readJobFile } from "../job/load.js";
 import { expandHome, localTaskPath } from "../job/paths.js";
 import type { JobFile } from "../job/schema.js";
 import { adjustmentsOf } from "./adjustments.js";
-import { agentsOf } from "./agents.js";
+import { AgentReader } from "./agents.js";
 import { JobSecrets } from "./secrets.js";
 import { configOf, retryOf } from "./settings.js";
 import type { JobTrust, TrustCall } from "./trust.js";
@@ -85,7 +85,7 @@ export class JobRequests {
     const secrets = new JobSecrets(this.services.env);
     // The options' secrets are hidden first, so that their variables get the names that resume gives them.
     const stored = secrets.hideOptions(config);
-    const { agents, credentials } = await agentsOf(job, config, registry, secrets, warn);
+    const { agents, credentials } = await new AgentReader(config, registry, secrets, warn).read(job);
     const request = {
       agents,
       attempts: wholeNumber("attempts", options.attempts ?? job.n_attempts ?? 1, 1),
@@ -126,7 +126,7 @@ async function readJob(options: JobOptions, cwd: string): Promise<JobFile> {
     file === undefined
       ? Buffer.from("{}")
       : await readFile(await existingPath(cwd, file, "The job file", "file"));
-  const job = parseJobFile(bytes, file, options);
+  const job = await readJobFile(bytes, file, options);
   if (job.datasets.length + job.tasks.length > 0) return job;
   throw usageError(
     "bad-argument",

@@ -96,11 +96,6 @@ function startsWith(path: readonly string[], start: readonly string[]): boolean 
   return start.every((key, index) => key === path[index]);
 }
 
-/** Reads an adapter's options from a command line. */
-export function parseSettings(settings: readonly string[]): Record<string, unknown> {
-  return Object.fromEntries(settings.map(parseSetting));
-}
-
 /** Reads one `KEY=VALUE` option of an adapter. Its schema says later whether `1.10` is a number or text. */
 export function parseSetting(setting: string): [key: string, value: unknown] {
   const [key, value, text] = splitSetting(setting);
@@ -141,4 +136,8 @@ function finder({ document }: Yaml): (path: readonly string[]) => { node: unknow
     }
     return { node, offset };
   };
+}
+
+export function parseSettings(settings: readonly string[]): Record<string, unknown> {
+  return Object.fromEntries(settings.map(parseSetting));
 }

@@ -66,7 +66,7 @@ async function queueAndGate(
 ): Promise<GateOutput> {
   const { home, locks, env } = commands.services;
   const { pr, head = "", repo, upstream, dryRun, lockTimeoutSec = QUEUE_TIMEOUT_SEC } = sent.options;
-  const config = sentConfigOf(sent);
+  const config = await sentConfigOf(sent);
   const source = (upstream?.url ?? repo ?? "").replace(/(?<=:\/\/)[^/]*@/, "");
   if (!dryRun) {
     await locks.acquire({

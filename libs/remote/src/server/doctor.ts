@@ -13,7 +13,7 @@ export async function doctorHere(
 ): Promise<DoctorOutput> {
   const { env } = commands.services;
   const file = await readEnvironmentFile();
-  const output = await commands.doctor({ ...sent.options, signal, onEvent }, sentConfigOf(sent));
+  const output = await commands.doctor({ ...sent.options, signal, onEvent }, await sentConfigOf(sent));
   const advised = (diagnosis: Diagnosis): Diagnosis => {
     const { subject, status, message } = diagnosis;
     if (status === "ok") return diagnosis;

@@ -1,13 +1,12 @@
-import { createHash } from "node:crypto";
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ownRuntime } from "@benchgate/downloads";
 import type { Services } from "@benchgate/registry";
-import { infrastructureError } from "@benchgate/task";
+import { digestOf, infrastructureError, sha256 } from "@benchgate/task";
 import { type Entry, filesUnder } from "./archive.js";
 
-/** A folder for the server. Its name changes with its content. */
+/** A folder for the server. Its name changes with the version of anything in it. */
 export interface Upload {
   name: string;
   entries: Entry[];
@@ -20,8 +19,8 @@ interface Manifest {
   peerDependenciesMeta?: Record<string, { optional?: boolean }>;
 }
 
-/** Types, sources and source maps are most of a package's bytes, and never run. */
-const NOT_RUN = /^node_modules$|\.([cm]?ts|map)$/;
+/** Types, sources, source maps, documents and add-ons for other runtimes are most of a package's bytes, and never run. */
+const NOT_RUN = /^node_modules$|\.([cm]?ts|map|md|bare|[cho]|cc)$/;
 const UNAME: Partial<Record<string, string>> = { x64: "Linux x86_64", arm64: "Linux aarch64" };
 
 /** The build that is running, with its production dependencies. */
@@ -38,12 +37,15 @@ export function ownBuild(): Upload {
     ...filesUnder(dist, "dist"),
     ...dependenciesOf(dirname(manifest)),
   ];
-  const hash = createHash("sha256");
-  for (const entry of entries) {
-    const content = "source" in entry ? readFileSync(entry.source) : JSON.stringify(entry);
-    hash.update(`${entry.path}\0${content.length}\0`).update(content);
-  }
-  return { name: hash.digest("hex").slice(0, 24), entries };
+  return { name: digestOf(entries.map(fingerprintOf)).slice(0, 24), entries };
+}
+
+/** A package's manifest names its version, so its thousands of other files count by their size and are not read. */
+function fingerprintOf(entry: Entry): unknown {
+  if (!("source" in entry)) return entry;
+  const { path, source } = entry;
+  const isRead = path.startsWith("dist/") || basename(path) === "package.json";
+  return [path, isRead ? sha256(readFileSync(source)) : statSync(source).size];
 }
 
 /**
