@@ -28,7 +28,7 @@ export function addConvert(program: Command): Command {
       perform(flags, async (invocation) => {
         const { libraries, benchgate, control, terminal } = invocation;
         const options = {
-          ...adapterOptions(flags, invocation),
+          ...(await adapterOptions(flags, invocation)),
           ...(flags.withBlobs && { withBlobs: true }),
         };
         const document = await benchgate.convert({ ...flags, adapter, options, ...control });

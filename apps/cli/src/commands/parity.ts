@@ -42,7 +42,7 @@ export function addParity(program: Command): Command {
       perform(flags, async (invocation) => {
         const { libraries, benchgate, control, terminal } = invocation;
         const { env: sandbox, nConcurrent: concurrency } = flags;
-        const options = adapterOptions(flags, invocation);
+        const options = await adapterOptions(flags, invocation);
         const document = await benchgate.parity({
           ...flags,
           adapter,

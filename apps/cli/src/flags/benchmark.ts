@@ -24,9 +24,9 @@ export function withBenchmarkFlags(command: Command): Command {
     .option("--config <file>", "use this benchgate.yaml in place of the repository's");
 }
 
-export function adapterOptions(
+export async function adapterOptions(
   { option = [] }: BenchmarkFlags,
   { libraries }: Invocation,
-): Record<string, unknown> {
-  return option.length > 0 ? libraries.parseSettings(option) : {};
+): Promise<Record<string, unknown>> {
+  return option.length > 0 ? libraries.readSettings(option) : {};
 }

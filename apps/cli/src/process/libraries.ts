@@ -1,5 +1,5 @@
 // All that a command uses once it runs. It is loaded then, so that --help stays quick.
-export { parseSettings } from "@benchgate/job-file";
+export { readSettings } from "@benchgate/job-file";
 export { createInstance, worker } from "@benchgate/platform";
 export * from "@benchgate/report";
 export {

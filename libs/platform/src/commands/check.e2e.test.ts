@@ -9,7 +9,7 @@ vi.mock("@benchgate/task", async (original) => {
   const real = await original();
   return { ...real, readTaskFile: (...args) => (reads.instruction++, real.readTaskFile(...args)) };
 });
-vi.mock("../../../job-file/src/parse.js", async (original) => {
+vi.mock("../../../job-file/src/config/parse.js", async (original) => {
   const real = await original();
   return { parseConfig: (...args) => (reads.config++, real.parseConfig(...args)) };
 });

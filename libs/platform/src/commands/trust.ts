@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { configForPath, parseJobFile } from "@benchgate/job-file";
+import { configForPath, readJobFile } from "@benchgate/job-file";
 import { tokens } from "@benchgate/registry";
 import { MANIFEST_FILE } from "@benchgate/store";
 import { SCHEMA_VERSION, existingPath } from "@benchgate/task";
@@ -46,11 +46,9 @@ async function readSubject(
   if (basename(path) === MANIFEST_FILE) return null;
   return configForPath(dirname(path), path, cwd).catch(async (notConfig: unknown) => {
     const bytes = await readFile(path);
-    try {
-      parseJobFile(bytes, path, {});
-    } catch {
+    await readJobFile(bytes, path, {}).catch(() => {
       throw notConfig;
-    }
+    });
     return null;
   });
 }
