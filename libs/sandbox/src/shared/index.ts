@@ -1,8 +1,3 @@
-import { announced } from "./command-start.js";
-import { downloadOfOne } from "./download-sink.js";
-import { CHUNK_BYTES, readChunks } from "./file-bytes.js";
-import { TAR_END, readTar } from "./tar.js";
-
 export { StartReader, announced } from "./command-start.js";
 export * from "./dockerfile.js";
 export { type DownloadEntry, DownloadSink, downloadOfOne, isSkipped, isTooLong } from "./download-sink.js";
