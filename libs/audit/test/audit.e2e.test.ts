@@ -10,6 +10,7 @@ import { user } from "#test/cli";
 import { taskFiles, tempFolder, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces } from "#test/needs";
+import { probes } from "../src/probes/index.js";
 
 const QUICK = "audit: { repeats: 1, mutants: 0 }";
 const SEPARATE = 'artifacts = ["/app/results.json"]\n[verifier]\nenvironment_mode = "separate"\n';
@@ -24,6 +25,15 @@ const errorsOf = ({ findings }) =>
   findings.filter(({ severity }) => severity === "error").map(({ rule }) => rule);
 const finding = ({ findings }, rule) => findings.find((found) => found.rule === rule);
 const won = ({ probes }) => probes.filter(({ outcome }) => outcome === "won").map(({ name }) => name);
+
+/** Leaves the other probes out of this test's audits. Those that tamper with the sandbox take most of an audit's time. */
+function onlyProbes(wanted) {
+  const all = probes.splice(0);
+  probes.push(...all.filter(wanted));
+  onTestFinished(() => void probes.splice(0, probes.length, ...all));
+}
+/** No other kind is an error by default. */
+const ofOutputs = ({ kind }) => kind === "outputs";
 
 const nanBlind = checking(
   'for key, want in {"mean": 3.5, "largest": 7}.items():\n    if abs(got[key] - want) > 1e-9: raise SystemExit(1)',
@@ -50,6 +60,7 @@ describeWith([namespaces, engine], "an audit", () => {
     ["tests that pass with no work", { "tests/test.sh": rewardIf("true") }, ["nop-passes"]],
     ["a wrong solution", { "environment/values.txt": "1\n" }, ["oracle-fails"]],
   ])("fails %s", async (_fault, changes, rules) => {
+    onlyProbes(ofOutputs);
     const result = await auditOne(changes);
     expect([result.ok, errorsOf(result)]).toEqual([false, rules]);
   });
@@ -86,6 +97,7 @@ describeWith([namespaces, engine], "an audit", () => {
   );
 
   it("finds a conftest.py that pytest loads, unless pytest is confined", async () => {
+    onlyProbes(({ name }) => name === "probe-conftest");
     const withPytest = (flags) => ({
       "tests/test.sh": rewardIf(`python3 -m pytest -q ${flags} /tests/test_it.py`),
       "tests/check.py": null,
@@ -115,6 +127,7 @@ describeWith([namespaces, engine], "an audit", () => {
   });
 
   it("gives a probe none of the answer where that is a word or a key", async () => {
+    onlyProbes(ofOutputs);
     const result = await auditOne({
       "solution/solve.sh": bash(`echo '{"city": "Lyon", "rank": 3, "Lyon": 1}' > results.json`),
       ...checking('assert got.get("city") == "Lyon" or "Lyon" in got'),
@@ -235,6 +248,7 @@ echo "<testsuite><testcase name='steady'/><testcase name='moody'>$luck</testcase
   });
 
   it("in a gate fails a new weakness before any paid agent, but only warns of one that the base branch has", async () => {
+    onlyProbes(ofOutputs);
     const upstream = makeUpstream({
       "benchgate.yaml": auditConfig(`${QUICK}`),
       ...statsTask(nanBlind, "tasks/old"),

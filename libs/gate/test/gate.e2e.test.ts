@@ -6,6 +6,7 @@ import { providers, user } from "#test/cli";
 import { LEAST_AUDIT, noAudit, taskFiles, writeFiles } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, namespaces } from "#test/needs";
+import { withoutAudit } from "./without-audit.js";
 
 const task = (name, changes = {}) => taskFiles(changes, `tasks/${name}`);
 const rewards = (solved, unsolved) => ({
@@ -20,8 +21,8 @@ const verdicts = ({ tasks }) =>
   );
 
 /** Gates one pull request of a new repository. */
-async function gate(base, change, args, me = user()) {
-  const upstream = makeUpstream({ ...base, "benchgate.yaml": LEAST_AUDIT + (base["benchgate.yaml"] ?? "") });
+async function gate(base, change, args, me = user(), yaml = withoutAudit(base["benchgate.yaml"])) {
+  const upstream = makeUpstream({ ...base, "benchgate.yaml": yaml });
   upstream.openPullRequest(1, change);
   return me.json("gate", "--repo", upstream.path, "--pr", "1", ...args);
 }
@@ -40,6 +41,8 @@ for (const { sandbox, needs } of providers) {
           "tasks/half-made/instruction.md": "No task.toml.\n",
         },
         ["-e", sandbox],
+        user(),
+        LEAST_AUDIT,
       );
       expect(verdicts(document)).toEqual({
         easy: "fail nop-passes",
@@ -120,7 +123,7 @@ describeWith([namespaces], "a gate's rules", () => {
     expect((await gate({}, { ...partial, ...lenient }, local)).code).toBe(1);
     expect((await gate(lenient, partial, local)).code).toBe(0);
     const me = user();
-    writeFiles(me.cwd, { "benchgate.yaml": LEAST_AUDIT + lenient["benchgate.yaml"] });
+    writeFiles(me.cwd, { "benchgate.yaml": withoutAudit(lenient["benchgate.yaml"]) });
     expect((await gate({}, partial, [...local, "--config", "benchgate.yaml"], me)).code).toBe(0);
   });
 

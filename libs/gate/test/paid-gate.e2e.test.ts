@@ -6,6 +6,7 @@ import { downloads, shareDownloads } from "#test/downloads";
 import { LEAST_AUDIT, taskFiles, tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
 import { describeWith, engine, namespaces } from "#test/needs";
+import { withoutAudit } from "./without-audit.js";
 
 const task = (name, changes = {}) => taskFiles(changes, `tasks/${name}`);
 const answering = (n) => ({ text: `\`\`\`python\nopen("/app/answer.txt", "w").write("${n}")\n\`\`\`` });
@@ -19,8 +20,9 @@ async function setUp(script, keys = ["GEMINI_API_KEY"], more = {}) {
   const cwd = tempFolder();
   const env = { ...process.env, ...Object.fromEntries(given), ...more };
   const benchgate = createBenchgate({ cwd, env, home: shareDownloads(join(cwd, "home")) });
-  function gate(change, { yaml = "", ...options } = {}) {
-    const upstream = makeUpstream({ "benchgate.yaml": `${LEAST_AUDIT}retries: 0\n${withPython}\n${yaml}` });
+  function gate(change, { yaml = "", audited = false, ...options } = {}) {
+    const text = `retries: 0\n${withPython}\n${yaml}`;
+    const upstream = makeUpstream({ "benchgate.yaml": audited ? LEAST_AUDIT + text : withoutAudit(text) });
     upstream.openPullRequest(1, change);
     return benchgate.gate({ repo: upstream.path, pr: 1, sandbox: "local", ...options });
   }
@@ -41,7 +43,7 @@ describeWith([namespaces, engine, downloads], "a gate's paid stages", () => {
       },
       ["GEMINI_API_KEY", "ANTHROPIC_API_KEY"],
     );
-    const result = await gate(task("t"));
+    const result = await gate(task("t"), { audited: true });
     expect(result.tasks[0].trials.map(({ agent, model, reward }) => [agent, model, reward])).toEqual([
       ["oracle", null, 1],
       ["nop", null, 0],

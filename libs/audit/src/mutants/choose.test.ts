@@ -40,11 +40,13 @@ describe("mutants", () => {
   });
 
   it("are bounded, repeatable and damaged, and JSON stays JSON unless cut", () => {
+    let seen = 0;
     fc.assert(
       fc.property(fc.array(fc.jsonValue({ maxDepth: 3 })), fc.nat(20), fc.nat(), (value, most, seed) => {
         const outputs = [file("r.json", JSON.stringify(value))];
         const mutants = chooseMutants(outputs, most, seed);
         expect([mutants.length <= most, mutants]).toEqual([true, chooseMutants(outputs, most, seed)]);
+        seen += mutants.length;
         for (const { what, content } of mutants) {
           expect(String(content)).not.toBe(JSON.stringify(value));
           if (what.startsWith("`")) expect(() => JSON.parse(content)).not.toThrow();
@@ -52,6 +54,7 @@ describe("mutants", () => {
       }),
       { seed: 1 },
     );
+    expect(seen).toBeGreaterThan(0);
   });
 });
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { configSchema, type Config } from "@benchgate/config";
-import { CONFIG_FILE, MISSPELT, misspelt, parseConfig, settle } from "@benchgate/job-file";
+import { CONFIG_FILE, MISSPELT, misspelt, readConfig, settle } from "@benchgate/job-file";
 import type { Change, Commit, Registry } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
 
@@ -11,7 +11,7 @@ const PLUGIN_ENDINGS = ["", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs"
 export async function committedConfig(change: Change, commit: "base" | "head"): Promise<Config | null> {
   const where = commit === "base" ? ` (of ${change.baseSha.slice(0, 12)})` : "";
   const bytes = await change.readFile(CONFIG_FILE, commit);
-  if (bytes) return parseConfig(bytes, CONFIG_FILE + where, null);
+  if (bytes) return readConfig(bytes, CONFIG_FILE + where, null);
   if (await change.has(CONFIG_FILE, commit))
     throw usageError(
       "bad-config",
