@@ -1,13 +1,11 @@
-import { adaptersPlugin } from "@benchgate/adapters";
-import { agentsPlugin } from "@benchgate/agents";
-import { checksPlugin } from "@benchgate/checks";
-import { kinds } from "@benchgate/registry";
-import { sandboxPlugin } from "@benchgate/sandbox";
-import { verifierPlugin } from "@benchgate/verifier";
+import { tmpdir } from "node:os";
+import { kinds, tokens } from "@benchgate/registry";
+import { createContainer } from "../../libs/platform/src/container/compose.js";
 
-const plugins = [agentsPlugin, sandboxPlugin, verifierPlugin, checksPlugin, adaptersPlugin];
+const container = await createContainer({ home: tmpdir(), cwd: tmpdir(), env: {} });
+const plugins = container.getAll(tokens.plugin);
 
-/** The registry does not give out definitions, and so not their options. A test holds this list equal to its own. */
+/** What the built-in plugins add. The registry's own list has no options. */
 export const builtIns = kinds.flatMap((kind) =>
   plugins.flatMap((plugin) => (plugin[kind] ?? []).map((definition) => ({ kind, definition }))),
 );

@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { stringify } from "yaml";
+import { parse, stringify } from "yaml";
 import { projectRoot } from "#test/cli";
 import { tempFolder } from "#test/files";
 import { makeUpstream } from "#test/git";
@@ -140,6 +140,18 @@ describeWith(readerNeeds, "a reader of the manual", () => {
       }
     });
   }
+
+  it("adds the guide's stage, which fails a changed instruction", async () => {
+    const [code, settings] = blocksOf("stage").map(({ text }) => text);
+    const { upstream, configure, run } = await newReader("");
+    upstream.commit({ [/^\/\/ (\S+)/.exec(code)[1]]: code });
+    configure({ ...parse(settings), gate: { audit: false } });
+    upstream.openPullRequest(31, {
+      "tasks/my-task/instruction.md": "Write 42 to /app/answer.txt, please.\n",
+    });
+    const output = await run('benchgate gate --pr 31 --agents oracle,nop || echo "exit code $?"');
+    expect(output).toMatch(/instruction-changed.*exit code 1/s);
+  });
 
   it.for(blocksOf("program"))("$page: its program prints what its comments say", async ({ text }) => {
     const { write, run } = await newReader(text);

@@ -2,13 +2,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AUDIT_RULES } from "@benchgate/audit";
-import { createBenchgate } from "@benchgate/platform";
 import { expect, it } from "vitest";
 import { projectRoot } from "#test/cli";
-import { tempFolder } from "#test/files";
 import { pages, tokensOf } from "#test/manual/pages";
 import { program } from "#test/manual/parser";
-import { builtIns } from "../../scripts/reference/built-ins.js";
 import { GENERATED, generateSections, refreshed } from "../../scripts/reference/index.js";
 
 const sections = await generateSections(program);
@@ -22,13 +19,6 @@ it.for(pages.filter((page) => sectionsOf(page).length > 0))("%s is up to date", 
 
 it("has each generated section once", () => {
   expect(pages.flatMap(sectionsOf).sort()).toEqual(Object.keys(sections).sort());
-});
-
-it("covers everything that is built in", async () => {
-  const { entries } = await createBenchgate({ cwd: tempFolder(), home: tempFolder() }).plugins({});
-  expect(builtIns.map(({ kind, definition }) => `${kind} ${definition.name}`).sort()).toEqual(
-    entries.map(({ kind, name }) => `${kind} ${name}`).sort(),
-  );
 });
 
 it("names every rule of the audit", () => {

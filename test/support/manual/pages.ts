@@ -50,6 +50,7 @@ export interface Block {
 const KINDS: [kind: string, page: RegExp, language: RegExp, text: RegExp][] = [
   ["packaged", /\/plugins\.md/, /^sh$/, /^/],
   ["packaged", /\/(library|plugins)\.md/, /^(ts|js|yaml)$/, /^(\/\/|#) \S+\n/],
+  ["stage", /\/stages\.md/, /^(ts|yaml)$/, /^/],
   ["tutorial", /\/tutorial\.md/, /^sh$/, /^/],
   ["test script", /^/, /^(ba)?sh$/, /^#!.*\/logs\/verifier/s],
   ["variables", /^/, /^(ba)?sh$/, /^(\w+=\S*\n?)+$/],
