@@ -28,7 +28,7 @@ export class TrajectoryWriter {
   /** How many more characters the trajectory takes. */
   #room: number;
 
-  /** @internal */
+  /** `record` is the `AgentContext`'s. Past `maxCharacters`, the trajectory is cut. */
   constructor(record: (step: TrajectoryStep) => void, maxCharacters = 32 * 1024 ** 2) {
     this.#record = record;
     this.#room = maxCharacters;

@@ -34,29 +34,24 @@ export class SuiteStepFailure extends Error {
   }
 }
 
-interface WorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
+export interface SuiteWorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
   /** The command to which a step's script is appended, such as `bash -lc`. */
   shell: readonly string[];
 }
 
-/** The working folder of one fresh sandbox. Every step run in it is added to the log of its build or suite. */
+/** The working folder of one fresh sandbox. Every step run in it is added to `log`. */
 export class SuiteWorkspace {
-  readonly #sandbox: Sandbox;
-  readonly #settings: WorkspaceSettings;
-  readonly #log: SuiteStepRecord[];
-
-  /** @internal */
-  constructor(sandbox: Sandbox, settings: WorkspaceSettings, log: SuiteStepRecord[]) {
-    this.#sandbox = sandbox;
-    this.#settings = settings;
-    this.#log = log;
-  }
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly settings: SuiteWorkspaceSettings,
+    private readonly log: SuiteStepRecord[],
+  ) {}
 
   /** A step that fails is an ordinary result. */
   async run({ name, script, timeoutSec, env, stdin }: SuiteStep): Promise<SuiteStepRecord> {
-    const { shell, ...common } = this.#settings;
+    const { shell, ...common } = this.settings;
     const start = performance.now();
-    const { stdout, stderr, exitCode } = await this.#sandbox.exec({
+    const { stdout, stderr, exitCode } = await this.sandbox.exec({
       ...common,
       command: [...shell, script],
       env: { ...common.env, ...env },
@@ -65,7 +60,7 @@ export class SuiteWorkspace {
     });
     const seconds = (performance.now() - start) / 1000;
     const record = { name, script, seconds, output: stdout + stderr, exitCode };
-    this.#log.push(record);
+    this.log.push(record);
     return record;
   }
 
@@ -79,9 +74,9 @@ export class SuiteWorkspace {
 
   /** Unpacks a tar.gz of the host over the folder. The sandbox's own `tar` does it, so any link is safe. */
   async unpack(archive: string, errorFor: (why: string) => Error): Promise<void> {
-    const { user, signal } = this.#settings;
+    const { user, signal } = this.settings;
     const stdin = createReadStream(archive);
-    const { exitCode, stderr } = await this.#sandbox
+    const { exitCode, stderr } = await this.sandbox
       .exec({ command: ["tar", "-xzf", "-"], stdin, user, signal, timeoutSec: UNPACK_TIMEOUT_SEC })
       .finally(() => stdin.destroy());
     if (exitCode === null) {
@@ -97,7 +92,7 @@ export class SuiteWorkspace {
     target: string,
     maxBytes: number,
   ): Promise<DownloadResult["found"] | "too-large"> {
-    const { found, omitted } = await this.#sandbox.download({
+    const { found, omitted } = await this.sandbox.download({
       source,
       target,
       skip: (path) => path !== "",
@@ -105,7 +100,7 @@ export class SuiteWorkspace {
       maxTotalBytes: maxBytes,
       maxFiles: 1,
       oversize: "skip",
-      signal: this.#settings.signal,
+      signal: this.settings.signal,
     });
     return found === "file" && omitted.length > 0 ? "too-large" : found;
   }

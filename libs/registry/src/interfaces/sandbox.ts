@@ -216,5 +216,3 @@ export interface Sandbox {
   /** Ends every process and removes the sandbox. It may be called twice. */
   dispose(): Promise<void>;
 }
-
-export type { SandboxProvider } from "./provider.js";

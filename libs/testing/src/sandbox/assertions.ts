@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecRequest, ExecResult, Sandbox } from "@benchgate/registry";
 import { type Owner, isBenchgateError } from "@benchgate/task";
@@ -50,8 +49,4 @@ export async function eventually(what: string, holds: () => Promise<boolean>): P
     assert.ok(Date.now() < deadline, `Waited in vain until ${what}`);
     await sleep(25);
   }
-}
-
-export function sha256(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex");
 }
