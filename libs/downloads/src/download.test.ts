@@ -13,7 +13,7 @@ import { npmPackage } from "./npm.js";
 
 const TEXT = "0123456789";
 const integrity = integrityOf(TEXT);
-const patience = { attempts: 3, firstPauseMs: 1, stallMs: 60_000 };
+const limits = { attempts: 3, firstPauseMs: 1, stallMs: 60_000 };
 
 /** Answers each request with the next handler, and then with the last. */
 async function serve(...handlers) {
@@ -30,10 +30,7 @@ const status = (code, headers?) => (reply) => reply.writeHead(code, headers).end
 const stalls = (reply) => reply.writeHead(200, { "content-length": 10, etag: '"v1"' }).write("01234");
 const rest = (text) => (reply) => reply.writeHead(206, { "content-range": "bytes 5-9/10" }).end(text);
 const fetched = async (request, services = testServices(), changes = {}) =>
-  readFileSync(
-    await downloadWith(services, { name: "file", ...request }, { ...patience, ...changes }),
-    "utf8",
-  );
+  readFileSync(await downloadWith(services, { name: "file", ...request }, { ...limits, ...changes }), "utf8");
 
 /** Leaves the first half in the cache, as an interrupted run does. */
 async function interrupted(request) {

@@ -20,7 +20,7 @@ export interface Download {
   signal?: AbortSignal;
 }
 
-export interface Patience {
+export interface RetryLimits {
   attempts: number;
   /** Doubles with each attempt. */
   firstPauseMs: number;
@@ -41,7 +41,7 @@ export class Transfer {
   constructor(
     private readonly request: Download,
     private readonly file: string,
-    private readonly patience: Patience,
+    private readonly limits: RetryLimits,
   ) {
     if (!/^https?:\/\//i.test(request.url) || !URL.canParse(request.url)) {
       const message = `Cannot download ${request.name}: its URL is not valid. Give one that starts with https://.`;
@@ -63,8 +63,8 @@ export class Transfer {
       httpProxy,
       httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? httpProxy,
       noProxy: `${env.no_proxy ?? env.NO_PROXY ?? ""},localhost,127.0.0.1`,
-      headersTimeout: this.patience.stallMs,
-      bodyTimeout: this.patience.stallMs,
+      headersTimeout: this.limits.stallMs,
+      bodyTimeout: this.limits.stallMs,
     });
     try {
       await this.retry(dispatcher);
@@ -77,7 +77,7 @@ export class Transfer {
   }
 
   private async retry(dispatcher: Dispatcher): Promise<void> {
-    const { attempts, firstPauseMs } = this.patience;
+    const { attempts, firstPauseMs } = this.limits;
     for (let attempt = 1; ; attempt++) {
       try {
         await this.attempt(dispatcher);

@@ -5,7 +5,7 @@ import type { Grant } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import type { Admitted } from "./admit.js";
 import type { Api, Reading } from "./apis/api.js";
-import { Attempts, silenceMsOf, type Miss, type Patience } from "./attempts.js";
+import { Attempts, silenceMsOf, type FailedAttempt, type RetryLimits } from "./attempts.js";
 import type { Account } from "./credentials.js";
 import { Faults, type Fault } from "./faults.js";
 import { Meter } from "./meter.js";
@@ -19,14 +19,14 @@ import type { Reply, Upstream } from "./upstream.js";
 const CONTROL_PROMPT = "Reply with the word OK.";
 
 /** What the requests of one session share. */
-export interface Shared {
+export interface SessionParts {
   api: Api;
   grant: Grant;
   account: Account;
   upstream: Upstream;
   spending: TrialSpending;
   outcomes: Outcomes;
-  patience: Patience;
+  limits: RetryLimits;
 }
 
 /** The gateway has done the retrying, and says so in the header that the SDKs obey. */
@@ -54,7 +54,7 @@ export class Exchange {
 
   /** `signal` aborts when the client is gone. */
   constructor(
-    private readonly shared: Shared,
+    private readonly shared: SessionParts,
     private readonly request: Admitted,
     private readonly response: ServerResponse,
     private readonly signal: AbortSignal,
@@ -85,12 +85,15 @@ export class Exchange {
     }
   }
 
-  #forward(): Promise<Miss | null> {
+  #forward(): Promise<FailedAttempt | null> {
     return this.#send(this.request, (reply, meter) => this.#deliver(reply, meter));
   }
 
   /** Reserves, sends and pays. Gives null if a reply came, which `take` has then read. */
-  async #send(request: Admitted, take: (reply: Reply, meter: Meter) => Promise<void>): Promise<Miss | null> {
+  async #send(
+    request: Admitted,
+    take: (reply: Reply, meter: Meter) => Promise<void>,
+  ): Promise<FailedAttempt | null> {
     const { shared, signal } = this;
     const bill = request.call.free
       ? FREE
@@ -115,7 +118,7 @@ export class Exchange {
    * A rejection that does not explain itself gets a control: the same request, with one short message for its
    * conversation. If the provider answers that, and then rejects the request again, it cannot take the conversation.
    */
-  async #blame(rejected: Miss): Promise<Miss | null> {
+  async #blame(rejected: FailedAttempt): Promise<FailedAttempt | null> {
     const body = this.shared.api.withPrompt(this.request.body, CONTROL_PROMPT);
     const control = { ...this.request, body, payload: Buffer.from(JSON.stringify(body)) };
     const seen = { answered: false };
@@ -144,7 +147,7 @@ export class Exchange {
     if (judged || (request.call.free && ending === "whole")) {
       response.end();
     } else {
-      this.#report(this.#faults.broken(ending, silenceMsOf(request, this.shared.patience)));
+      this.#report(this.#faults.broken(ending, silenceMsOf(request, this.shared.limits)));
       breakOff(response);
     }
   }
@@ -154,7 +157,7 @@ export class Exchange {
       from: body,
       to,
       redactor: new StreamRedactor(this.shared.account.value),
-      idleMs: silenceMsOf(this.request, this.shared.patience),
+      idleMs: silenceMsOf(this.request, this.shared.limits),
       onChunk: (chunk) => {
         meter.push(chunk);
         onRead?.();
@@ -180,7 +183,7 @@ export class Exchange {
     return error !== null || stop !== null;
   }
 
-  #giveUp({ fault, status, headers, body }: Miss): void {
+  #giveUp({ fault, status, headers, body }: FailedAttempt): void {
     const ours = JSON.stringify(this.shared.api.errorBody(status, fault.error.message));
     // Clients retry a 5xx, which a conversation that is too long would only get again.
     if (body) sendError(this.response, fault.ending && status >= 500 ? 400 : status, body, headers);

@@ -113,7 +113,7 @@ test.each([
   ["is a web page", (response) => response.end("<html></html>")],
 ])("a reply that %s is broken, for the client too", async (_, answer) => {
   const { ask, session } = await open("anthropic", (await provider(answer)).env, {
-    patience: { streamSilenceMs: 300 },
+    limits: { streamSilenceMs: 300 },
   });
   const { status, body } = await ask();
   expect(status === 504 || body === null).toBe(true);

@@ -175,7 +175,7 @@ test("a client that does not read holds the provider back, and is not taken for 
     for (; sent < events; sent++) if (!response.write(event)) await once(response, "drain");
     response.end(sse(...END));
   });
-  const { start, session } = await open("anthropic", env, { patience: { streamSilenceMs: 2000 } });
+  const { start, session } = await open("anthropic", env, { limits: { streamSilenceMs: 2000 } });
   const response = await start();
   await sleep(2500);
   expect(sent).toBeLessThan(events / 2);

@@ -10,10 +10,10 @@ import { admit } from "./admit.js";
 import { anthropic } from "./apis/anthropic.js";
 import { gemini } from "./apis/gemini.js";
 import { openai } from "./apis/openai.js";
-import { PATIENCE } from "./attempts.js";
+import { RETRY_LIMITS } from "./attempts.js";
 import { Refusal } from "./body.js";
 import { requireAccount } from "./credentials.js";
-import { Exchange, sendError, type Shared } from "./exchange.js";
+import { Exchange, sendError, type SessionParts } from "./exchange.js";
 import { Outcomes } from "./outcomes.js";
 import { redact } from "./redact.js";
 import { FileBudgets, sharedBudgets, type Budgets } from "./spending/budget.js";
@@ -27,7 +27,7 @@ const MAX_HELD_BYTES = 128 * 2 ** 20;
 export async function openSession(
   services: Services,
   grant: Grant,
-  patience = PATIENCE,
+  limits = RETRY_LIMITS,
   ledger?: SharedLedger,
 ): Promise<GatewaySession> {
   const account = requireAccount(services.env, grant.needs);
@@ -36,7 +36,7 @@ export async function openSession(
   const upstream = new Upstream(api, account);
   const spending = new TrialSpending(grant, budgets, account.origin);
   const outcomes = new Outcomes(grant.needs);
-  return new Session({ api, grant, account, upstream, spending, outcomes, patience }, budgets);
+  return new Session({ api, grant, account, upstream, spending, outcomes, limits }, budgets);
 }
 
 type Totals = ReturnType<GatewaySession["close"]>;
@@ -44,7 +44,7 @@ type Totals = ReturnType<GatewaySession["close"]>;
 class Session implements GatewaySession {
   readonly token = `benchgate-${randomBytes(24).toString("hex")}`;
   readonly failed: AbortSignal;
-  readonly #shared: Shared;
+  readonly #shared: SessionParts;
   readonly #budgets: Budgets;
   readonly #server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 });
   readonly #connections = new Set<Duplex>();
@@ -53,7 +53,7 @@ class Session implements GatewaySession {
   #listening: Promise<string> | undefined;
   #closing: Totals | undefined;
 
-  constructor(shared: Shared, budgets: Budgets) {
+  constructor(shared: SessionParts, budgets: Budgets) {
     this.#shared = shared;
     this.#budgets = budgets;
     this.failed = shared.outcomes.failed;
@@ -123,7 +123,8 @@ class Session implements GatewaySession {
       held += bytes;
       return (this.#heldBytes += bytes) <= MAX_HELD_BYTES;
     };
-    const handled = admit(request, { ...this.#shared, token: this.token }, hold)
+    const { api, grant } = this.#shared;
+    const handled = admit(request, { api, grant, token: this.token }, hold)
       .then((admitted) => new Exchange(this.#shared, admitted, response, gone.signal).run())
       .catch((error: unknown) => {
         if (error instanceof Refusal) this.#refuse(error, response);

@@ -1,7 +1,7 @@
 import { infrastructureError } from "@benchgate/task";
 import { expect, test } from "vitest";
 import { open, scripted } from "../test/gateway.js";
-import { PATIENCE } from "./attempts.js";
+import { RETRY_LIMITS } from "./attempts.js";
 import { Waits } from "./waits.js";
 
 const why = infrastructureError("rate-limited", "429");
@@ -32,7 +32,7 @@ test.each([
 test("a long run of failures is waited out, and each is recorded", async () => {
   const failures = Array.from({ length: 12 }, (_, index) => ({ status: [429, 529, 503][index % 3] }));
   const { env } = await scripted(...failures, { text: "Hi" });
-  const { ask, session } = await open("anthropic", env, { patience: { attempts: PATIENCE.attempts } });
+  const { ask, session } = await open("anthropic", env, { limits: { attempts: RETRY_LIMITS.attempts } });
   expect([(await ask()).status, session.failure()]).toEqual([200, null]);
   const { totalMs, causes } = session.waits();
   expect(causes.map(({ message }) => Number(/answered (\d+)/.exec(message)[1]))).toEqual(

@@ -9,7 +9,7 @@ import type { ScriptedReply } from "../../testing/src/model/script.js";
 import { onTestFinished } from "vitest";
 import { tempFolder } from "#test/files";
 import { startScriptedModel } from "../../testing/src/model/server.js";
-import { PATIENCE } from "../src/attempts.js";
+import { RETRY_LIMITS } from "../src/attempts.js";
 import { openSession } from "../src/session.js";
 
 export const KEY = "made-up/key-0123456789abcdef";
@@ -70,21 +70,21 @@ export function grantOf(protocol: Protocol, changes: Partial<Grant> = {}): Grant
   };
 }
 
-type Options = Partial<Grant> & { patience?: Partial<typeof PATIENCE> };
+type Options = Partial<Grant> & { limits?: Partial<typeof RETRY_LIMITS> };
 
 /** A session that is closed when the test ends, and a client of it that does not retry. */
 export async function open(
   protocol: Protocol,
   env: Record<string, string>,
-  { patience, ...changes }: Options = {},
+  { limits, ...changes }: Options = {},
 ) {
   const grant = grantOf(protocol, changes);
   const services = { home: tempFolder(), env, locks: createLocks() };
   const session = await openSession(services, grant, {
-    ...PATIENCE,
+    ...RETRY_LIMITS,
     firstPauseMs: 1,
     attempts: 6,
-    ...patience,
+    ...limits,
   });
   onTestFinished(async () => void (await session.close()));
   const url = await session.listen();

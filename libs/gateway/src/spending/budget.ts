@@ -102,7 +102,7 @@ export class FileBudgets implements Budgets {
       const settle = crowded ? null : this.#claim(amount);
       if (settle) return settle;
       if (crowded?.scope === "run") onWait(crowdedError(crowded));
-      if (polls % POLLS_PER_PROBE === 0) await this.#settleForTheDead();
+      if (polls % POLLS_PER_PROBE === 0) await this.#settleForKilledTrials();
       await sleep(POLL_MS, undefined, { signal });
     }
   }
@@ -132,7 +132,7 @@ export class FileBudgets implements Budgets {
     });
   }
 
-  async #settleForTheDead(): Promise<void> {
+  async #settleForKilledTrials(): Promise<void> {
     const holders = new Set([...this.ledger.open.values()].map(({ holder }) => holder));
     holders.delete(this.holder);
     for (const holder of holders) {
