@@ -46,6 +46,7 @@ export function interruptedError(cause?: unknown): BenchgateError {
   return infrastructureError("interrupted", "Interrupted before it finished.", cause);
 }
 
+/** The message of whatever was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -9,8 +9,9 @@ export {
   readInstructions,
   type Heredoc,
   type Instruction,
+  type Pair,
 } from "./build/instructions.js";
-export { agree, hasWildcard, segmentsOf } from "./build/wildcards.js";
+export { agree, hasWildcard, segmentsOf, type Segment } from "./build/wildcards.js";
 export * from "./compose/index.js";
 export * from "./errors.js";
 export * from "./files/atomic.js";

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { Language, Parser, type Node } from "web-tree-sitter";
 
 export type Grammar = "bash" | "python";
@@ -27,11 +28,26 @@ async function load(grammar: Grammar): Promise<Parser> {
   return new Parser().setLanguage(await Language.load(path));
 }
 
+/**
+ * V8 would spend a second on optimising the Bash grammar's huge lexer, and the process could not exit before that.
+ * WebAssembly functions that first run within `work` are never optimised. The process's others are left alone.
+ */
+function withoutOptimizer<T>(work: () => T): T {
+  setFlagsFromString("--wasm-tier-up-filter=0");
+  try {
+    return work();
+  } finally {
+    setFlagsFromString("--wasm-tier-up-filter=-1");
+  }
+}
+
 /** Parses a text, and frees its tree once `read` returns. A syntax error becomes a node of the tree. */
 export async function withTree<T>(grammar: Grammar, text: string, read: (root: Node) => T): Promise<T> {
   const parser = await (parsers[grammar] ??= load(grammar));
   const deadline = process.cpuUsage().user + TIME_PER_TEXT + TIME_PER_CHARACTER * text.length;
-  const tree = parser.parse(text, null, { progressCallback: () => process.cpuUsage().user > deadline });
+  const tree = withoutOptimizer(() =>
+    parser.parse(text, null, { progressCallback: () => process.cpuUsage().user > deadline }),
+  );
   if (!tree) {
     parser.reset();
     return withTree(grammar, text.slice(0, Math.min(START_LENGTH, text.length / 2)), read);

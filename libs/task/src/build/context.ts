@@ -9,13 +9,13 @@ import { parseDockerfile, type DockerfileSource } from "./dockerfile.js";
 import { ignoreRules, type IgnoreRules } from "./dockerignore.js";
 import { agree, hasWildcard, segmentsOf, type Segment } from "./wildcards.js";
 
-export type ContextEntry = Entry;
+export type { Entry as ContextEntry };
 
 export interface BuildContext {
   /** The Dockerfile's text. */
   dockerfile: string;
   /** What the build reads, with the folders above it. Sorted, so a folder comes before its content. */
-  entries: ContextEntry[];
+  entries: Entry[];
   /** A SHA-256, in hex. */
   digest: string;
 }

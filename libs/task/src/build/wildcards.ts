@@ -6,6 +6,7 @@ export type Segment = string | ((name: string) => boolean);
 /** A test of one character, or a run of them: within a name, across names, or of whole folders. */
 export type Token = ((char: string) => boolean) | "*" | "**" | "**/";
 
+/** Whether a path holds `*`, `?` or `[`. */
 export function hasWildcard(pattern: string): boolean {
   return /[*?[]/.test(pattern);
 }

@@ -4,6 +4,7 @@ import type { ComposeScope } from "./reader.js";
 import { harborVariables } from "./variables.js";
 import { resolveVariables, templateNames } from "../model/variables.js";
 
+export type { ComposeReading, ComposeScope };
 export { withBuildOptions } from "./dockerfile.js";
 export type * from "../model/compose.js";
 export { composeRefusals } from "./variables.js";

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { quickFs, quickly, SMALL_FILE_BYTES } from "./quick.js";
 
-/** Readers see the old content or the new, never a part, even if we are killed while writing. */
+/** Writes a file so that readers see the old content or the new, never a part, even if we are killed while writing. */
 export async function writeFileAtomic(
   path: string,
   content: string | Uint8Array | Iterable<string>,
@@ -20,6 +20,7 @@ export async function writeFileAtomic(
   }
 }
 
+/** Writes indented JSON. Readers see the old content or the new, never a part. */
 export function writeJsonAtomic(path: string, value: unknown): Promise<void> {
   return writeFileAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
 }

@@ -11,6 +11,7 @@ export const SMALL_FILE_BYTES = 65_536;
 
 let blockedMs = 0;
 
+/** Runs a short blocking operation, and lets other work run first after every 5 ms of those. */
 export async function quickly<T>(operation: () => T): Promise<T> {
   if (blockedMs > SLICE_MS) {
     blockedMs = 0;
@@ -24,6 +25,7 @@ export async function quickly<T>(operation: () => T): Promise<T> {
   }
 }
 
+/** Small file operations that block in place of using the thread pool, which takes several times as long. */
 export const quickFs = {
   lstat: (path: string): Promise<Stats> => quickly(() => fs.lstatSync(path)),
   stat: (path: string): Promise<Stats> => quickly(() => fs.statSync(path)),

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { isSecret, maskSecretsIn } from "../secrets/index.js";
-import { isTable, keyName, quote, type KeyPath } from "../values/keys.js";
+import { keyName, quote, type KeyPath } from "../values/keys.js";
+import { valueAt } from "../values/respell.js";
 import type { Findings, Report } from "../findings/rules.js";
 import { configSchema, type Config } from "./schema.js";
 import { tidy } from "./tidy.js";
@@ -50,9 +51,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 function whatIsThere(data: unknown, path: KeyPath): string {
   // Variables and headers may hold secrets, and findings are posted in public.
   if (path.includes("env") || path.includes("headers")) return "";
-  const step = (value: unknown, part: string | number): unknown =>
-    isTable(value) || Array.isArray(value) ? (value as Record<string, unknown>)[part] : undefined;
-  const value = path.reduce(step, data);
+  const value = valueAt(data, path.map(String));
   return value === undefined ? "" : ` It is ${quote(maskSecretsIn(value))}.`;
 }
 

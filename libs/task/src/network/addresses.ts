@@ -58,7 +58,9 @@ export function forbiddenKind(
   allowed: readonly string[] = [],
 ): string | null {
   if (isIP(address) === 0 || address.includes("%")) return "malformed";
-  const reached = rangeHolds(MAPPED, address) ? prefixOf(address).bytes.subarray(12).join(".") : address;
+  const reached = rangeHolds(MAPPED, address)
+    ? parseRange(address).start.toByteArray().slice(12).join(".")
+    : address;
   return addressRules(own, allowed).find(({ range }) => rangeHolds(range, reached))?.forbidden ?? null;
 }
 
@@ -66,12 +68,6 @@ export function forbiddenKind(
 export function rangeHolds(range: string, address: string): boolean {
   const [outer, inner] = [parseRange(range), parseRange(address)];
   return outer.start.kind() === inner.start.kind() && inner.start.match(outer.start, outer.length);
-}
-
-/** An address or a CIDR range as 4 or 16 bytes, and the number of bits that count. */
-export function prefixOf(range: string): { bytes: Buffer; length: number } {
-  const { start, length } = parseRange(range);
-  return { bytes: Buffer.from(start.toByteArray()), length };
 }
 
 function parseRange(range: string): { start: ipaddr.IPv4 | ipaddr.IPv6; length: number } {

@@ -29,6 +29,7 @@ export async function resolvePrivateHosts(entries: readonly string[]): Promise<s
   return [...new Set((await Promise.all(found)).flat())];
 }
 
+/** Looks up all the addresses of a host name, on this machine. */
 export async function addressesOf(name: string): Promise<string[]> {
   const { lookup } = await import("node:dns/promises");
   return (await lookup(name, { all: true })).map(({ address }) => address.replace(/%.*/, ""));

@@ -156,4 +156,3 @@ export type Diagnosis = DoctorOutput["diagnoses"][number];
 
 /** What `--json` prints when a command other than `gate` cannot do its work. */
 export const errorOutputSchema = z.object({ schemaVersion, error: failureSchema });
-export type ErrorOutput = z.infer<typeof errorOutputSchema>;

@@ -83,9 +83,6 @@ export type TrialIdentity = Pick<
   "id" | "name" | "task" | "taskPath" | "agent" | "model" | "variant" | "dataset" | "attempt" | "sandbox"
 >;
 
-/** The agents that call no model, and so cost nothing. */
-export const FREE_AGENTS: readonly string[] = ["oracle", "nop"];
-
 /** Whether this is the oracle or nop, whose rewards judge the task and not an agent. */
 export function isControl(agent: string): boolean {
   return agent === "oracle" || agent === "nop";
