@@ -17,7 +17,7 @@ import { addView } from "./commands/view.js";
 import { addWorker } from "./commands/worker.js";
 import { examples, repeated } from "./flags/arguments.js";
 import { withFleetFlags } from "./flags/fleet.js";
-import { withVariableFlags } from "./flags/variables.js";
+import { withVariableFlags } from "./flags/trials.js";
 
 /** Every command and flag. It parses nothing yet. */
 export function createProgram(version: string): Command {

@@ -11,11 +11,11 @@ export function addCheck(program: Command): Command {
     .option("--config <file>", "use this benchgate.yaml in place of the repository's")
     .option("--sarif <file>", "also write the findings as SARIF, for code scanning")
     .addHelpText("after", examples("benchgate check tasks", "benchgate check tasks/word-count --json"))
-    .action((paths: string[], flags: CommonFlags & { config?: string; sarif?: string }) =>
-      perform(flags, async ({ libraries, benchgate, control, terminal }) => {
-        const document = await benchgate.check({ paths, config: flags.config, ...control });
+    .action((paths: string[], flags: CommonFlags & { sarif?: string }) =>
+      perform(flags, async ({ libraries, benchgate, common, terminal }) => {
+        const document = await benchgate.check({ paths, ...common });
         const exitCode = document.tasks.every((task) => task.ok) ? 0 : libraries.exitCodes.task;
-        const rules = (await benchgate.plugins()).entries.filter(({ kind }) => kind === "checks");
+        const rules = (await benchgate.plugins(common)).entries.filter(({ kind }) => kind === "checks");
         const sarif = (): string => JSON.stringify(libraries.checkToSarif(document, rules), null, 2);
         const failure = flags.sarif === undefined ? null : await writeOutput("--sarif", flags.sarif, sarif());
         return { document, text: libraries.checkToText(document, terminal), exitCode, failure };

@@ -26,12 +26,12 @@ export function addConvert(program: Command): Command {
     )
     .action((adapter: string, flags: ConvertFlags) =>
       perform(flags, async (invocation) => {
-        const { libraries, benchgate, control, terminal } = invocation;
+        const { libraries, benchgate, common, terminal } = invocation;
         const options = {
           ...(await adapterOptions(flags, invocation)),
           ...(flags.withBlobs && { withBlobs: true }),
         };
-        const document = await benchgate.convert({ ...flags, adapter, options, ...control });
+        const document = await benchgate.convert({ ...flags, adapter, options, ...common });
         const exitCode = libraries.exitCodeOf(document.tasks.map((task) => task.error));
         return { document, text: libraries.convertToText(document, terminal), exitCode };
       }),

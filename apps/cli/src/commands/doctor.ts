@@ -5,8 +5,6 @@ import { perform, type CommonFlags } from "../process/perform.js";
 import { addSshOptions } from "./gate.js";
 
 interface DoctorFlags extends CommonFlags, SshFlags {
-  env?: string;
-  config?: string;
   call?: string | true;
   image?: string;
 }
@@ -32,16 +30,10 @@ export function addDoctor(program: Command): Command {
       ),
     )
     .action((flags: DoctorFlags) =>
-      perform(flags, async ({ libraries, benchgate, control, terminal }) => {
+      perform(flags, async ({ libraries, benchgate, common, terminal }) => {
         const call = flags.call === true ? CHEAPEST_CALL : flags.call;
         const server = await (await import("@benchgate/remote")).sshFromFlags(flags, process.env);
-        const document = await benchgate.doctor({
-          ...flags,
-          ...server,
-          sandbox: flags.env,
-          call,
-          ...control,
-        });
+        const document = await benchgate.doctor({ ...flags, ...server, call, ...common });
         const errors = document.diagnoses.filter(({ status }) => status === "error");
         const owner = errors.every(({ subject }) => subject === "configuration") ? "usage" : "infrastructure";
         return {

@@ -1,6 +1,7 @@
 import type { SshFlags } from "@benchgate/remote";
 import type { Command } from "commander";
 import { commaList, examples, wholeNumber } from "../flags/arguments.js";
+import { concurrencyOption, sandboxOption } from "../flags/trials.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
 import { writeOutput } from "../process/write-output.js";
 
@@ -11,12 +12,8 @@ interface GateFlags extends CommonFlags, SshFlags {
   base?: string;
   remote?: string;
   agents?: string[];
-  nAttempts?: number;
   tasks?: string[];
   confirm?: boolean;
-  env?: string;
-  nConcurrent?: number;
-  config?: string;
   dryRun?: boolean;
   cache: boolean;
   lockTimeout?: number;
@@ -37,8 +34,8 @@ export function addGate(program: Command): Command {
     .option("-k, --n-attempts <n>", "attempts of each paid agent at each task (default: 1)", wholeNumber)
     .option("--tasks <a,b>", "run the paid agents on these tasks alone", commaList)
     .option("--confirm", "run the paid agents even if more than five tasks changed")
-    .option("-e, --env <sandbox>", "the sandbox provider: docker, local, daytona or auto (default: auto)")
-    .option("-n, --n-concurrent <n>", "trials at a time (default: 4)", wholeNumber)
+    .addOption(sandboxOption())
+    .addOption(concurrencyOption())
     .option("--config <file>", "use this benchgate.yaml in place of the base branch's")
     .option("--dry-run", "only list the changed tasks")
     .option("--no-cache", "run every trial, even if an earlier gate has its result")
@@ -73,27 +70,18 @@ export function addSshOptions(command: Command, purpose: string): Command {
 
 async function gate(
   flags: GateFlags,
-  { libraries, benchgate, control, terminal }: Invocation,
+  { libraries, benchgate, common, terminal }: Invocation,
 ): Promise<Ending> {
-  const {
-    env: sandbox,
-    nAttempts: attempts,
-    nConcurrent: concurrency,
-    lockTimeout: lockTimeoutSec,
-    markdown,
-  } = flags;
+  const { lockTimeout: lockTimeoutSec, markdown } = flags;
   if (markdown === true && flags.json) {
     throw libraries.usageError("bad-argument", "--json takes standard output. Give --markdown a file.");
   }
   const document = await benchgate.gate({
     ...flags,
     ...(await (await import("@benchgate/remote")).sshFromFlags(flags, process.env)),
-    sandbox,
-    attempts,
-    concurrency,
     lockTimeoutSec,
     fresh: !flags.cache,
-    ...control,
+    ...common,
   });
   const text =
     markdown === true ? libraries.gateToMarkdown(document) : libraries.gateToText(document, terminal);

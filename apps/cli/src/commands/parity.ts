@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { examples, wholeNumber } from "../flags/arguments.js";
 import { adapterOptions, withBenchmarkFlags, type BenchmarkFlags } from "../flags/benchmark.js";
+import { sandboxOption } from "../flags/trials.js";
 import { perform } from "../process/perform.js";
 
 interface ParityFlags extends BenchmarkFlags {
@@ -9,8 +10,6 @@ interface ParityFlags extends BenchmarkFlags {
   run?: string;
   sweep?: boolean;
   published?: string;
-  env?: string;
-  nConcurrent?: number;
 }
 
 export function addParity(program: Command): Command {
@@ -28,7 +27,7 @@ export function addParity(program: Command): Command {
       "-o, --output <folder>",
       "the folder for the record; use it again to resume (default: parity/ADAPTER)",
     )
-    .option("-e, --env <sandbox>", "the sandbox provider: docker, local, daytona or auto (default: auto)")
+    .addOption(sandboxOption())
     .option(
       "-n, --n-concurrent <n>",
       "comparisons at a time, where they need no image each (default: 4)",
@@ -40,17 +39,9 @@ export function addParity(program: Command): Command {
     )
     .action((adapter: string, flags: ParityFlags) =>
       perform(flags, async (invocation) => {
-        const { libraries, benchgate, control, terminal } = invocation;
-        const { env: sandbox, nConcurrent: concurrency } = flags;
+        const { libraries, benchgate, common, terminal } = invocation;
         const options = await adapterOptions(flags, invocation);
-        const document = await benchgate.parity({
-          ...flags,
-          adapter,
-          options,
-          sandbox,
-          concurrency,
-          ...control,
-        });
+        const document = await benchgate.parity({ ...flags, adapter, options, ...common });
         const exitCode = document.ok
           ? 0
           : Math.max(

@@ -15,9 +15,9 @@ export function addPrune(program: Command): Command {
     .option("--dry-run", "only list what would go")
     .addHelpText("after", examples("benchgate prune", "benchgate prune --max-size 20G --dry-run"))
     .action((flags: CommonFlags & PruneOptions) =>
-      perform(flags, async ({ libraries, benchgate, control }) => {
+      perform(flags, async ({ libraries, benchgate, common }) => {
         const { olderThan, maxSize, dryRun } = flags;
-        const document = await benchgate.prune({ olderThan, maxSize, dryRun, ...control });
+        const document = await benchgate.prune({ olderThan, maxSize, dryRun, ...common });
         return { document, text: libraries.printable(textOf(document)), exitCode: 0 };
       }),
     );

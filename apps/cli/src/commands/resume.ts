@@ -1,16 +1,12 @@
 import { Option, type Command } from "commander";
 import { examples, single, wholeNumber } from "../flags/arguments.js";
 import { loadEnvFile } from "../flags/job.js";
-import { variableOptions, type VariableFlags } from "../flags/variables.js";
-import { perform, type CommonFlags, type Invocation } from "../process/perform.js";
+import { perform, type CommonFlags } from "../process/perform.js";
 import { jobEnding } from "./run.js";
 
-interface ResumeFlags extends CommonFlags, VariableFlags {
-  env?: string;
+interface ResumeFlags extends CommonFlags {
   jobPath?: string;
-  nConcurrent?: number;
   taskErrors?: boolean;
-  config?: string;
   envFile?: string;
   quiet?: boolean;
 }
@@ -35,20 +31,11 @@ export function addResume(program: Command): Command {
         command.error("error: Name one job folder, as in: benchgate resume jobs/NAME");
       if (flags.envFile !== undefined) await loadEnvFile(flags.envFile, command);
       return perform(flags, async (invocation) => {
-        const { signal, onEvent: show } = invocation.control;
-        const onEvent: Invocation["control"]["onEvent"] = (event) => {
-          if (!flags.quiet || event.type === "notice") show(event);
+        const { benchgate, common } = invocation;
+        const onEvent: typeof common.onEvent = (event) => {
+          if (!flags.quiet || event.type === "notice") common.onEvent(event);
         };
-        const options = {
-          ...flags,
-          ...variableOptions(flags, invocation),
-          jobDir,
-          sandbox: flags.env,
-          concurrency: flags.nConcurrent,
-          signal,
-          onEvent,
-        };
-        return jobEnding(await invocation.benchgate.resume(options), invocation);
+        return jobEnding(await benchgate.resume({ ...flags, ...common, jobDir, onEvent }), invocation);
       });
     });
 }

@@ -2,22 +2,18 @@ import type { RunOutput } from "@benchgate/platform";
 import type { Command } from "commander";
 import { examples, repeated, single, wholeNumber } from "../flags/arguments.js";
 import { loadEnvFile, overridesOf, withJobFlags } from "../flags/job.js";
-import { variableOptions, type VariableFlags } from "../flags/variables.js";
+import { concurrencyOption, sandboxOption } from "../flags/trials.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
 
-interface RunFlags extends CommonFlags, VariableFlags {
+interface RunFlags extends CommonFlags {
   path?: string;
   job?: string;
   override?: string[];
   agent?: string;
   model?: string[];
-  nAttempts?: number;
-  nConcurrent?: number;
   maxRetries?: number;
-  env?: string;
   jobsDir?: string;
   jobName?: string;
-  config?: string;
   envFile?: string;
 }
 
@@ -32,9 +28,9 @@ export function addRun(program: Command): Command {
     .option("-a, --agent <name>", "the agent (default: oracle)", single)
     .option("-m, --model <name>", "the agent's model; may be repeated", repeated)
     .option("-k, --n-attempts <n>", "attempts at each task (default: 1)", wholeNumber)
-    .option("-n, --n-concurrent <n>", "trials at a time (default: 4)", wholeNumber)
+    .addOption(concurrencyOption())
     .option("-r, --max-retries <n>", "retries of a trial that failed on our side (default: 1)", wholeNumber)
-    .option("-e, --env <sandbox>", "the sandbox provider: docker, local, daytona or auto (default: auto)")
+    .addOption(sandboxOption())
     .option("-o, --jobs-dir <folder>", "where the job's folder goes (default: jobs)")
     .option("--job-name <name>", "the name of the job's folder (default: the time)")
     .option("--config <file>", "use this benchgate.yaml in place of the repository's");
@@ -50,24 +46,14 @@ export function addRun(program: Command): Command {
     .action(async (flags: RunFlags) => {
       if (flags.envFile !== undefined) await loadEnvFile(flags.envFile, command);
       return perform(flags, async (invocation) => {
-        const { benchgate, control } = invocation;
-        const {
-          model: models,
-          nAttempts: attempts,
-          nConcurrent: concurrency,
-          maxRetries: retries,
-          env: sandbox,
-        } = flags;
+        const { benchgate, common } = invocation;
+        const { model: models, maxRetries: retries } = flags;
         const document = await benchgate.run({
           ...flags,
           ...overridesOf(command),
           models,
-          attempts,
-          concurrency,
           retries,
-          sandbox,
-          ...variableOptions(flags, invocation),
-          ...control,
+          ...common,
         });
         return jobEnding(document, invocation);
       });

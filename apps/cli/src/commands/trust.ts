@@ -9,8 +9,8 @@ export function addTrust(program: Command): Command {
     .argument("[path]", "a folder, a configuration or a job file (default: the current folder)")
     .addHelpText("after", examples("benchgate trust", "benchgate trust job.yaml"))
     .action((path: string | undefined, flags: CommonFlags) =>
-      perform(flags, async ({ libraries, benchgate, control }) => {
-        const document = await benchgate.trust({ path, ...control });
+      perform(flags, async ({ libraries, benchgate, common }) => {
+        const document = await benchgate.trust({ path, ...common });
         const { file, trusted } = document;
         const lines =
           trusted.length === 0

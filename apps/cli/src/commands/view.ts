@@ -26,8 +26,8 @@ export function addView(program: Command): Command {
       examples("benchgate view jobs/nightly", "benchgate view jobs/new --compare jobs/old --csv trials.csv"),
     )
     .action((path: string, flags: ViewFlags) =>
-      perform(flags, async ({ libraries, benchgate, control }) => {
-        const document = await benchgate.view({ ...flags, path, ...control });
+      perform(flags, async ({ libraries, benchgate, common }) => {
+        const document = await benchgate.view({ ...flags, path, ...common });
         const { report, junit, csv, notices } = document;
         const written = [report, junit, csv].flatMap((file) => (file === null ? [] : `Wrote ${file}`));
         return {

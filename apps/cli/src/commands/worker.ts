@@ -7,10 +7,8 @@ import { SAME_INTERRUPT_MS } from "../process/interrupts.js";
 import type { CommonFlags } from "../process/perform.js";
 
 interface WorkerFlags extends CommonFlags {
-  nConcurrent?: number;
   cpus?: number;
   memoryMb?: number;
-  allowVariable?: string[];
 }
 
 export function addWorker(program: Command): Command {

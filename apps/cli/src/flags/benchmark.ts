@@ -8,7 +8,6 @@ export interface BenchmarkFlags extends CommonFlags {
   exclude?: string[];
   limit?: number;
   option?: string[];
-  config?: string;
   output?: string;
 }
 

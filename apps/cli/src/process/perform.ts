@@ -1,20 +1,33 @@
-import type { Benchgate } from "@benchgate/platform";
+import type { Benchgate, RunOptions } from "@benchgate/platform";
 import type { TerminalOptions } from "@benchgate/report";
-import type { BenchgateEvent, Failure } from "@benchgate/task";
+import type { Failure } from "@benchgate/task";
 import { Interrupts } from "./interrupts.js";
 import { printJson } from "./print-json.js";
+import { confirmVariables } from "./variables.js";
 
 export interface CommonFlags {
   json?: boolean;
   plugin?: string[];
   trust?: boolean;
+  config?: string;
+  env?: string;
+  nConcurrent?: number;
+  nAttempts?: number;
+  allowVariable?: string[];
+  yes?: boolean;
 }
+
+/** The library's options for the flags that mean the same in every command. */
+type CommonOptions = Pick<
+  RunOptions,
+  "trust" | "config" | "sandbox" | "concurrency" | "attempts" | "allowVariables" | "yes" | "confirmVariables"
+> &
+  Required<Pick<RunOptions, "signal" | "onEvent">>;
 
 export interface Invocation {
   libraries: typeof import("./libraries.js");
   benchgate: Benchgate;
-  /** To spread into a call's options. */
-  control: { signal: AbortSignal; onEvent: (event: BenchgateEvent) => void; trust?: boolean };
+  common: CommonOptions;
   terminal: TerminalOptions;
 }
 
@@ -28,12 +41,12 @@ export interface Ending {
 
 /** Runs one command: loads the libraries, shows progress, prints the result and sets the exit code. */
 export async function perform(
-  flags: CommonFlags & { alreadyTold?: boolean; config?: string },
+  flags: CommonFlags & { alreadyTold?: boolean },
   command: (invocation: Invocation) => Promise<Ending>,
 ): Promise<void> {
   // Loaded here, so that --help stays quick.
   const libraries = await import("./libraries.js");
-  const { env, stdout, stderr } = process;
+  const { env, stdin, stdout, stderr } = process;
   const debug = (error: unknown): void => {
     if (env.BENCHGATE_DEBUG) console.error(error);
   };
@@ -50,14 +63,23 @@ export async function perform(
   const capable = env.TERM !== "dumb";
   const progress = new libraries.Progress(stderr, stderr.isTTY && capable);
 
-  const benchgate = libraries.createInstance({ plugins: flags.plugin });
+  const { signal } = interrupts;
+  const canAsk = stdin.isTTY && stderr.isTTY && !flags.yes;
   const ending = await command({
     libraries,
-    benchgate: {
-      ...benchgate,
-      plugins: () => benchgate.plugins({ config: flags.config, trust: flags.trust }),
+    benchgate: libraries.createInstance({ plugins: flags.plugin }),
+    common: {
+      signal,
+      onEvent: (event) => progress.show(event),
+      trust: flags.trust,
+      config: flags.config,
+      sandbox: flags.env,
+      concurrency: flags.nConcurrent,
+      attempts: flags.nAttempts,
+      allowVariables: flags.allowVariable,
+      yes: flags.yes,
+      confirmVariables: canAsk ? (names) => confirmVariables(names, signal) : undefined,
     },
-    control: { signal: interrupts.signal, onEvent: (event) => progress.show(event), trust: flags.trust },
     terminal: {
       color: stdout.isTTY && capable && !env.NO_COLOR,
       columns: stdout.isTTY ? stdout.columns || undefined : undefined,
