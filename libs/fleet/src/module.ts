@@ -3,7 +3,6 @@ import { token, tokens } from "@benchgate/registry";
 import { runnerTokens, Runs, type Fleet, type FleetAddress } from "@benchgate/runner";
 import { ContainerModule } from "inversify";
 import { withPeers } from "./peers.js";
-import type { AuditTask } from "./worker/attempt.js";
 import type { FleetWorker } from "./worker/worker.js";
 
 /** The fleet connects at its first use. When `leave` aborts, its jobs are left to the workers. */
@@ -15,8 +14,6 @@ export const fleetTokens = {
   worker: token<FleetWorker>("fleetWorker"),
 };
 
-const auditTaskToken = token<AuditTask>("auditTask");
-
 export const fleetModule = new ContainerModule(({ bind }) => {
   bind(fleetTokens.openFleet).toResolvedValue(
     (registry, services, gateway) => async (address, leave) => {
@@ -25,13 +22,9 @@ export const fleetModule = new ContainerModule(({ bind }) => {
     },
     [tokens.registry, tokens.services, tokens.gateway],
   );
-  bind(auditTaskToken).toResolvedValue(
-    (auditor) => (request, control) => auditor.audit(request, control),
-    [Auditor],
-  );
   bind(fleetTokens.worker).toResolvedValue(
     async (...needs: ConstructorParameters<typeof FleetWorker>) =>
       new (await withPeers("worker", import("./worker/worker.js"))).FleetWorker(...needs),
-    [tokens.registry, tokens.services, tokens.gateway, runnerTokens.executor, Runs, auditTaskToken],
+    [tokens.registry, tokens.services, tokens.gateway, runnerTokens.executor, Runs, Auditor],
   );
 });

@@ -13,6 +13,5 @@ export { jobStoreToken, storeModule, type OpenStore } from "./module.js";
 export { pause } from "./read/files.js";
 export { readFolder, readGate, type Folder } from "./read/read-folder.js";
 export { readTrialFiles } from "./read/trial-logs.js";
-export { JobFolder } from "./write/job-folder.js";
 export { JobStats } from "./write/job-stats.js";
 export type { Store } from "./write/store.js";

@@ -1,8 +1,9 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Auditor } from "@benchgate/audit";
 import type { Amount, Ledgers } from "@benchgate/registry";
-import type { Audited, CallControl, FleetAudit } from "@benchgate/runner";
+import type { CallControl } from "@benchgate/runner";
 import { infrastructureError, spendingOf, toFailure, type Failure, type Trial } from "@benchgate/task";
 import { retryNotice, TrialRecord, waitBeforeRetry, type Executor } from "@benchgate/trial";
 import { ApplicationFailure } from "@temporalio/activity";
@@ -28,16 +29,13 @@ export interface Tries {
   ended: (Pick<Trial, "usage" | "costUsd"> & { spent: Amount; notice?: string })[];
 }
 
-/** Audits one task on this machine. */
-export type AuditTask = (request: FleetAudit, control: CallControl) => Promise<Audited>;
-
 /** What all attempts of one worker use. */
 export interface WorkerServices {
   info: WorkerInfo;
   connection: FleetConnection;
   executor: Executor;
   ledgers: Ledgers;
-  auditTask: AuditTask;
+  auditor: Auditor;
 }
 
 /** The work of one attempt. Its signal aborts when the job is cancelled, the attempt is given up or the worker stops. */
@@ -152,7 +150,7 @@ export class Attempt {
       const settings = { ...ofRun, config: { ...ofRun.config, concurrency: slots } };
       const { sandbox } = plan.requirements;
       const request = { task: { path, digest, reading }, known, settings, sandbox, dir };
-      return { audited: await this.worker.auditTask(request, { signal, onEvent: () => undefined }) };
+      return { audited: await this.worker.auditor.audit(request, { signal, onEvent: () => undefined }) };
     } catch (error) {
       this.workerRun.probeAgain();
       this.#handBackIfStopped({ usage: null, costUsd: null, spent: NOTHING });

@@ -1,3 +1,4 @@
+import type { Auditor } from "@benchgate/audit";
 import { machineResources } from "@benchgate/kit";
 import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { FleetAddress, Resources, Runs } from "@benchgate/runner";
@@ -14,7 +15,6 @@ import { queueNameOf } from "../shared/address.js";
 import { FleetConnection } from "../shared/connection.js";
 import type { WorkerInfo } from "../shared/worker-info.js";
 import type { Activities } from "../workflows/trials.js";
-import type { AuditTask } from "./attempt.js";
 import { describeWorker, WorkerRegistration } from "./registration.js";
 import { installRuntime, workflowCode } from "./runtime.js";
 import { SlotSupplier } from "./slot-supplier.js";
@@ -54,12 +54,12 @@ export class FleetWorker {
     private readonly gateway: Gateway,
     private readonly executor: Executor,
     private readonly runs: Runs,
-    private readonly auditTask: AuditTask,
+    private readonly auditor: Auditor,
   ) {}
 
   /** Serves trials until it is told to drain or to stop. */
   async serve(request: WorkerRequest, { drain, stop, onEvent }: WorkerControl): Promise<WorkerSummary> {
-    const { registry, services, gateway, executor, auditTask } = this;
+    const { registry, services, gateway, executor, auditor } = this;
     const control = { signal: stop, onEvent: withoutRepeats(onEvent) };
     const notice = (message: string): void => control.onEvent({ type: "notice", message });
     const machine = machineResources();
@@ -79,7 +79,7 @@ export class FleetWorker {
         // An empty run removes the sandboxes of a worker that was killed here.
         this.runs.with(control, () => Promise.resolve()),
       ]);
-      const worker = { info, connection, executor, ledgers: gateway.ledgers, auditTask };
+      const worker = { info, connection, executor, ledgers: gateway.ledgers, auditor };
       const activity = new TrialActivity(worker, slots, runs, control);
       await poll({ connection, info, code, slots, activity, notice }, AbortSignal.any([drain, stop]));
       return { schemaVersion: SCHEMA_VERSION, name: info.name, served: activity.served };
