@@ -37,6 +37,7 @@ describeWith([registry, namespaces], "the tarball, as a dependency", () => {
       ]);
       const before = state();
       (await import("benchgate")).createBenchgate();
+      await import("benchgate/kit");
       await import("benchgate/testing");
       (await import("node:assert")).equal(state(), before);`;
     const folder = installed.project({ "import.mjs": script });
@@ -52,6 +53,22 @@ describeWith([registry, namespaces], "the tarball, as a dependency", () => {
     const output = await installed.sh(`benchgate init plugin ${kind} mine; ${test}`, installed.project());
     expect(output).toMatch(/^# pass ([3-9]|\d\d)$/m);
   });
+
+  it("writes a new stage whose test passes", async () => {
+    const test = "node --test --test-reporter=tap plugins/mine/index.test.mjs";
+    const output = await installed.sh(`benchgate init plugin stage mine; ${test}`, installed.project());
+    expect(output).toMatch(/^# pass [1-9]/m);
+  });
+
+  it("writes a new CLI agent, whose test fetches the CLI and runs it against a scripted model", async () => {
+    const output = await installed.sh(
+      `benchgate init plugin cli-agent mine
+      export npm_config_registry=$(npm config get registry) NODE_EXTRA_CA_CERTS=$(npm config get cafile | grep ^/)
+      node --test --test-reporter=tap plugins/mine/index.test.mjs`,
+      installed.project(),
+    );
+    expect(output).toMatch(/^# pass 2$/m);
+  }, 300_000);
 
   it("writes the same files as the Nx generator", async () => {
     const folder = installed.project();

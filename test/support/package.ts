@@ -89,8 +89,10 @@ export class Installation {
   }
 }
 
-function codeOf(page: string) {
-  const text = readFileSync(join(projectRoot, "docs", page), "utf8");
+const PLUGIN_PAGES = ["guides/plugins.md", "reference/plugins.md"];
+
+function codeOf(pages: string[]) {
+  const text = pages.map((page) => readFileSync(join(projectRoot, "docs", page), "utf8")).join("\n");
   const blocks = marked.lexer(text).filter(({ type }) => type === "code");
   const files = blocks
     .filter(({ lang }) => lang !== "sh")
@@ -146,12 +148,14 @@ export const journeys = {
     it: Installation,
   ) {
     const folder = it.project({
-      ...codeOf("reference/plugins.md").files,
-      ...codeOf("guides/library.md").files,
+      ...codeOf([...PLUGIN_PAGES, "reference/library.md"]).files,
       ...taskFiles({}, "tasks/t"),
       "benchgate.yaml": "sandbox: local\n",
       "wrong.ts": `import { createBenchgate } from "benchgate";
         import { agentConformance } from "benchgate/testing";
+        import { parseJunit } from "benchgate/kit";
+        // @ts-expect-error A report is bytes.
+        await parseJunit("<testsuite/>");
         // @ts-expect-error A misspelt option.
         void createBenchgate().run({ agents: ["nop"] });
         // @ts-expect-error A reward may be null.
@@ -178,7 +182,7 @@ export const journeys = {
   },
 
   async "runs the commands and the plugins of the manual"(it: Installation) {
-    const { files, commands } = codeOf("reference/plugins.md");
+    const { files, commands } = codeOf(PLUGIN_PAGES);
     const config = `${files["benchgate.yaml"]}\nsandbox: local\n`;
     const folder = it.project({ ...files, ...taskFiles({}, "tasks/t"), "benchgate.yaml": config });
     const output = await it.sh(commands.join("\n"), folder);

@@ -7,7 +7,7 @@ import { taskFiles, tempFolder } from "#test/files";
 import { ALIAS_BOMB, anySaving, anyText } from "#test/savings";
 import { readText } from "./humaneval/json-lines.js";
 import { parseProblems } from "./humaneval/problems.js";
-import { programbenchCheck } from "./programbench/check.js";
+import { check as programbenchCheck } from "./programbench/index.js";
 import { readInstance } from "./programbench/benchmark/instance.js";
 import { countedRows, leaderboardTally, tally } from "./programbench/scoring/counting.js";
 

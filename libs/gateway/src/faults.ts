@@ -1,15 +1,15 @@
 import type { IncomingHttpHeaders } from "node:http";
 import {
-  endingOfError,
-  endingMark,
-  isRateLimit,
+  asArray,
   asCount,
   asObject,
-  asArray,
-  tryParseJson,
   asString,
-  type ModelEnding,
+  endingMark,
+  endingOfError,
+  isRateLimit,
+  tryParseJson,
   type JsonObject,
+  type ModelEnding,
 } from "@benchgate/kit";
 import { infrastructureError, type BenchgateError, type Note } from "@benchgate/task";
 import type { Account } from "./credentials.js";

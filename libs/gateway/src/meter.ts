@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import { asObject, isObject, asArray, tryParseJson, type JsonObject } from "@benchgate/kit";
+import { asArray, asObject, isObject, tryParseJson, type JsonObject } from "@benchgate/kit";
 import { createParser } from "eventsource-parser";
 import type { Call, Reading } from "./apis/api.js";
 

@@ -2,7 +2,7 @@ import http, { type IncomingHttpHeaders, type IncomingMessage } from "node:http"
 import https from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createUnzip } from "node:zlib";
-import { tryParseJson, asString } from "@benchgate/kit";
+import { asString, tryParseJson } from "@benchgate/kit";
 import type { Admitted } from "./admit.js";
 import type { Api } from "./apis/api.js";
 import type { Account } from "./credentials.js";

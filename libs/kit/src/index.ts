@@ -14,7 +14,7 @@ export {
   type CliStop,
 } from "./cli-agent/cli.js";
 export { contentText } from "./cli-agent/content.js";
-export type { ModelReply, TrajectoryWriter } from "./cli-agent/trajectory.js";
+export { TrajectoryWriter, type ModelReply } from "./cli-agent/trajectory.js";
 export { endingMark, endingOfError, endingOfStop, isRateLimit, type ModelEnding } from "./models/endings.js";
 export { parseModel } from "./models/names.js";
 
@@ -50,9 +50,10 @@ export { runSuites, type SuitePlan, type SuiteResults, type SuiteRun } from "./s
 export { packSubmission } from "./suites/submission.js";
 export {
   SuiteStepFailure,
+  SuiteWorkspace,
   type SuiteStep,
   type SuiteStepRecord,
-  type SuiteWorkspace,
+  type SuiteWorkspaceSettings,
 } from "./suites/workspace.js";
 
 // Checked downloads.
@@ -84,7 +85,7 @@ export {
   parseJson,
   parseYaml,
   quickFs,
-  quickly,
+  quickly as runBlocking,
   sha256,
   SMALL_FILE_BYTES,
   tailOf,
@@ -92,6 +93,7 @@ export {
   untilAborted,
   writeJsonAtomic,
   YamlFault,
+  type YamlLimits,
 } from "@benchgate/task";
 
 // Tasks.
@@ -104,16 +106,23 @@ export {
   readCompose,
   readKeyLines,
   taskOfStep,
-  turnsOf,
+  turnsOf as stepTasks,
   unlessRefused,
   uploadFilter,
   withBuildOptions,
   type Compose,
+  type ComposeReading,
+  type ComposeScope,
+  type ComposeService,
+  type Condition as ServiceCondition,
+  type ServiceBuild,
+  type ServiceImage,
+  type ServiceMount,
 } from "@benchgate/task";
 
 // Dockerfiles and their contexts.
 export {
-  assignmentsOf,
+  assignmentsOf as instructionAssignments,
   canonicalImageName,
   contextFilter,
   expandWord,
@@ -122,24 +131,28 @@ export {
   instructionLine,
   mapInstructions,
   parseDockerfile,
-  pathsOf,
+  pathsOf as instructionPaths,
   readBuildContext,
   readInstructions,
   replaceParents,
-  segmentsOf,
+  segmentsOf as sourceSegments,
   unmatchedSources,
   type BuildContext,
   type ContextEntry,
   type DockerfileInfo,
+  type DockerfileSource,
+  type Heredoc,
   type Instruction,
-  type Predict,
+  type Predict as PredictWord,
+  type Pair as NameAndValue,
+  type Segment as SourceSegment,
   type UnmatchedSource,
 } from "@benchgate/task";
 
 // The network guard, for sandbox providers.
 export {
-  addressesIn,
-  addressesOf,
+  addressesIn as addressesInRoutes,
+  addressesOf as lookUpAddresses,
   addressRules,
   cannotGuard,
   forbiddenKind,

@@ -1,9 +1,9 @@
 import type { Adapter, Services } from "@benchgate/registry";
 import { createBlobs } from "./benchmark/blobs.js";
-import type { Options } from "./options.js";
+import type { Options } from "./benchmark/options.js";
 import { openSource } from "./benchmark/source.js";
 import { taskFilesOf } from "./task.js";
-import { createUpstream } from "./upstream/index.js";
+import { Evaluator } from "./upstream/index.js";
 
 export function createAdapter(services: Services, options: Options): Adapter {
   const blobs = createBlobs(services, options);
@@ -16,7 +16,7 @@ export function createAdapter(services: Services, options: Options): Adapter {
         instances: ids,
         convert: (id) => taskFilesOf(id, { tasksDir, options, blobs, signal }),
         verifierOptions: { programbench: { blobDir, hfRepo, hfRevision } },
-        upstream: createUpstream(services, { source: { tasksDir, ids }, options }),
+        upstream: new Evaluator(services, { tasksDir, ids }, options),
       };
     },
   };

@@ -1,7 +1,6 @@
-import { defineAdapter } from "@benchgate/registry";
-import { optionsSchema } from "./options.js";
+import { defineAdapter, defineCheck } from "@benchgate/registry";
+import { optionsSchema } from "./benchmark/options.js";
 
-export { programbenchCheck as check } from "./check.js";
 export { programbenchVerifier as verifier } from "./scoring/index.js";
 
 export const adapter = defineAdapter({
@@ -9,4 +8,16 @@ export const adapter = defineAdapter({
   description: "ProgramBench: rebuild a program from its executable and documentation",
   options: optionsSchema,
   create: async (services, options) => (await import("./adapter.js")).createAdapter(services, options),
+});
+
+export const check = defineCheck({
+  name: "programbench-invalid",
+  description: "A ProgramBench task's tests.json or [metadata.programbench] cannot be read",
+  create: () => ({
+    severity: "error",
+    async run({ task }) {
+      if (task?.verifier.name !== "programbench") return [];
+      return (await import("./benchmark/instance.js")).problemsOfTask(task);
+    },
+  }),
 });

@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskFiles } from "@benchgate/registry";
 import { stringify } from "smol-toml";
-import { DEFAULT_HUB } from "./benchmark/blob-settings.js";
 import { bundledBlob, type Blobs } from "./benchmark/blobs.js";
 import {
   activeBranches,
@@ -12,10 +11,10 @@ import {
   readText,
   type Instance,
 } from "./benchmark/instance.js";
-import { INSTRUCTION } from "./instruction.js";
-import type { Options } from "./options.js";
-import { portableFiles } from "./portable/index.js";
+import { DEFAULT_HUB, type Options } from "./benchmark/options.js";
 import { namesIn } from "./benchmark/source.js";
+import { INSTRUCTION } from "./instruction.js";
+import { portableFiles } from "./portable/index.js";
 
 const HOUR_SEC = 3600;
 

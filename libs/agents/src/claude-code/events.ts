@@ -1,11 +1,11 @@
 import {
+  asArray,
   asCount,
   asObject,
-  asArray,
   asString,
-  type JsonObject,
-  type CliStop,
   contentText,
+  type CliStop,
+  type JsonObject,
   type ModelReply,
   type TrajectoryWriter,
 } from "@benchgate/kit";

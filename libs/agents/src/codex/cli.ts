@@ -1,4 +1,4 @@
-import { CLI_HOME, type CliContext, type AgentCli, CLI_REQUEST_TIMEOUT_MS } from "@benchgate/kit";
+import { CLI_HOME, CLI_REQUEST_TIMEOUT_MS, type AgentCli, type CliContext } from "@benchgate/kit";
 import { usageError, type McpServer } from "@benchgate/task";
 import { stringify } from "smol-toml";
 import { readEvent, readSession } from "./events.js";

@@ -1,12 +1,12 @@
 import {
   asCount,
   asObject,
+  asString,
+  contentText,
   isObject,
   tryParseJson,
-  asString,
-  type JsonObject,
   type CliStop,
-  contentText,
+  type JsonObject,
   type TrajectoryWriter,
 } from "@benchgate/kit";
 

@@ -1,9 +1,9 @@
 import {
-  CLI_HOME,
-  type CliContext,
-  type AgentCli,
   CLI_ENFORCED_SETTINGS,
+  CLI_HOME,
   CLI_REQUEST_TIMEOUT_MS,
+  type AgentCli,
+  type CliContext,
 } from "@benchgate/kit";
 import type { McpServer } from "@benchgate/task";
 import { readEvent, readSession } from "./events.js";

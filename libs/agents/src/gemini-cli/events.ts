@@ -1,10 +1,10 @@
 import {
-  asObject,
   asArray,
+  asObject,
   asString,
-  type JsonObject,
-  type CliStop,
   contentText,
+  type CliStop,
+  type JsonObject,
   type TrajectoryWriter,
 } from "@benchgate/kit";
 

@@ -1,10 +1,10 @@
 import {
-  endingOfStop,
+  asArray,
   asCount,
   asObject,
-  isObject,
-  asArray,
   asString,
+  endingOfStop,
+  isObject,
   type JsonObject,
 } from "@benchgate/kit";
 import { NO_TOKENS, type Api, type Reading } from "./api.js";

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { ModelEnding, JsonObject } from "@benchgate/kit";
+import type { JsonObject, ModelEnding } from "@benchgate/kit";
 import type { Credential } from "@benchgate/registry";
 
 export interface Tokens {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { asObject, asArray, asString, type JsonObject } from "@benchgate/kit";
+import { asArray, asObject, asString, type JsonObject } from "@benchgate/kit";
 
 /** For what a provider adds to a prompt, such as its instructions for tools. */
 const PREAMBLE_TOKENS = 2000;

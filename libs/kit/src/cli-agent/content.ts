@@ -1,4 +1,4 @@
-import { asObject, asArray, asString } from "../json/values.js";
+import { asArray, asObject, asString } from "../json/values.js";
 
 /** The text of a string or a list of parts. A part with none, such as an image, is shown by its type. */
 export function contentText(content: unknown): string {

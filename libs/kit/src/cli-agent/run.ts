@@ -3,7 +3,7 @@ import { withNode } from "@benchgate/downloads";
 import type { AgentContext, AgentOutcome, ExecResult, Services } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf, type Note, type Variables } from "@benchgate/task";
 import { isObject, tryParseJson } from "../json/values.js";
-import { endingOfError, endingMark } from "../models/endings.js";
+import { endingMark, endingOfError } from "../models/endings.js";
 import { exitMarks } from "../sandboxes/exit-marks.js";
 import { inLoginShell } from "../sandboxes/login-shell.js";
 import { CLI_HOME, type AgentCli, type CliStop } from "./cli.js";

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { downloadsFolder, nodeMount, npmPackage, ownRuntime } from "@benchgate/downloads";
 import type { AgentContext, Mount, Services, Upload } from "@benchgate/registry";
 import { infrastructureError, tailOf, taskError, type Variables } from "@benchgate/task";
-import { CLI_HOME, type AgentCli, CLI_ENFORCED_SETTINGS, type CliPlatform } from "./cli.js";
+import { CLI_ENFORCED_SETTINGS, CLI_HOME, type AgentCli, type CliPlatform } from "./cli.js";
 import { cliContextOf } from "./context.js";
 
 const PACKAGES = "/benchgate/cli";

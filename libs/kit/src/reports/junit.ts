@@ -1,6 +1,6 @@
 import { decodeText } from "@benchgate/task";
 import type { TestCase } from "./test-case.js";
-import { type XmlElement, parseXml } from "./xml.js";
+import { parseXml, type XmlElement } from "./xml.js";
 
 const SUITES = ["testsuites", "testsuite"];
 

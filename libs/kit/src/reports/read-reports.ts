@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { extname, join, relative } from "node:path";
-import { type Score, sandboxPaths } from "@benchgate/registry";
-import { type Note, decodeText, messageOf, quickFs } from "@benchgate/task";
+import { sandboxPaths, type Score } from "@benchgate/registry";
+import { decodeText, messageOf, quickFs, type Note } from "@benchgate/task";
 import { parseCtrf } from "./ctrf.js";
 import { parseJunit } from "./junit.js";
 import type { TestCase } from "./test-case.js";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { ExecRequest, ExecResult, Sandbox } from "@benchgate/registry";
-import { taskError, quickFs } from "@benchgate/task";
+import { quickFs, taskError } from "@benchgate/task";
 
 const SELECT_SHELL = "shell=sh; command -v bash >/dev/null 2>&1 && shell=bash";
 

@@ -1,4 +1,4 @@
-import { type Sandbox, type Upload, sandboxPaths } from "@benchgate/registry";
+import { sandboxPaths, type Sandbox, type Upload } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 
 /** An upload with targets under `/logs`, where an agent may have put something else in the place of a folder. */

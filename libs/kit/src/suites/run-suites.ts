@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import type { Image, Sandbox, SandboxFactory, VerifierContext } from "@benchgate/registry";
 import {
+  LONGEST_TIMER_MS,
+  taskError,
+  usageError,
   type Limits,
   type Note,
   type Variables,
-  taskError,
-  usageError,
-  LONGEST_TIMER_MS,
 } from "@benchgate/task";
 import pLimit from "p-limit";
 import { packAgentsWork, packSubmission } from "./submission.js";
-import { SuiteStepFailure, type SuiteStepRecord, SuiteWorkspace } from "./workspace.js";
+import { SuiteStepFailure, SuiteWorkspace, type SuiteStepRecord } from "./workspace.js";
 
 /** A benchmark's rules. A method that throws a `SuiteStepFailure` gives a result; any other error ends the trial. */
 export interface SuitePlan<Suite, Report> {

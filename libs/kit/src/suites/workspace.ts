@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { DownloadResult, ExecRequest, Sandbox } from "@benchgate/registry";
-import { type Variables, infrastructureError, tailOf } from "@benchgate/task";
+import { infrastructureError, tailOf, type Variables } from "@benchgate/task";
 
 const UNPACK_TIMEOUT_SEC = 300;
 

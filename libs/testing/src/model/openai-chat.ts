@@ -1,4 +1,4 @@
-import { asObject, tryParseJson, asString, type JsonObject } from "@benchgate/kit";
+import { asObject, asString, tryParseJson, type JsonObject } from "@benchgate/kit";
 import { openaiErrors } from "./openai-errors.js";
 import {
   argumentsOf,

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type ScriptResult, readTestReports } from "@benchgate/kit";
+import { readTestReports, type ScriptResult } from "@benchgate/kit";
 import { type ExecResult, type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
 import {
   type BenchgateError,

@@ -2,8 +2,8 @@ import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Services } from "@benchgate/registry";
 import { ifExists, infrastructureError } from "@benchgate/task";
-import { DEFAULT_HUB, type BlobSettings } from "./blob-settings.js";
 import { Hub } from "./hub.js";
+import { DEFAULT_HUB, type BlobSettings } from "./options.js";
 
 export interface Blobs {
   /** The host path of a branch's archive. `taskDir` is the converted task, if there is one. */

@@ -15,7 +15,7 @@ import {
   type Task,
 } from "@benchgate/task";
 import { z } from "zod";
-import { DEFAULT_IMAGE } from "./default-image.js";
+import { DEFAULT_IMAGE } from "./options.js";
 
 /** One suite of an instance. Its files are one blob. */
 export interface Branch {

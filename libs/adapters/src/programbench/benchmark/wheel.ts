@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { pinnedWheel, archiveFormat, downloadsFolder, unpackArchive } from "@benchgate/kit";
+import { archiveFormat, downloadsFolder, pinnedWheel, unpackArchive } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
 import { digestFile, ifExists } from "@benchgate/task";
 

@@ -1,4 +1,4 @@
-import { type SuiteStep, SuiteStepFailure, type SuiteWorkspace } from "@benchgate/kit";
+import { SuiteStepFailure, type SuiteStep, type SuiteWorkspace } from "@benchgate/kit";
 import { infrastructureError, tailOf, taskError } from "@benchgate/task";
 
 export const WORKSPACE = "/workspace";

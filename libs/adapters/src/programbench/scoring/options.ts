@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { z } from "zod";
-import { blobSettings } from "../benchmark/blob-settings.js";
+import { blobSettings } from "../benchmark/options.js";
 
 export const scoringOptions = z.strictObject({
   ...blobSettings.shape,

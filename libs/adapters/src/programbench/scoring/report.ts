@@ -1,4 +1,4 @@
-import { type XmlElement, parseXml } from "@benchgate/kit";
+import { parseXml, type XmlElement } from "@benchgate/kit";
 import { messageOf } from "@benchgate/task";
 import type { Row } from "./eval-file.js";
 

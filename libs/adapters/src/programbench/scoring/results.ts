@@ -1,4 +1,4 @@
-import { SuiteStepFailure, type SuiteStepRecord, type SuiteResults } from "@benchgate/kit";
+import { SuiteStepFailure, type SuiteResults, type SuiteStepRecord } from "@benchgate/kit";
 import { taskError } from "@benchgate/task";
 import type { Branch } from "../benchmark/instance.js";
 import type { EvalFile, Row } from "./eval-file.js";

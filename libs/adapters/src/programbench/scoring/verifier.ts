@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { SuiteStepFailure, type SuiteResults, runSuites } from "@benchgate/kit";
+import { runSuites, SuiteStepFailure, type SuiteResults } from "@benchgate/kit";
 import type { Score, Services, Verifier, VerifierContext } from "@benchgate/registry";
 import { type Note, tailOf, taskError, writeJsonAtomic } from "@benchgate/task";
 import { type Blobs, createBlobs } from "../benchmark/blobs.js";

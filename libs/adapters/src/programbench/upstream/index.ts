@@ -2,9 +2,9 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Evaluation, Services, Submission, Upstream } from "@benchgate/registry";
 import { type Trial, ifExists, infrastructureError, tailOf, usageError } from "@benchgate/task";
-import type { BlobSettings } from "../benchmark/blob-settings.js";
 import { createBlobs } from "../benchmark/blobs.js";
 import { type Instance, imageOf, readInstance } from "../benchmark/instance.js";
+import type { Options } from "../benchmark/options.js";
 import { type Source, namesIn } from "../benchmark/source.js";
 import { countedRows, fullName, tally } from "../scoring/counting.js";
 import { type EvalFile, evalFileIn, readEvalFile } from "../scoring/eval-file.js";
@@ -13,36 +13,24 @@ import { Engine } from "./engine.js";
 import { submissionsIn, writeBlobs, writePackage, writeRun, writeStub } from "./inputs.js";
 import { type Environment, type Installation, environmentFor, findInstallation, run } from "./program.js";
 import { scoreByUpstream } from "./score.js";
-import type { UpstreamSettings } from "./settings.js";
 
 /** Upstream aborts in the same way whether the instance or the engine is at fault. */
 const ENGINE_FAULT =
   /Failed to start container|docker (commit|cp) failed|timed out after|Cannot connect to|Error response from daemon|No space left/i;
 
-interface Setting {
-  source: Pick<Source, "tasksDir" | "ids">;
-  options: BlobSettings & UpstreamSettings & { imageOrg: string; imageTag: string };
-}
-
-export function createUpstream(services: Services, { source, options }: Setting): Upstream {
-  return new Evaluator(services, source, options);
-}
-
-class Evaluator implements Upstream {
+/** ProgramBench's own evaluator, as it is installed on this machine. */
+export class Evaluator implements Upstream {
+  readonly submissionsIn = submissionsIn;
   readonly writeStub = writeStub;
   private readonly env: Environment;
   private installed: Promise<Installation> | undefined;
 
   constructor(
     private readonly services: Services,
-    private readonly source: Setting["source"],
-    private readonly options: Setting["options"],
+    private readonly source: Pick<Source, "tasksDir" | "ids">,
+    private readonly options: Options,
   ) {
     this.env = environmentFor(services.env);
-  }
-
-  submissionsIn(run: string): Promise<Submission[]> {
-    return submissionsIn(run);
   }
 
   async prepare(id: string, signal: AbortSignal): Promise<() => Promise<void>> {

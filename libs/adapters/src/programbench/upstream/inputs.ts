@@ -1,6 +1,6 @@
 import { cp, mkdir, stat, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { archiveFormat, unpackArchive, packSubmission } from "@benchgate/kit";
+import { archiveFormat, packSubmission, unpackArchive } from "@benchgate/kit";
 import type { Submission } from "@benchgate/registry";
 import { ifExists } from "@benchgate/task";
 import type { Blobs } from "../benchmark/blobs.js";
