@@ -11,6 +11,8 @@ export interface Adapter {
 
 export interface Agent {
   readonly version: string;
+  /** It costs nothing to run and takes no model. Only such an agent may run in a gate's free stages. */
+  readonly free?: boolean;
   readonly defaultModel?: string;
   /** For an agent that calls a model. It throws a usage error for a model that it cannot take. */
   needs?(model: string): ModelNeeds;
@@ -216,7 +218,7 @@ export type BenchgateEvent =
     }
   | {
       type: "stage-finished";
-      stage: "lint" | "oracle-and-nop" | "audit" | "agents";
+      stage: string;
       tasks: GatedTask[];
     }
   | {
@@ -506,12 +508,16 @@ export declare function definePlugin(plugin: Plugin): Plugin;
 
 export declare const defineSandbox: Define<SandboxProvider>;
 
+export declare const defineStage: Define<Stage>;
+
 export declare const defineVerifier: Define<Verifier>;
 
 export interface Definition<Made, Options = unknown> {
   name: string;
   aliases?: readonly string[];
   description: string;
+  /** For a stage: the rules of its findings that `rules` in `benchgate.yaml` may set, and that a task may waive. */
+  rules?: readonly string[];
   /** Any Standard Schema, such as zod's. Without one, the definition takes no options. */
   options?: StandardSchemaV1<unknown, Options>;
   /** Called on first use, once for each set of options. Import heavy modules here. */
@@ -880,6 +886,28 @@ export declare function injected<Made>(
 /** Unlike `instanceof`, this holds for an error from a plugin that has its own copy of benchgate. */
 export declare function isBenchgateError(error: unknown): error is BenchgateError;
 
+/** The options of `run` that say what the job is. */
+interface JobOptions {
+  /** A task, or a folder of tasks. */
+  path?: string | undefined;
+  /** A job file. */
+  job?: string | undefined;
+  /** `KEY=VALUE` changes to the job file, made after `path`, `agent` and `models`. They need no file. */
+  overrides?: readonly string[] | undefined;
+  /** In place of the job file's agents. The default is `oracle`. */
+  agent?: string | undefined;
+  /** The agent runs once with each. */
+  models?: readonly string[] | undefined;
+  attempts?: number | undefined;
+  concurrency?: number | undefined;
+  retries?: number | undefined;
+  sandbox?: string | undefined;
+  /** The default is `jobs`. */
+  jobsDir?: string | undefined;
+  /** The default is the time of the start. */
+  jobName?: string | undefined;
+}
+
 export type Kind = keyof Kinds;
 
 /** What a plugin can add, by the key under which it lists them. */
@@ -889,6 +917,7 @@ export interface Kinds {
   sandboxes: SandboxProvider;
   verifiers: Verifier;
   checks: Check;
+  stages: Stage;
 }
 
 export interface Limits {
@@ -1134,6 +1163,12 @@ export interface PruneOutput {
   notices: string[];
 }
 
+/** Findings after the repository's `rules` and the task's waivers. */
+export interface RatedFindings {
+  findings: readonly Finding[];
+  waived: readonly Waived[];
+}
+
 /** The start of a task's file, for checks. Null unless it is a readable, regular file inside the task. */
 export declare function readTaskFile(dir: string, path: string, maxBytes?: number): Promise<Buffer | null>;
 
@@ -1148,26 +1183,7 @@ export interface ResumeOptions extends CallOptions, FleetCallOptions, VariableOp
 }
 
 /** Give `path`, `job` or `overrides`. Every other option wins over the job file. */
-export interface RunOptions extends CallOptions, FleetCallOptions, VariableOptions {
-  /** A task, or a folder of tasks. */
-  path?: string | undefined;
-  /** A job file. */
-  job?: string | undefined;
-  /** `KEY=VALUE` changes to the job file, made after `path`, `agent` and `models`. They need no file. */
-  overrides?: readonly string[] | undefined;
-  /** In place of the job file's agents. The default is `oracle`. */
-  agent?: string | undefined;
-  /** The agent runs once with each. */
-  models?: readonly string[] | undefined;
-  attempts?: number | undefined;
-  concurrency?: number | undefined;
-  retries?: number | undefined;
-  sandbox?: string | undefined;
-  /** The default is `jobs`. */
-  jobsDir?: string | undefined;
-  /** The default is the time of the start. */
-  jobName?: string | undefined;
-}
+export interface RunOptions extends JobOptions, CallOptions, FleetCallOptions, VariableOptions {}
 
 export interface RunOutput {
   schemaVersion: 1;
@@ -1397,6 +1413,60 @@ export interface SshOptions {
   knownHosts?: string | undefined;
   /** How long the server may be silent. The default is 30. A lost connection is tried for ten times as long. */
   timeoutSec?: number | undefined;
+}
+
+/** One step of a gate. Free stages run before paid ones, and otherwise in the order in which their plugins load. */
+export interface Stage {
+  /** Whether it costs money. A paid stage runs only on the tasks that the gate may spend on. */
+  readonly paid: boolean;
+  /** False leaves the stage out of this gate. */
+  appliesTo?(gate: StageContext): boolean;
+  /** Gives exactly one result for each task. Anything else, or a rejection, ends the gate with the verdict `error`. */
+  run(tasks: readonly StageTask[], gate: StageContext): Promise<StageResult[]>;
+  /**
+   * For a paid stage: judges the tasks that the gate may not spend on, whose trials are all skipped.
+   * Without it they go on, with a notice.
+   */
+  runUnpaid?(tasks: readonly StageTask[], gate: StageContext): Promise<StageResult[]>;
+}
+
+/** What a stage may ask of its gate. */
+export interface StageContext {
+  /** Aborted when the gate is interrupted. */
+  signal: AbortSignal;
+  /** A remark on the gate as a whole, for the terminal, the comment and the result. */
+  notice(message: string): void;
+  /**
+   * Runs trials within the gate's budget, and adds them to their tasks. Calls take turns, so give all tasks at once.
+   * A trial that this gate has run already is not run again. One that fails on our side makes its task's verdict `error`.
+   */
+  runTrials(tasks: readonly Pick<StageTask, "path">[], request: TrialRequest): Promise<Trial[]>;
+}
+
+/** What a stage says of one task. */
+export interface StageResult {
+  /** The task's `path`. */
+  path: string;
+  /** An error fails the task. The gate rates those whose rule the stage's definition lists, and the rest stand as given. */
+  findings: readonly Finding[];
+  /** What came from `task.rate`. The gate does not rate it again. */
+  rated?: RatedFindings;
+  /** Why the stage cannot judge this task. The task's verdict is then `error`, and the other tasks go on. */
+  error?: Failure;
+}
+
+/** A task that the pull request adds or modifies, and that has passed every earlier stage. */
+export interface StageTask extends Pick<GatedTask, "name" | "path" | "change" | "renamedFrom"> {
+  /** The head's version, in a folder that goes when the gate ends. After `lint`, its `task` is never null. */
+  reading: TaskReading;
+  /** Those of the earlier stages, as are `trials` and `audit`. */
+  findings: readonly Finding[];
+  trials: readonly Trial[];
+  audit: Audit | null;
+  /** The base branch's version, or null if it has none. It rejects if that version cannot be written out. */
+  base(): Promise<TaskReading | null>;
+  /** Applies the repository's `rules` and the task's waivers, for a stage that needs to know the final severities. */
+  rate(findings: readonly Finding[]): RatedFindings;
 }
 
 /** One of `[[steps]]`, with what it inherits filled in. Its files are under `steps/<name>`. */
@@ -1648,6 +1718,15 @@ export type TrialIdentity = Pick<
   Trial,
   "id" | "name" | "task" | "taskPath" | "agent" | "model" | "variant" | "dataset" | "attempt" | "sandbox"
 >;
+
+export interface TrialRequest {
+  /** `name` or `name:model`. A stage that is not `paid` may name only agents that are `free`. */
+  agents: readonly string[];
+  /** Of each agent at each task. The default is 1. */
+  attempts?: number | undefined;
+  /** Names of agents that are skipped, with a notice, if their key is not set. For any other that is an error. */
+  skipWithoutKey?: readonly string[] | undefined;
+}
 
 export interface TrustOptions extends Pick<CallOptions, "signal" | "onEvent"> {
   /** A configuration, a job file, or a folder, which stands for its `benchgate.yaml`. The default is the current folder. */

@@ -1,13 +1,13 @@
 // The public API of benchgate. `npm run api` writes this file from the source.
 /// <reference types="node" />
 import type { ImageSource } from "./index.js";
-import type { IncomingHttpHeaders } from "node:http";
 import type { Kind } from "./index.js";
 import type { Kinds } from "./index.js";
 import type { ModelApi } from "./index.js";
 import type { PluginSource } from "./index.js";
 import type { SandboxProvider } from "./index.js";
 import type { Variables } from "./index.js";
+import type { IncomingHttpHeaders } from "node:http";
 
 /** What every adapter must do. */
 export declare const adapterConformance: readonly PluginCase<AdapterSubject>[];
