@@ -21,7 +21,20 @@ write_configuration() {
 # Podman's image builds ignore `cgroups = "disabled"`, so crun is told directly.
 exec /usr/bin/crun --cgroup-manager=disabled "$@"
 WRAPPER
-  chmod +x "$state/crun"
+  cat >"$state/conmon" <<'WRAPPER'
+#!/bin/sh
+# After each command in a container, conmon would wait five minutes and start a Podman to forget it.
+# Podman records an attached command's exit code itself, and forgets the command with its container.
+case " $* " in *" --exec-attach "*)
+  for word; do
+    shift
+    if [ "$skip" ]; then skip=; continue; fi
+    case $word in --exit-command | --exit-command-arg | --exit-delay) skip=1 ;; *) set -- "$@" "$word" ;; esac
+  done
+esac
+exec /usr/bin/conmon "$@"
+WRAPPER
+  chmod +x "$state/crun" "$state/conmon"
   cat >"$state/containers.conf" <<CONF
 [containers]
 cgroups = "${BENCHGATE_ENGINE_CGROUPS:-disabled}"
@@ -33,6 +46,7 @@ pids_limit = 0
 network_config_dir = "$state/networks"
 [engine]
 cgroup_manager = "cgroupfs"
+conmon_path = ["$state/conmon"]
 events_logger = "file"
 runtime = "crun"
 [engine.runtimes]
