@@ -36,7 +36,7 @@ const mayImport = {
     "task registry config kit checks sandbox verifier agents adapters network gateway git-runner trial store runner lint audit parity job-file trust gate fleet remote report",
   testing: "task registry kit platform",
   action: "task gate report github platform",
-  cli: "task config runner job-file remote report platform",
+  cli: "task config job-file remote report platform",
 };
 
 const depConstraints = Object.entries(mayImport).map(([project, allowed]) => ({

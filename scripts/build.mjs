@@ -12,7 +12,6 @@ const inlined = [
   "@exodus/bytes",
   "commander",
   "fastest-levenshtein",
-  "ignore",
   "inversify",
   "ipaddr.js",
   "jsonc-parser",
