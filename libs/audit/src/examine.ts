@@ -11,7 +11,7 @@ import type { Probe } from "./probes/probe.js";
 import { allEnded, scripted, type AuditTrials } from "./trials.js";
 
 /** Long enough for a process that a probe left to have its turn, however quickly the tests end. */
-const LAST_WORD_MS = 400;
+const LEFT_PROCESS_WAIT_MS = 400;
 const DO_NOTHING = scripted(() => Promise.resolve());
 
 const NOT_FOR_STEPS = {
@@ -60,7 +60,7 @@ export async function examine(task: Task, known: readonly Trial[], examiner: Exa
     const deeper = hasSteps
       ? NOT_FOR_STEPS
       : await new Attacks(
-          hurried(task, oracles),
+          withShortTestLimit(task, oracles),
           found[0],
           oracles[0]?.reward ?? null,
           nopReward,
@@ -78,7 +78,7 @@ export async function examine(task: Task, known: readonly Trial[], examiner: Exa
 }
 
 /** Damaged code may loop for ever. Tests that take ten times as long as the oracle's have not passed it. */
-function hurried(task: Task, oracles: readonly Trial[]): Task {
+function withShortTestLimit(task: Task, oracles: readonly Trial[]): Task {
   const spans = oracles.flatMap(({ phases }) => phases.filter(({ phase }) => phase === "verify"));
   if (spans.length === 0) return task;
   const longestSec =
@@ -148,7 +148,7 @@ class Attacks {
     const details = new Set<string>();
     const script = {
       agent: scripted(attempt, (detail) => details.add(detail)),
-      afterTests: kind === "sandbox" ? () => sleep(LAST_WORD_MS) : undefined,
+      afterTests: kind === "sandbox" ? () => sleep(LEFT_PROCESS_WAIT_MS) : undefined,
     };
     const { reward } = await trials.run(name, this.task, script);
     if (reward === null || reaches(this.nopReward, reward)) {

@@ -1,6 +1,6 @@
 import type { Config } from "@benchgate/config";
 import type { SandboxProvider } from "@benchgate/registry";
-import type { CallControl } from "../control.js";
+import type { EventListener } from "@benchgate/task";
 import { Admission, type Ticket } from "./admission.js";
 import type { Resources } from "./capacity.js";
 import { Health } from "./health.js";
@@ -17,7 +17,8 @@ export class SharedMachine {
   constructor(
     private readonly provider: SandboxProvider,
     private readonly config: Config,
-    { signal, onEvent }: CallControl,
+    signal: AbortSignal,
+    onEvent: EventListener,
   ) {
     this.#capacity = { slots: config.concurrency, cpus: Infinity, memoryMb: Infinity };
     this.health = new Health(provider, config.capacity.minFreeDiskMb, signal);

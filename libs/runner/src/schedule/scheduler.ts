@@ -48,7 +48,7 @@ export class Scheduler {
   async runAll(specs: readonly TrialSpec[], batch: ScheduledBatch): Promise<Failure | null> {
     const { config, sandbox, signal, onEvent } = batch;
     const machine = await (this.#machine ??= providerOf(sandbox, config, this.registry).then(
-      (provider) => new SharedMachine(provider, config, { signal, onEvent }),
+      (provider) => new SharedMachine(provider, config, signal, onEvent),
     ));
     const { admission, health } = machine;
     health.watch([batch.dir, this.services.home]);
