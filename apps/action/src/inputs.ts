@@ -1,7 +1,8 @@
 import type { Policy } from "@benchgate/github";
 import type { GateOptions } from "@benchgate/platform";
 import { usageError } from "@benchgate/task";
-import type { Env } from "./host.js";
+
+export type Env = Readonly<Record<string, string | undefined>>;
 
 /** The inputs that a deploy server needs, and the secrets that usually fill them. */
 const SERVER_SECRETS = {

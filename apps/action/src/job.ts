@@ -1,9 +1,20 @@
 import { appendFile } from "node:fs/promises";
 import { connect, type GitHub, type Policy } from "@benchgate/github";
 import { messageOf, usageError } from "@benchgate/task";
-import type { ActionHost, Env } from "./host.js";
-import { input, policyOf, required } from "./inputs.js";
+import { input, policyOf, required, type Env } from "./inputs.js";
 import { StateFile } from "./state.js";
+
+/** What the Action needs of the process that GitHub's runner started. Users' text is made harmless there. */
+export interface ActionHost {
+  env: Env;
+  /** Aborts when the job is cancelled. */
+  signal: AbortSignal;
+  /** Takes whole lines. */
+  log: (text: string) => void;
+  warn: (message: string) => void;
+  error: (message: string) => void;
+  setOutput: (name: string, value: string) => void;
+}
 
 /** The workflow's job of which the Action is a step. */
 export interface Job extends ActionHost {

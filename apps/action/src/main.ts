@@ -1,8 +1,15 @@
 import { constants } from "node:os";
 import { error, setOutput, warning } from "@actions/core";
+import { printable } from "@benchgate/report";
 import { infrastructureError, messageOf } from "@benchgate/task";
-import { escapeForLog } from "./log.js";
 import { run } from "./run.js";
+
+/** Keeps text from acting as a workflow command. The runner obeys a line that starts with `::`, and `##[` anywhere in a line. */
+function escapeForLog(text: string): string {
+  return printable(text)
+    .replace(/^([^\S\n]*)::/gm, "$1| ::")
+    .replaceAll("##[", "## [");
+}
 
 const controller = new AbortController();
 let signalCode: number | undefined;

@@ -2,9 +2,8 @@ import { readFile } from "node:fs/promises";
 import { authorise, gateRequestSchema, hasClosed, parseEvent, type GateRequest } from "@benchgate/github";
 import { codeBlock } from "@benchgate/report";
 import { exitCodes, messageOf, parseJson, toFailure, usageError } from "@benchgate/task";
-import type { ActionHost, Env } from "./host.js";
-import { choice, input, required } from "./inputs.js";
-import { addToSummary, jobOf, type Job } from "./job.js";
+import { choice, input, required, type Env } from "./inputs.js";
+import { addToSummary, jobOf, type ActionHost, type Job } from "./job.js";
 import { feedbackOf, publish } from "./publish.js";
 
 /** Runs the step that the input `step` names, and gives the exit code. */

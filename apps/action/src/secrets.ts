@@ -1,6 +1,5 @@
 import type { Failure, GateOutput } from "@benchgate/task";
-import type { Env } from "./host.js";
-import { input } from "./inputs.js";
+import { input, type Env } from "./inputs.js";
 
 /** Hides the token and the server's address in a result's messages. The runner does that in its log, but not in a comment. */
 export function withoutSecrets(result: GateOutput, env: Env, token: string): GateOutput {

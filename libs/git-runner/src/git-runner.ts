@@ -23,6 +23,6 @@ export class GitRunner implements ChangeSource {
 
   /** Names the repository that a gate of `repo` would take pull requests from, once it has answered. */
   async reachSource(repo: string, signal: AbortSignal): Promise<string> {
-    return (await import("./commits/reach.js")).reachSource(this.services.env, repo, signal);
+    return (await import("./open.js")).reachSource(this.services.env, repo, signal);
   }
 }

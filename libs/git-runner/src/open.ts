@@ -3,6 +3,7 @@ import { GitChange } from "./change.js";
 import { findMergeBase } from "./commits/merge-base.js";
 import { areOwnCommits } from "./commits/own.js";
 import { pinCommit } from "./commits/pin.js";
+import { refsOf } from "./commits/refs.js";
 import { findSource, findSuppliers } from "./commits/source.js";
 import { findTips } from "./commits/tips.js";
 import { Git } from "./git/git.js";
@@ -34,4 +35,11 @@ export async function openChange(services: Services, request: ChangeRequest): Pr
   const clone = source.clone?.repository ?? holder;
   const workTree = clone.kind === "repository" && !clone.bare && !isUrl(request.repo) ? clone.label : null;
   return new GitChange(objects, headSha, baseSha, mergeBase, own, workTree, local);
+}
+
+export async function reachSource(env: Services["env"], repo: string, signal: AbortSignal): Promise<string> {
+  const git = await Git.create(env, signal);
+  const { holder, clone } = await findSource(git, { repo, remote: null, target: { pr: 1 } });
+  await refsOf(holder, !clone);
+  return holder.label;
 }

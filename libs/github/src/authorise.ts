@@ -9,6 +9,8 @@ import { failureReply, pasteReply, usageReply } from "./replies.js";
 import type { GateRequest } from "./request.js";
 
 const TEAM = ["OWNER", "MEMBER", "COLLABORATOR"];
+/** Where the token may not react, every delivery of a comment counts as the first. */
+const UNREACTED: Reacted = { first: true, self: null };
 
 export interface Policy {
   command: string;
@@ -133,7 +135,7 @@ async function acknowledge(github: GitHub, commentId: number): Promise<Reacted |
     const explained = apiError(error, "react to the comment, which tells duplicates apart", "issues: write");
     if (!isForbidden(error)) throw explained;
     github.warn(explained.message);
-    return { first: true, self: null };
+    return UNREACTED;
   }
 }
 
@@ -144,10 +146,7 @@ async function answer(
   reply: string,
   policy: Policy,
 ): Promise<void> {
-  const { first, self } = await react(github, comment.id, "confused").catch(() => ({
-    first: true,
-    self: null,
-  }));
+  const { first, self } = await react(github, comment.id, "confused").catch(() => UNREACTED);
   if (!first && !policy.rerun) return;
   await new OwnComment(github, issue.number, { commentId: comment.id, self }, "refusal")
     .write(reply)

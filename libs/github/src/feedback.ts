@@ -29,7 +29,7 @@ export interface FeedbackOptions {
   onCheckRun: (id: number) => void;
 }
 
-export interface Snapshot {
+interface Snapshot {
   /** The result as far as it is known. */
   result: GateOutput;
   /** Markdown that says how far the gate is. */

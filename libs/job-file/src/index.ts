@@ -5,17 +5,13 @@ export {
   misspelt,
   MISSPELT,
   readConfig,
-  readConfig as parse,
   rootOf,
 } from "./config/load.js";
-export { parseConfig } from "./config/parse.js";
 export { settle } from "./config/settle.js";
 export { readJobFile } from "./job/load.js";
-export { parseJobFile } from "./job/parse.js";
 export { jobFileSchema } from "./job/schema.js";
 export { jobFileModule } from "./module.js";
 export { JobRequests, type JobOptions } from "./request/job-requests.js";
 export { JobSecrets } from "./request/secrets.js";
 export { jobTrustToken, type ConfigInUse, type JobTrust, type TrustCall } from "./request/trust.js";
 export { readSettings } from "./yaml/load.js";
-export { parseSettings } from "./yaml/parse.js";

@@ -1,5 +1,5 @@
 // Both ends are one build, so the protocol has no versions.
-import type { BenchgateEvent, DoctorOutput, Failure, GateOutput } from "@benchgate/task";
+import type { BenchgateEvent, Diagnosis, Failure, GateOutput } from "@benchgate/task";
 import type { RemoteCall, RemoteGateCall, SentCall } from "./calls.js";
 
 export type Request =
@@ -30,6 +30,6 @@ export type Reply =
   | { type: "alive" }
   | { type: "piece"; base64: string }
   | { type: "fetched" }
-  | { type: "diagnoses"; output: DoctorOutput };
+  | { type: "diagnoses"; diagnoses: Diagnosis[] };
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;

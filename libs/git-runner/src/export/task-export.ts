@@ -1,14 +1,23 @@
+import { createReadStream } from "node:fs";
 import { posix } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Finding } from "@benchgate/task";
 import { type Blob, streamBlobs } from "../mirror/blob-stream.js";
-import { type Lfs, MAX_POINTER_BYTES, parsePointer } from "../mirror/lfs.js";
+import { type Lfs, MAX_POINTER_BYTES, parsePointer, type Pointer } from "../mirror/lfs.js";
 import type { Objects } from "../mirror/objects.js";
 import type { ImageFiles } from "../tasks/image-files.js";
 import type { ImageGraph } from "../tasks/image-graph.js";
-import { type Entry, isPlainPath, MAX_LINK_BYTES, relativeTo, type Tree } from "../tasks/tree.js";
+import {
+  type Entry,
+  IS_SUBMODULE,
+  isPlainPath,
+  MAX_LINK_BYTES,
+  relativeTo,
+  type Tree,
+} from "../tasks/tree.js";
 import { type ExportFolder, Unwritable } from "./folder.js";
-import { type LfsFile, writeLfsFile } from "./lfs-files.js";
+
+type LfsFile = Entry & Pointer;
 
 /** Writes one task, and the files of its base images. */
 export class TaskExport {
@@ -54,13 +63,8 @@ export class TaskExport {
     const left: Entry[] = [];
     for (const entry of entries) {
       if (entry.flaw) this.reportUnwritable(entry.path, entry.flaw);
-      else if (entry.type === "submodule") {
-        this.report(
-          "submodule",
-          entry.path,
-          "is a submodule, which a gate does not fetch. Commit its files.",
-        );
-      } else if (!(await this.folder.holds(entry.path))) left.push(entry);
+      else if (entry.type === "submodule") this.report("submodule", entry.path, IS_SUBMODULE);
+      else if (!(await this.folder.holds(entry.path))) left.push(entry);
     }
     return left;
   }
@@ -93,9 +97,9 @@ export class TaskExport {
     const absent: LfsFile[] = [];
     for (const file of files) {
       this.objects.git.signal.throwIfAborted();
-      await this.reporting(file.path, async () => {
-        if (!(await writeLfsFile(this.lfs, this.folder, file))) absent.push(file);
-      });
+      const copy = await this.lfs.copyOf(file);
+      if (copy === null) absent.push(file);
+      else await this.reporting(file.path, () => this.folder.writeFile(file, chunksOf(copy)));
     }
     return absent;
   }
@@ -122,4 +126,9 @@ export class TaskExport {
 
 function hasBlob({ type, flaw }: Entry): boolean {
   return type !== "submodule" && flaw === undefined;
+}
+
+/** Opens the file only once it is read, so that a write which is refused leaves nothing open. */
+async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  yield* createReadStream(path) as AsyncIterable<Buffer>;
 }

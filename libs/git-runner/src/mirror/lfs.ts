@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { stat } from "node:fs/promises";
-import { ifExists, infrastructureError, tailOf } from "@benchgate/task";
+import { digestFile, ifExists, infrastructureError, tailOf } from "@benchgate/task";
 import type { Git, Setting } from "../git/git.js";
 import { SERVER, type Server } from "../git/remote.js";
 import { lfsStoreOf, settingOf } from "../git/repository.js";
@@ -39,14 +39,14 @@ export class Lfs {
     this.ownStore = join(objects.mirror.path, "lfs", "objects");
   }
 
-  /** Files on this machine that should hold the pointer's content. The caller checks the hash. */
-  async copiesOf(pointer: Pointer): Promise<string[]> {
-    const copies: string[] = [];
+  /** A file on this machine that has the pointer's content, by its size and hash. */
+  async copyOf(pointer: Pointer): Promise<string | null> {
     for (const store of [this.ownStore, ...this.objects.repositories.map(lfsStoreOf)]) {
       const path = pathIn(store, pointer);
-      if ((await ifExists(stat(path)))?.size === pointer.size) copies.push(path);
+      if ((await ifExists(stat(path)))?.size !== pointer.size) continue;
+      if ((await digestFile(path)) === pointer.sha256) return path;
     }
-    return copies;
+    return null;
   }
 
   /** Downloads in one batch. It is no error if the servers say that they lack a file. */

@@ -22,6 +22,7 @@ const TYPES: Record<string, Entry["type"]> = {
   "160000": "submodule",
 };
 export const MAX_LINK_BYTES = 1023;
+export const IS_SUBMODULE = "is a submodule, which a gate does not fetch. Commit its files.";
 
 /** The files of one commit. The root's path is ".". */
 export class Tree {

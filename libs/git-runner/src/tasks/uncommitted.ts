@@ -9,29 +9,13 @@ export async function uncommittedUnder(
   sha: string,
   folder: string,
 ): Promise<string[]> {
-  const ask = async (...args: string[]): Promise<string> =>
-    (await git.ask([
-      "-C",
-      label,
-      "--work-tree=.",
-      "-c",
-      "core.fsmonitor=false",
-      "--literal-pathspecs",
-      ...args,
-    ])) ?? "";
-  if (bare || (await ask("rev-parse", "HEAD")).trim() !== sha) return [];
+  const inTree = git.with({ GIT_WORK_TREE: label, GIT_LITERAL_PATHSPECS: "1" });
+  const ask = async (...args: string[]): Promise<string> => (await inTree.ask(["-C", label, ...args])) ?? "";
+  if (bare || (await ask("rev-parse", "HEAD")) !== sha) return [];
+  const untracked = ["--others", "--exclude-standard", "--directory", "--no-empty-directory"];
   const lists = await Promise.all([
     ask("diff-index", "--name-only", "--ignore-submodules", "-z", sha, "--", folder),
-    ask(
-      "ls-files",
-      "--others",
-      "--exclude-standard",
-      "--directory",
-      "--no-empty-directory",
-      "-z",
-      "--",
-      folder,
-    ),
+    ask("ls-files", ...untracked, "-z", "--", folder),
   ]);
   return lists.flatMap((list) => list.split("\0")).filter((path) => path.trim() !== "");
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Finding } from "@benchgate/task";
 import { taskOf } from "./find.js";
 import { reachedBy } from "./links.js";
-import { foldersAbove, relativeTo, type Tree } from "./tree.js";
+import { foldersAbove, IS_SUBMODULE, relativeTo, type Tree } from "./tree.js";
 
 /** A task's settings, instruction, image, solution and tests, as Harbor, Terminal-Bench 1 or a typing slip names them. */
 const TASK_PARTS = [
@@ -36,9 +36,7 @@ export async function findUntested(search: Search): Promise<Untested[]> {
   const { tree, tasksDir, changed } = search;
   const submodules = foldersAbove(tasksDir)
     .filter((path) => tree.get(path)?.type === "submodule" && changed.includes(path))
-    .map((path) =>
-      untested("submodule", path, path, "is a submodule, which a gate does not fetch. Commit its files."),
-    );
+    .map((path) => untested("submodule", path, path, IS_SUBMODULE));
   return [...submodules, ...(await linksToTasks(search)), ...unfoundTasks(search), ...nestedTasks(search)];
 }
 
@@ -49,15 +47,9 @@ async function linksToTasks({ tree, tasksDir, tasks, changed }: Search): Promise
     if (type !== "link" || taskOf(tasks, path) !== undefined) continue;
     const resolved = await tree.resolve(path);
     const reached = reachedBy(resolved, changed).filter((each) => taskOf(tasks, each) === undefined);
-    if (reached.length > 0 && mayHoldTask(tree, resolved.path))
-      found.push(
-        untested(
-          "task-link",
-          path,
-          path,
-          "is a link, which a gate does not follow. Put the folder in its place.",
-        ),
-      );
+    if (reached.length === 0 || !mayHoldTask(tree, resolved.path)) continue;
+    const problem = "is a link, which a gate does not follow. Put the folder in its place.";
+    found.push(untested("task-link", path, path, problem));
   }
   return found;
 }
@@ -101,12 +93,8 @@ function unfoundTask(tree: Tree, folder: string, tasksDir: string): Untested | n
   }
   if (inside) {
     const fix = "Give it task.toml, instruction.md, environment/, solution/ and tests/, spelt like that.";
-    return untested(
-      "task-layout",
-      folder,
-      file,
-      `holds ${parts.join(", ")}, and is not read as a task. ${fix}`,
-    );
+    const problem = `holds ${parts.join(", ")}, and is not read as a task.`;
+    return untested("task-layout", folder, file, `${problem} ${fix}`);
   }
   const fix = `Move it to a folder under ${tasksDir}, or set tasksDir.`;
   return untested("task-outside", folder, file, `is a task that is not under tasksDir. ${fix}`);
@@ -120,13 +108,9 @@ function nestedTasks({ tree, tasks, changed }: Search): Untested[] {
       relativeTo(outer, folder) !== null && tree.has(`${folder}/task.toml`);
     return foldersAbove(path).find(isNested) ?? [];
   });
+  const problem = "is a task inside another task. Move it beside that one.";
   return [...new Set(folders)].map((folder) =>
-    untested(
-      "task-nested",
-      folder,
-      `${folder}/task.toml`,
-      "is a task inside another task. Move it beside that one.",
-    ),
+    untested("task-nested", folder, `${folder}/task.toml`, problem),
   );
 }
 

@@ -84,16 +84,8 @@ export class WorkTree {
   /** The files at or under these paths that a commit or the index put there. */
   async tracked(paths: readonly string[]): Promise<string[]> {
     const git = this.repository.git.with({ GIT_WORK_TREE: this.root, GIT_LITERAL_PATHSPECS: "1" });
-    const listing = await git.text([
-      "-C",
-      this.root,
-      "ls-files",
-      "-z",
-      "--recurse-submodules",
-      "--",
-      ...paths,
-    ]);
-    return listing.split("\0").filter(Boolean);
+    const args = ["-C", this.root, "ls-files", "-z", "--recurse-submodules", "--", ...paths];
+    return (await git.text(args)).split("\0").filter(Boolean);
   }
 
   /** The commits that stand for the default branch, those that need no network first. */
@@ -127,11 +119,8 @@ export class WorkTree {
   #askRemote(): Promise<RemoteHead | null> {
     const ask = async (): Promise<RemoteHead | null> => {
       const signal = AbortSignal.any([this.git.signal, AbortSignal.timeout(ASK_TIMEOUT_MS)]);
-      const holder = await remoteOf(
-        await Git.create(this.services.env, signal),
-        this.repository,
-        this.remote,
-      );
+      const timed = await Git.create(this.services.env, signal);
+      const holder = await remoteOf(timed, this.repository, this.remote);
       const source = holder.kind === "server" ? SERVER : holder.gitDir;
       const git = holder.kind === "server" ? holder.git : this.git;
       const { ok, stdout, stderr } = await git.attempt(["ls-remote", "--symref", source, "HEAD"]);

@@ -18,8 +18,8 @@ export class TaskFilters {
 
   select<T>(items: readonly T[], namesOf: (item: T) => string[], dataset: Dataset): T[] {
     const [globs, exclude] = [dataset.task_names ?? [], dataset.exclude_task_names ?? []];
-    if (globs.length + exclude.length === 0)
-      return select(items, namesOf, { limit: dataset.n_tasks ?? undefined });
+    const limit = dataset.n_tasks ?? undefined;
+    if (globs.length + exclude.length === 0) return select(items, namesOf, { limit });
     const key = JSON.stringify([globs, exclude]);
     const filter: Filter = this.#filters.get(key) ?? {
       unmatched: new Set(globs),
@@ -31,7 +31,7 @@ export class TaskFilters {
     for (const glob of matching) filter.unmatched.delete(glob);
     try {
       const include = matching.length > 0 ? matching : globs;
-      const taken = select(items, namesOf, { include, exclude, limit: dataset.n_tasks ?? undefined });
+      const taken = select(items, namesOf, { include, exclude, limit });
       filter.tookAny = true;
       return taken;
     } catch (error) {

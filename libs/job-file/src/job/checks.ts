@@ -61,35 +61,28 @@ export const IDLE: Table = {
 /** What stops a job that fits the schema. */
 export function problemsOf(job: JobFile): Problem[] {
   const { environment = {} } = job;
-  const at = (key: string, message: string | false | undefined): Problem[] =>
-    message ? [{ path: key.split("."), message }] : [];
-  const cannot = (fix: string): string => `cannot be honoured, and a score without it could be wrong. ${fix}`;
-  return [
-    ...listed(job, REFUSED).flatMap(([key, fix]) => at(key, cannot(fix))),
-    ...at(
-      "environment.import_path",
-      /^(?!benchgate:)./.test(environment.import_path ?? "") && cannot(PLUGIN),
-    ),
-    ...(["cpu_enforcement_policy", "memory_enforcement_policy"] as const).flatMap((key) =>
-      at(
-        `environment.${key}`,
-        ["request", "guarantee"].includes(environment[key] ?? "") && cannot("Use auto, limit or ignore."),
-      ),
-    ),
-    ...job.datasets.flatMap((dataset, index) => at(`datasets.${index}`, datasetProblem(dataset))),
-    ...job.tasks.flatMap((task, index) => [
-      ...at(`tasks.${index}`, !task.path && !task.name && "needs a path."),
-      ...at(`tasks.${index}.git_commit_id`, Boolean(task.git_commit_id) && !task.git_url && "needs git_url."),
-    ]),
-    ...job.agents.flatMap(({ concurrency_group: group, n_concurrent: limit }, index) => {
-      const first = job.agents.find((other) => other.concurrency_group === group);
-      const unsettled = Boolean(group) && (!limit || limit !== first?.n_concurrent);
-      return at(
-        `agents.${index}.concurrency_group`,
-        unsettled && "needs the same n_concurrent in each of its entries.",
-      );
-    }),
-  ];
+  const problems: Problem[] = [];
+  const report = (key: string, message: string): void =>
+    void problems.push({ path: key.split("."), message });
+  const refuse = (key: string, fix: string): void =>
+    report(key, `cannot be honoured, and a score without it could be wrong. ${fix}`);
+  for (const [key, fix] of listed(job, REFUSED)) refuse(key, fix);
+  if (/^(?!benchgate:)./.test(environment.import_path ?? "")) refuse("environment.import_path", PLUGIN);
+  for (const key of ["cpu_enforcement_policy", "memory_enforcement_policy"] as const)
+    if (["request", "guarantee"].includes(environment[key] ?? ""))
+      refuse(`environment.${key}`, "Use auto, limit or ignore.");
+  for (const [index, problem] of job.datasets.map(datasetProblem).entries())
+    if (problem) report(`datasets.${index}`, problem);
+  for (const [index, task] of job.tasks.entries()) {
+    if (!task.path && !task.name) report(`tasks.${index}`, "needs a path.");
+    if (task.git_commit_id && !task.git_url) report(`tasks.${index}.git_commit_id`, "needs git_url.");
+  }
+  for (const [index, { concurrency_group: group, n_concurrent: limit }] of job.agents.entries()) {
+    const first = job.agents.find((other) => other.concurrency_group === group);
+    if (group && (!limit || limit !== first?.n_concurrent))
+      report(`agents.${index}.concurrency_group`, "needs the same n_concurrent in each of its entries.");
+  }
+  return problems;
 }
 
 function datasetProblem(dataset: Dataset): string | undefined {

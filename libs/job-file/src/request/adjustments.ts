@@ -16,14 +16,11 @@ import type { JobSecrets } from "./secrets.js";
 export async function adjustmentsOf(job: JobFile, cwd: string, secrets: JobSecrets): Promise<Adjustments> {
   const { environment = {}, verifier = {}, timeout_multiplier: general } = job;
   const env: Variables | undefined = Array.isArray(environment.env) ? undefined : environment.env;
-  const files = await Promise.all(
-    (job.extra_instruction_paths ?? []).map(async (path) => {
-      const bytes = await readFile(
-        await existingPath(cwd, expandHome(path), "The extra instruction", "file"),
-      );
-      return decodeText(bytes);
-    }),
-  );
+  const files: string[] = [];
+  for (const path of job.extra_instruction_paths ?? []) {
+    const file = await existingPath(cwd, expandHome(path), "The extra instruction", "file");
+    files.push(decodeText(await readFile(file)));
+  }
   const limit = (value: number | null | undefined, policy?: string): number | null | undefined =>
     policy === "ignore" || value === 0 ? null : (value ?? undefined);
   const limits: Partial<Limits> = {
@@ -46,20 +43,14 @@ export async function adjustmentsOf(job: JobFile, cwd: string, secrets: JobSecre
     verifierEnv: secrets.hide("verifier.env", verifier.env),
     environmentHosts: hostsOf(environment.extra_allowed_hosts),
     verifierHosts: hostsOf(verifier.extra_allowed_hosts),
-    artifacts: job.artifacts?.map((artifact) => {
-      const {
-        source,
-        destination,
-        exclude = [],
-        service,
-      } = typeof artifact === "string" ? { source: artifact } : artifact;
-      return {
+    artifacts: job.artifacts
+      ?.map((artifact) => (typeof artifact === "string" ? { source: artifact } : artifact))
+      .map(({ source, destination, exclude = [], service }) => ({
         source,
         destination: destination === "" ? null : (destination ?? null),
         exclude,
         ...(service && service !== "main" && { service }),
-      };
-    }),
+      })),
     instructions,
     metrics: job.metrics?.flatMap(({ type }) => (type === "uv-script" ? [] : type)),
     record: whatIsSet({

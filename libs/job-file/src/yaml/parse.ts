@@ -1,8 +1,20 @@
-import { exactText, maskSecrets, messageOf, respellRefused, usageError, valueAt } from "@benchgate/task";
-import { plainOf, readYaml, YamlFault, type Yaml } from "@benchgate/task/yaml";
+import {
+  exactText,
+  loadYaml,
+  maskSecrets,
+  messageOf,
+  respellRefused,
+  usageError,
+  valueAt,
+  YamlFault,
+  type Yaml,
+} from "@benchgate/task";
 import { isMap, isNode, isScalar, isSeq, type Pair, type YAMLMap } from "yaml";
 import type { z } from "zod";
 import { MOST_PROBLEMS, schemaProblems, type Problem } from "./problems.js";
+
+// Because of this await, other libraries reach this file only through the `load.ts` files, which import it on first use.
+const { plainOf, readYaml } = await loadYaml();
 
 const MOST_MIB = 8;
 const LIMITS = { depth: 64, values: 500_000 };
@@ -136,8 +148,4 @@ function finder({ document }: Yaml): (path: readonly string[]) => { node: unknow
     }
     return { node, offset };
   };
-}
-
-export function parseSettings(settings: readonly string[]): Record<string, unknown> {
-  return Object.fromEntries(settings.map(parseSetting));
 }

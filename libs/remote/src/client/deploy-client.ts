@@ -50,7 +50,7 @@ export class DeployClient {
       try {
         const diagnoses = await answerTo(server, { type: "doctor", call }, signal, (reply) => {
           if (reply.type === "event") onEvent(reply.event);
-          return reply.type === "diagnoses" ? reply.output.diagnoses : undefined;
+          return reply.type === "diagnoses" ? reply.diagnoses : undefined;
         });
         return [{ subject: "ssh", status: "ok", message: `Logged in as ${server.label}.` }, ...diagnoses];
       } catch (error) {

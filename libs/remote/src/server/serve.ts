@@ -2,13 +2,14 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import type { Services } from "@benchgate/registry";
-import { infrastructureError, toFailure } from "@benchgate/task";
+import { infrastructureError, toFailure, type Diagnosis, type EventListener } from "@benchgate/task";
+import { sentConfigOf } from "../calls.js";
 import type { Reply, Request } from "../protocol.js";
 import { packFolder } from "../ssh/archive.js";
 import { messageLine } from "../ssh/mark.js";
+import { withAdvice } from "./advice.js";
 import type { ServerCommands } from "./commands.js";
 import { runDetached } from "./detached.js";
-import { doctorHere } from "./doctor.js";
 import { completeEnvironment, readEnvironmentFile } from "./environment.js";
 import { DETACHED, follow } from "./follow.js";
 import { checkedId } from "./gate-folder.js";
@@ -54,11 +55,17 @@ async function answer(request: Request, commands: ServerCommands, signal: AbortS
       return send({ type: "fetched" });
     }
     case "doctor": {
-      const output = await doctorHere(commands, request.call, {
-        signal,
-        onEvent: (event) => void send({ type: "event", event }),
-      });
-      return send({ type: "diagnoses", output });
+      const { call } = request;
+      const { env } = commands.services;
+      const onEvent: EventListener = (event) => void send({ type: "event", event });
+      const output = await commands.doctor({ ...call.options, signal, onEvent }, await sentConfigOf(call));
+      const file = await readEnvironmentFile();
+      const diagnoses: Diagnosis[] = [
+        { subject: "node", status: "ok", message: `${process.version}, at ${process.execPath}.` },
+        { subject: "PATH", status: "ok", message: env.PATH ?? "" },
+        ...output.diagnoses.map((diagnosis) => withAdvice(diagnosis, env, file)),
+      ];
+      return send({ type: "diagnoses", diagnoses });
     }
   }
 }
