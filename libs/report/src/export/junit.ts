@@ -9,6 +9,7 @@ import { agentLabel, count, outcomeOf } from "../words.js";
 
 const TEXT_LENGTH = 16_000;
 
+// eslint-disable-next-line @typescript-eslint/no-deprecated -- It re-exports the package that it names instead.
 const builder = new XMLBuilder({
   format: true,
   ignoreAttributes: false,

@@ -3,6 +3,7 @@ import { readInside } from "../files/inside.js";
 import { decodeText } from "../files/text.js";
 import { YamlFault } from "../values/yaml-fault.js";
 import { hasErrors, type Finding } from "../results/finding.js";
+import { isTable } from "../values/keys.js";
 import { noteDifference } from "./differences.js";
 import { YamlFile, type Path, type Value } from "./document.js";
 import { interpolate } from "./interpolate.js";
@@ -76,7 +77,7 @@ export async function load(dir: string, file: string, scope: ComposeScope): Prom
 }
 
 function entriesOf(value: Value | undefined): [string, Value][] {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? Object.entries(value) : [];
+  return isTable(value) ? Object.entries(value) : [];
 }
 
 function filledTree(reader: Reader): Value {

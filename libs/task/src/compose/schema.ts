@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isTable } from "../values/keys.js";
 import {
   amount,
   byName,
@@ -176,7 +177,7 @@ export const OWN_ONLY = {
 
 /** A key with nothing after it is as if it were not there. */
 const withoutNulls = (value: unknown): unknown =>
-  typeof value === "object" && value !== null && !Array.isArray(value)
+  isTable(value)
     ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null))
     : (value ?? {});
 

@@ -1,8 +1,7 @@
 import type { Layout } from "./layout.js";
-import type { Findings } from "../findings/rules.js";
 
 /** Without its leading canary comments. Null if it cannot be read. */
-export async function readInstruction(file: string, layout: Layout, found: Findings): Promise<string | null> {
+export async function readInstruction(file: string, layout: Layout): Promise<string | null> {
   const text = await layout.text(file);
   if (text === null) return null;
   const lines = text.split("\n");
@@ -10,7 +9,7 @@ export async function readInstruction(file: string, layout: Layout, found: Findi
   const start =
     afterCanaries < 0 ? -1 : lines.findIndex((line, index) => index >= afterCanaries && line.trim());
   if (start >= 0) return lines.slice(start).join("\n");
-  found.add("instruction-empty", `${file} is empty. Say what the agent is to do.`, file);
+  layout.findings.add("instruction-empty", `${file} is empty. Say what the agent is to do.`, file);
   return "";
 }
 

@@ -17,7 +17,7 @@ export class Layout {
 
   constructor(
     private readonly dir: string,
-    private readonly findings: Findings,
+    readonly findings: Findings,
   ) {}
 
   /** Also true for a file that is refused: that has a finding of its own. */
@@ -39,6 +39,11 @@ export class Layout {
     let advice = near ? `If ${near} is meant, rename it.` : fix;
     if (near === posix.basename(file)) advice = "It is a link to nothing. Put the file in its place.";
     this.findings.add("file-missing", `${file} is missing. ${advice}`, file);
+  }
+
+  missingSolution(file: string): void {
+    const fix = "Add it, or set no_oracle = true under [metadata.benchgate].";
+    this.findings.add("solution-missing", `${file} is missing, so the oracle cannot run. ${fix}`, file);
   }
 
   async text(file: string): Promise<string | null> {

@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import { readCompose } from "../compose/index.js";
 import type { EnvironmentSettings, SeparateVerifier, Task } from "../model/task.js";
 import type { Layout } from "./layout.js";
-import type { Findings } from "../findings/rules.js";
 
 export const COMPOSE = "docker-compose.yaml";
 
@@ -12,15 +11,14 @@ type Tables = Pick<Task, "artifacts" | "verifier">;
 export async function readComposeFiles(
   task: Pick<Task, "dir" | "environment" | "steps"> & Tables,
   layout: Layout,
-  found: Findings,
 ): Promise<void> {
   const attach = async (environment: EnvironmentSettings, folder: string): Promise<void> => {
     const file = posix.join(folder, COMPOSE);
     if ((await layout.text(file)) === null) return;
-    const reading = await found.attempt(file, () => readCompose(task.dir, file, environment, null));
+    const reading = await layout.findings.attempt(file, () => readCompose(task.dir, file, environment, null));
     if (!reading) return;
     environment.compose = reading.summary;
-    for (const finding of reading.findings) found.take(finding);
+    for (const finding of reading.findings) layout.findings.take(finding);
     if (reading.compose?.main.image.kind === "main" && environment.dockerImage === null)
       await layout.require(`${folder}/Dockerfile`, `Add it, or give main an image or a build in ${COMPOSE}.`);
   };
@@ -42,6 +40,6 @@ export async function readComposeFiles(
     if (service === undefined || known.includes(service)) continue;
     const line = lines.findIndex((text) => /\bservice\b/.test(text) && text.includes(service)) + 1;
     const message = `service is ${JSON.stringify(service)}, which environment/${COMPOSE} does not start. Add it there, or mend the name.`;
-    found.add("invalid-value", message, "task.toml", line);
+    layout.findings.add("invalid-value", message, "task.toml", line);
   }
 }

@@ -2,7 +2,6 @@ import type { Step } from "../model/task.js";
 import { readInstruction } from "./instruction.js";
 import type { Layout } from "./layout.js";
 import { COMPOSE } from "./read-compose.js";
-import type { Findings } from "../findings/rules.js";
 import type { Config, StepConfig } from "./schema.js";
 import { hasOwnVerifier, stepIsSeparate, stepSettingsOf } from "./settings.js";
 import { stepKey } from "./step-names.js";
@@ -15,42 +14,31 @@ interface Shared {
 }
 
 /** Reads `steps/<name>` for each of `[[steps]]`. Whatever is wrong is a finding. */
-export async function readSteps(
-  config: Config,
-  layout: Layout,
-  found: Findings,
-  shared: Shared,
-): Promise<Step[]> {
+export async function readSteps(config: Config, layout: Layout, shared: Shared): Promise<Step[]> {
   if (config.steps.length === 0) return [];
   const steps: Step[] = [];
-  for (const step of config.steps) steps.push(await readStep(config, step, layout, found, shared));
+  for (const step of config.steps) steps.push(await readStep(config, step, layout, shared));
   for (const name of (await layout.foldersIn("steps")) ?? []) {
     if (steps.some((step) => step.name === name)) continue;
-    const twin = steps.find((step) => stepKey(step.name) === stepKey(name));
-    const message = twin
+    const alike = steps.find((step) => stepKey(step.name) === stepKey(name));
+    const message = alike
       ? `steps/${name} never runs: its step's name differs in letter case, or in how an accent is stored. Copy the folder's name into task.toml.`
       : `steps/${name} never runs, since no [[steps]] has that name. Add one, or remove the folder.`;
-    found.add("no-effect", message, `steps/${name}`);
+    layout.findings.add("no-effect", message, `steps/${name}`);
   }
   if (await layout.has("instruction.md")) {
     const message = "instruction.md has no effect beside [[steps]]. Move what it says into the steps' own.";
-    found.add("no-effect", message, "instruction.md");
+    layout.findings.add("no-effect", message, "instruction.md");
   }
   return steps;
 }
 
-async function readStep(
-  config: Config,
-  step: StepConfig,
-  layout: Layout,
-  found: Findings,
-  shared: Shared,
-): Promise<Step> {
+async function readStep(config: Config, step: StepConfig, layout: Layout, shared: Shared): Promise<Step> {
   const at = (path: string): string => `steps/${step.name}/${path}`;
   const exists = async (folder: string): Promise<boolean> => (await layout.foldersIn(folder)) !== null;
 
   await layout.require(at("instruction.md"), "Add it, with what the agent is to do in this step.");
-  const instruction = (await readInstruction(at("instruction.md"), layout, found)) ?? "";
+  const instruction = (await readInstruction(at("instruction.md"), layout)) ?? "";
 
   const separate = stepIsSeparate(config, step);
   const ofStep =
@@ -69,11 +57,7 @@ async function readStep(
   const solution = (await exists(at("solution"))) ? at("solution") : "solution";
   const hasSolution =
     solution === "solution" ? shared.hasSolution : await layout.has(at("solution/solve.sh"));
-  if (!hasSolution && !config.metadata.benchgate?.no_oracle) {
-    const file = at("solution/solve.sh");
-    const fix = "Add it, or set no_oracle = true under [metadata.benchgate].";
-    found.add("solution-missing", `${file} is missing, so the oracle cannot run. ${fix}`, file);
-  }
+  if (!hasSolution && !config.metadata.benchgate?.no_oracle) layout.missingSolution(at("solution/solve.sh"));
 
   await layout.checkUpload(at("tests"), "test.sh");
   await layout.checkUpload(at("solution"), "solve.sh");

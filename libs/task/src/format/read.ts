@@ -32,7 +32,8 @@ export async function readFolder(path: string): Promise<TaskReading> {
   // A task for Windows is refused anyway, and its scripts rightly have other names.
   const forWindows = config?.environment.os === "windows";
   if (!hasSteps && !forWindows) {
-    await requireParts(layout, found, hasSolution || Boolean(config?.metadata.benchgate?.no_oracle));
+    await layout.require("instruction.md", "Add it, with what the agent is to do.");
+    if (!hasSolution && !config?.metadata.benchgate?.no_oracle) layout.missingSolution("solution/solve.sh");
     if (
       !hasTestsDockerfile &&
       !config?.verifier.environment?.docker_image &&
@@ -42,10 +43,10 @@ export async function readFolder(path: string): Promise<TaskReading> {
     }
   }
   const steps =
-    config && !forWindows ? await readSteps(config, layout, found, { hasSolution, hasTestsDockerfile }) : [];
+    config && !forWindows ? await readSteps(config, layout, { hasSolution, hasTestsDockerfile }) : [];
   const instruction = hasSteps
     ? steps.map((step) => step.instruction).join("\n\n")
-    : await readInstruction("instruction.md", layout, found);
+    : await readInstruction("instruction.md", layout);
   const hasDockerfile = await layout.has("environment/Dockerfile");
   await layout.checkEnvironment();
   await layout.checkUpload("tests", "test.sh");
@@ -53,7 +54,7 @@ export async function readFolder(path: string): Promise<TaskReading> {
   if (hasTestsDockerfile) await layout.text("tests/Dockerfile");
   await layout.checkOtherFiles();
   const settings = config && settingsOf(config, hasTestsDockerfile);
-  if (settings) await readComposeFiles({ dir, steps, ...settings }, layout, found);
+  if (settings) await readComposeFiles({ dir, steps, ...settings }, layout);
 
   const findings = found.list();
   if (!settings || instruction === null || hasErrors(findings)) return { dir, task: null, findings };
@@ -68,15 +69,4 @@ export async function readFolder(path: string): Promise<TaskReading> {
     ...settings,
   };
   return { dir, task, findings };
-}
-
-async function requireParts(layout: Layout, found: Findings, oracleIsSettled: boolean): Promise<void> {
-  await layout.require("instruction.md", "Add it, with what the agent is to do.");
-  if (oracleIsSettled) return;
-  const fix = "Add it, or set no_oracle = true under [metadata.benchgate].";
-  found.add(
-    "solution-missing",
-    `solution/solve.sh is missing, so the oracle cannot run. ${fix}`,
-    "solution/solve.sh",
-  );
 }

@@ -1,6 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { ParseError, parseTOML } from "toml-eslint-parser";
 import { isDeeper } from "../values/json.js";
+import { isTable } from "../values/keys.js";
 import { MAX_DEPTH, Places } from "./key-places.js";
 import type { Findings } from "../findings/rules.js";
 import { slipIn } from "../values/slips.js";
@@ -56,7 +57,7 @@ function plain(value: unknown): unknown {
   if (value instanceof Date) return value.toISOString();
   if (typeof value === "bigint") return Number(value);
   if (Array.isArray(value)) return value.map(plain);
-  if (typeof value !== "object" || value === null) return value;
+  if (!isTable(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item)]));
 }
 

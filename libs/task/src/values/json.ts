@@ -1,5 +1,6 @@
-import parse, { type JSONError } from "parse-json";
+import parse from "parse-json";
 import { messageOf } from "../errors.js";
+import { lineAt } from "../files/text.js";
 import { slipIn } from "./slips.js";
 
 const MOST_DEPTH = 200;
@@ -24,10 +25,11 @@ function parseOrExplain(text: string): unknown {
   try {
     return parse(text);
   } catch (error) {
-    const { cause, rawCodeFrame = "" } = error as JSONError;
-    const line = /^> *(\d+) \|/m.exec(rawCodeFrame)?.[1];
-    const why = messageOf(cause).replace(/( in JSON)? at position .*| is not valid JSON$/s, "");
-    const slip = slipIn(text.split("\n", Number(line ?? 1)).at(-1) ?? "");
+    // The library's code frame is left out: a message is one line, and the frame is missing for text after the value.
+    const [, why = "", position] =
+      /^(.*?)(?:(?: in JSON)? at position (\d+)| is not valid JSON$|$)/s.exec(messageOf(error)) ?? [];
+    const line = position === undefined ? undefined : lineAt(text, Number(position));
+    const slip = slipIn(text.split("\n", line ?? 1).at(-1) ?? "");
     const explained = `${why.replace(/\s+/g, " ")}${slip ? `. ${slip.slice(0, -1)}` : ""}`;
     throw new SyntaxError(`${line ? `line ${line}` : "it"} is not JSON: ${explained}`, { cause: error });
   }

@@ -44,6 +44,7 @@ export function respellRefused(content: unknown, issues: readonly Issue[], typed
   return copy;
 }
 
+/** What plain data holds at a path of keys, if anything. */
 export function valueAt(content: unknown, path: readonly string[]): unknown {
   const step = (holder: unknown, key: string): unknown =>
     typeof holder === "object" && holder !== null && Object.hasOwn(holder, key)

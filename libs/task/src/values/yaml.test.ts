@@ -61,6 +61,8 @@ it("reads JSON as JSON.parse does, up to its depth, and names a broken line", ()
     expect(() => parseJson(`{"a": ${text},\n}`)).toThrow(`line ${text.split("\n").length + 1} is not JSON`);
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+  expect(() => parseJson("{}\n{}")).toThrow(/^line 2 is not JSON: [^\n]*after JSON$/);
+  expect(() => parseJson("\u00a0{}")).toThrow(/^it is not JSON: .*\\u\{a0\}.*no-break/);
   expect(parseJson(nested(200))).toHaveLength(1);
   for (const depth of [201, 200_000]) expect(() => parseJson(nested(depth))).toThrow("limit of 200");
 });
