@@ -1,4 +1,4 @@
-export { missingCredential } from "./agent/model-route.js";
+export { budgetsOf, missingCredential } from "./agent/model-route.js";
 export { SET_UP_SEC } from "./agent/phases.js";
 export { diskShortage, FULL_DISK_MB } from "./disk/space.js";
 export { executorToken, trialModule } from "./module.js";

@@ -90,7 +90,7 @@ export class Dispatch {
       // Its workers may be gone for good, as after an upgrade.
       if (queued.manifest.taskQueue !== this.connection.taskQueue) await queued.terminate();
     }
-    for (const queued of this.#rounds) await this.#checkWorkflows(queued, [...queued.open]);
+    for (const queued of this.#rounds) await this.#checkWorkflows(queued);
     await this.#collect(true);
   }
 
@@ -131,7 +131,7 @@ export class Dispatch {
   async #check(stopping: boolean): Promise<void> {
     await this.#health.tolerate("temporal", async () => {
       await this.#eachRound((queued) =>
-        this.#checkWorkflows(queued, [...queued.open].slice(0, stopping ? undefined : WORKFLOWS_PER_CHECK)),
+        this.#checkWorkflows(queued, stopping ? undefined : WORKFLOWS_PER_CHECK),
       );
       if (!stopping) await this.#queue();
     });
@@ -144,17 +144,8 @@ export class Dispatch {
     );
   }
 
-  /** Notes which workflows have ended. Those that still run move to the end of `open`, so that all get their turn. */
-  async #checkWorkflows(queued: QueuedRound, workflowIds: readonly string[]): Promise<void> {
-    for (let start = 0; start < workflowIds.length; start += CALLS_AT_ONCE) {
-      const checks = workflowIds.slice(start, start + CALLS_AT_ONCE).map(async (workflowId) => {
-        const ending = await queued.endingOf(workflowId);
-        queued.open.delete(workflowId);
-        if (ending === null) queued.open.add(workflowId);
-        else this.#ended.push({ queued, workflowId, ending });
-      });
-      await Promise.all(checks);
-    }
+  #checkWorkflows(queued: QueuedRound, most?: number): Promise<void> {
+    return queued.check(most, (workflowId, ending) => this.#ended.push({ queued, workflowId, ending }));
   }
 
   /** Takes the results that have come, and says whether there were any. */

@@ -74,14 +74,14 @@ export class TemporalFleet implements Fleet {
       throw usageError("bad-config", message);
     }
     const ready = await this.#ready(control);
-    let sandbox = config.sandbox;
-    if (sandbox === "auto")
-      sandbox = ready.some((worker) => worker.sandboxes.docker === null) ? "docker" : "local";
-    if (config.sandbox === "auto" && sandbox === "local" && foreign)
+    const hasEngine = ready.some((worker) => worker.sandboxes.docker === null);
+    const fallsBack = config.sandbox === "auto" && !hasEngine;
+    if (fallsBack && foreign)
       throw infrastructureError("no-sandbox", `No worker has a container engine. ${NO_LOCAL_FOR_FOREIGN}`);
+    const sandbox = config.sandbox !== "auto" ? config.sandbox : hasEngine ? "docker" : "local";
     const parts = pluginPartsOf(this.registry, "sandboxes", sandbox);
     requireSuitable(ready, { sandbox, parts, keys: [], variables: [] });
-    if (config.sandbox === "auto" && sandbox === "local") {
+    if (fallsBack) {
       const message =
         "No worker has a container engine, so the local sandbox is used. It is for tasks that you trust.";
       control.onEvent({ type: "notice", message });
@@ -102,6 +102,7 @@ export class TemporalFleet implements Fleet {
     const [first] = specs.values();
     if (!first || (control.signal.aborted && !this.leave?.aborted)) return;
     const { settings } = first;
+    const { retry, tags } = control;
     const { registry, ledgers } = this;
     const { connection } = await this.#open();
     const notice = (message: string): void => control.onEvent({ type: "notice", message });
@@ -142,16 +143,8 @@ export class TemporalFleet implements Fleet {
         const total = [...spent.values()].reduce((a, b) => sum(a, b), NOTHING);
         const limits = new Map<string, Limit[]>();
         for (const id of ids) limits.set(id, groupsOf(specOf(id), await modelNeedsOf(specOf(id), registry)));
-        return {
-          chains: chainsOf(work, (id) => limits.get(id) ?? []),
-          plan: {
-            ...(await uploader.shared()),
-            requirements,
-            retry: control.retry,
-            spent: total,
-            tags: control.tags?.kept,
-          },
-        };
+        const plan = await uploader.plan({ requirements, retry, spent: total, tags: tags?.kept });
+        return { chains: chainsOf(work, (id) => limits.get(id) ?? []), plan };
       },
       charge: (id, spent) => ledgers.charge(settings.ledger, id, spent),
       take: (id, outcome, round) => storeOutcome(specOf(id), outcome, round, control),
@@ -180,18 +173,15 @@ export class TemporalFleet implements Fleet {
       needs: new Map([[id, need]]),
       requirements,
       resumable: false,
-      upload: async () => ({
-        chains: chainsOf(
-          [{ id, task: await uploader.task(reading), need, audit: { path, digest, known } }],
-          () => [],
-        ),
-        plan: {
-          ...(await uploader.shared()),
+      async upload() {
+        const work = { id, task: await uploader.task(reading), need, audit: { path, digest, known } };
+        const plan = await uploader.plan({
           requirements,
           retry: defaultRetry(settings.config),
           spent: NOTHING,
-        },
-      }),
+        });
+        return { chains: chainsOf([work], () => []), plan };
+      },
       charge: () => Promise.resolve(),
       async take(_id, outcome, round) {
         if (outcome.logs)
@@ -233,11 +223,7 @@ export class TemporalFleet implements Fleet {
     const control = { signal: AbortSignal.any([signal, this.#closing.signal]), onEvent, leave: this.leave };
     const running = new Dispatch(connection, workers, request, control).run();
     this.#dispatches.add(running);
-    try {
-      return await running;
-    } finally {
-      this.#dispatches.delete(running);
-    }
+    return running.finally(() => this.#dispatches.delete(running));
   }
 
   #uploaderOf({ store }: FleetConnection, settings: RunSettings): Uploader {

@@ -91,11 +91,15 @@ export class QueuedRound {
     };
   }
 
-  /** Null while it runs. */
-  async endingOf(workflowId: string): Promise<string | null> {
-    const handle = this.connection.client.workflow.getHandle(workflowId);
-    const name = (await this.connection.call(() => unlessGone(handle.describe())))?.status.name ?? "GONE";
-    return name === "RUNNING" || name === "CONTINUED_AS_NEW" ? null : name;
+  /** Asks after the first `most` open workflows. Those that still run move to the end, so that all get their turn. */
+  check(most: number | undefined, onEnded: (workflowId: string, ending: string) => void): Promise<void> {
+    return eachCall(this.connection, [...this.open].slice(0, most), async (id) => {
+      const found = await unlessGone(this.connection.client.workflow.getHandle(id).describe());
+      const status = found?.status.name ?? "GONE";
+      this.open.delete(id);
+      if (status === "RUNNING" || status === "CONTINUED_AS_NEW") this.open.add(id);
+      else onEnded(id, status);
+    });
   }
 
   /** The workflows end once their trials have stopped. */

@@ -41,8 +41,8 @@ export class Uploader {
     return { bundle: await this.#archive(`submission ${source}`, members, true), file };
   }
 
-  /** The settings, with each base image's paths leading into its bundle. */
-  async shared(): Promise<Pick<Plan, "settings" | "images">> {
+  /** Completes a plan with the run's settings, in which each base image's paths lead into its bundle. */
+  async plan(rest: Omit<Plan, "settings" | "images">): Promise<Plan> {
     const { runId, config, variables, foreign, cache } = this.settings;
     const images: string[] = [];
     const entries: [string, BaseImage][] = [];
@@ -53,6 +53,7 @@ export class Uploader {
       entries.push([name, paths ? { ...base, build: { ...base.build, ...paths } } : base]);
     }
     return {
+      ...rest,
       images,
       settings: {
         runId,

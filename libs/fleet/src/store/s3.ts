@@ -1,15 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import {
-  DeleteObjectCommand,
-  DeleteObjectsCommand,
-  GetObjectCommand,
-  HeadObjectCommand,
-  paginateListObjectsV2,
-  PutObjectCommand,
-  S3Client,
-  type _Object as StoredObject,
-} from "@aws-sdk/client-s3";
+import { paginateListObjectsV2, S3, type _Object as StoredObject } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import type { Services } from "@benchgate/registry";
 import { codeOf, infrastructureError, messageOf, usageError, type BenchgateError } from "@benchgate/task";
@@ -20,7 +11,7 @@ const DENIED =
 
 /** A bucket of S3, or of a server that speaks its API. */
 export class S3Store implements Store {
-  readonly #client: S3Client;
+  readonly #client: S3;
   readonly #bucket: string;
   readonly #prefix: string;
   readonly #endpoint: string | undefined;
@@ -40,7 +31,7 @@ export class S3Store implements Store {
         "AWS_ENDPOINT_URL is not an http:// or https:// URL. Correct it, or unset it.",
       );
     const [accessKeyId, secretAccessKey] = [first("AWS_ACCESS_KEY_ID"), first("AWS_SECRET_ACCESS_KEY")];
-    this.#client = new S3Client({
+    this.#client = new S3({
       endpoint,
       forcePathStyle: endpoint !== undefined,
       region: first("AWS_REGION", "AWS_DEFAULT_REGION") ?? "us-east-1",
@@ -58,30 +49,19 @@ export class S3Store implements Store {
   }
 
   async put(key: string, content: string | { file: string }): Promise<void> {
-    const client = this.#client;
-    await this.#explained<unknown>(
-      typeof content === "string"
-        ? client.send(
-            new PutObjectCommand({
-              ...this.#object(key),
-              Body: content,
-              ContentLength: Buffer.byteLength(content),
-            }),
-          )
-        : new Upload({
-            client,
-            params: { ...this.#object(key), Body: createReadStream(content.file) },
-          }).done(),
+    const Body = typeof content === "string" ? content : createReadStream(content.file);
+    await this.#explained(
+      new Upload({ client: this.#client, params: { ...this.#object(key), Body } }).done(),
     );
   }
 
   async get(key: string): Promise<Readable | null> {
-    const found = await this.#unlessMissing(this.#client.send(new GetObjectCommand(this.#object(key))));
+    const found = await this.#unlessMissing(this.#client.getObject(this.#object(key)));
     return found && (found.Body as Readable);
   }
 
   async has(key: string): Promise<boolean> {
-    return (await this.#unlessMissing(this.#client.send(new HeadObjectCommand(this.#object(key))))) !== null;
+    return (await this.#unlessMissing(this.#client.headObject(this.#object(key)))) !== null;
   }
 
   async list(folder: string): Promise<Listed[]> {
@@ -95,17 +75,14 @@ export class S3Store implements Store {
   }
 
   async remove(key: string): Promise<void> {
-    await this.#explained(this.#client.send(new DeleteObjectCommand(this.#object(key))));
+    await this.#explained(this.#client.deleteObject(this.#object(key)));
   }
 
   async removeFolder(folder: string): Promise<void> {
     const keys = (await this.#explained(this.#under(folder))).map(({ Key }) => ({ Key }));
     for (let start = 0; start < keys.length; start += 1000) {
-      const request = {
-        Bucket: this.#bucket,
-        Delete: { Objects: keys.slice(start, start + 1000), Quiet: true },
-      };
-      await this.#explained(this.#client.send(new DeleteObjectsCommand(request)));
+      const Delete = { Objects: keys.slice(start, start + 1000), Quiet: true };
+      await this.#explained(this.#client.deleteObjects({ Bucket: this.#bucket, Delete }));
     }
   }
 
@@ -134,12 +111,8 @@ export class S3Store implements Store {
     );
   }
 
-  async #explained<T>(request: Promise<T>): Promise<T> {
-    try {
-      return await request;
-    } catch (error) {
-      throw this.#explain(error);
-    }
+  #explained<T>(request: Promise<T>): Promise<T> {
+    return request.catch((error: unknown) => Promise.reject(this.#explain(error)));
   }
 
   #explain(error: unknown): BenchgateError {

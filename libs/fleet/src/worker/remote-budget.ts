@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Amount, SharedLedger, Shortfall } from "@benchgate/registry";
+import { budgetsOf } from "@benchgate/trial";
 import { WithStartWorkflowOperation } from "@temporalio/client";
 import pLimit from "p-limit";
 import { OUTAGE_TIMEOUTS, type FleetConnection } from "../shared/connection.js";
@@ -32,13 +33,9 @@ export class RemoteBudget implements SharedLedger {
     { settings, spent }: Plan,
     private readonly work: TrialWork,
   ) {
-    const { trialUsd = null, trialTokens = null, runUsd = null, runTokens = null } = settings.config.budget;
-    this.#budgets = {
-      trial: { usd: trialUsd, tokens: trialTokens },
-      run: { usd: runUsd, tokens: runTokens },
-    };
-    const oneTrial = (runUsd ?? runTokens) === null;
-    const unlimited = work.spec.identity.model === null || (oneTrial && (trialUsd ?? trialTokens) === null);
+    const { trial, run } = (this.#budgets = budgetsOf(settings.config));
+    const oneTrial = (run.usd ?? run.tokens) === null;
+    const unlimited = work.spec.identity.model === null || (oneTrial && (trial.usd ?? trial.tokens) === null);
     const workflowId = budgetWorkflowId(settings.runId, oneTrial ? work.id : undefined);
     this.#account = unlimited ? null : { workflowId, args: [{ spent, holdings: {} }, oneTrial] };
   }

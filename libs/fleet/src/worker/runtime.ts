@@ -1,9 +1,8 @@
-import { createHash } from "node:crypto";
 import { mkdir, readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ifExists, messageOf, writeFileAtomic } from "@benchgate/task";
+import { digestFile, digestOf, ifExists, messageOf, writeFileAtomic } from "@benchgate/task";
 import { bundleWorkflowCode, DefaultLogger, makeTelemetryFilterString, Runtime } from "@temporalio/worker";
 
 /** Temporal's SDK neither handles signals nor writes to the terminal. Its warnings become notices. */
@@ -21,10 +20,8 @@ export async function workflowCode(home: string): Promise<string> {
   // This module is built into `dist/chunks`.
   const workflowsPath = fileURLToPath(new URL("../workflows.js", import.meta.url));
   const sdk = createRequire(import.meta.url).resolve("@temporalio/worker/package.json");
-  const hash = createHash("sha256")
-    .update(await readFile(workflowsPath))
-    .update(await readFile(sdk));
-  const file = join(home, "workflows", `${hash.digest("hex").slice(0, 32)}.js`);
+  const digest = digestOf([await digestFile(workflowsPath), await digestFile(sdk)]);
+  const file = join(home, "workflows", `${digest.slice(0, 32)}.js`);
   const kept = await ifExists(readFile(file, "utf8"));
   if (kept !== null) return kept;
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "@benchgate/runner";
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit } from "@temporalio/worker";
 import { fits } from "../shared/worker-info.js";
@@ -15,7 +16,8 @@ export class SlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> {
   #asking: SlotPermit | null = null;
   #expected = { need: { cpus: 0, memoryMb: 0 }, until: 0, misses: 0 };
   #pausedUntil = 0;
-  readonly #waiters = new Set<() => void>();
+  /** Aborts, and is replaced, whenever a slot is taken or released. */
+  #change = new AbortController();
 
   constructor(
     readonly slots: number,
@@ -63,10 +65,9 @@ export class SlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> {
       const { need, until } = this.#expected;
       const free = this.#hasRoomFor(now < until ? need : { cpus: 0, memoryMb: 0 });
       if (free && !this.#asking && now >= this.#pausedUntil) return (this.#asking = {});
-      await this.#nextChange(
-        Math.min(...[until, this.#pausedUntil].filter((at) => at > now), now + this.expectMs) - now,
-        signal,
-      );
+      const dueAt = Math.min(...[until, this.#pausedUntil].filter((at) => at > now), now + this.expectMs);
+      const wake = AbortSignal.any([signal, this.#change.signal]);
+      await sleep(dueAt - now + 1, undefined, { signal: wake, ref: false }).catch(() => undefined);
     }
   }
 
@@ -92,20 +93,7 @@ export class SlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> {
   }
 
   #changed(): void {
-    for (const wake of this.#waiters) wake();
-  }
-
-  #nextChange(ms: number, signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        signal.removeEventListener("abort", wake);
-        this.#waiters.delete(wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, ms + 1).unref();
-      signal.addEventListener("abort", wake);
-      this.#waiters.add(wake);
-    });
+    this.#change.abort();
+    this.#change = new AbortController();
   }
 }

@@ -21,11 +21,11 @@ export class TrialActivity {
   readonly #running = new Set<string>();
 
   constructor(
-    private readonly worker: WorkerServices,
-    private readonly slots: SlotSupplier,
+    readonly worker: WorkerServices,
+    readonly slots: SlotSupplier,
     private readonly runs: WorkerRuns,
     /** Its signal stops all trials. */
-    private readonly control: CallControl,
+    readonly control: CallControl,
   ) {}
 
   async run(reference: WorkReference): Promise<void> {

@@ -13,7 +13,6 @@ import type { Executor } from "@benchgate/trial";
 import { NativeConnection, Worker } from "@temporalio/worker";
 import { queueNameOf } from "../shared/address.js";
 import { FleetConnection } from "../shared/connection.js";
-import type { WorkerInfo } from "../shared/worker-info.js";
 import type { Activities } from "../workflows/trials.js";
 import { describeWorker, WorkerRegistration } from "./registration.js";
 import { installRuntime, workflowCode } from "./runtime.js";
@@ -61,7 +60,6 @@ export class FleetWorker {
   async serve(request: WorkerRequest, { drain, stop, onEvent }: WorkerControl): Promise<WorkerSummary> {
     const { registry, services, gateway, executor, auditor } = this;
     const control = { signal: stop, onEvent: withoutRepeats(onEvent) };
-    const notice = (message: string): void => control.onEvent({ type: "notice", message });
     const machine = machineResources();
     const { cpus = machine.cpus, memoryMb = machine.memoryMb, variables } = request;
     const connection = await FleetConnection.open(request.address, services.env);
@@ -81,7 +79,7 @@ export class FleetWorker {
       ]);
       const worker = { info, connection, executor, ledgers: gateway.ledgers, auditor };
       const activity = new TrialActivity(worker, slots, runs, control);
-      await poll({ connection, info, code, slots, activity, notice }, AbortSignal.any([drain, stop]));
+      await poll(activity, code, AbortSignal.any([drain, stop]));
       return { schemaVersion: SCHEMA_VERSION, name: info.name, served: activity.served };
     } finally {
       await runs.close();
@@ -90,21 +88,10 @@ export class FleetWorker {
   }
 }
 
-interface Polling {
-  connection: FleetConnection;
-  info: WorkerInfo;
-  /** The bundled workflows. */
-  code: string;
-  slots: SlotSupplier;
-  activity: TrialActivity;
-  notice: (message: string) => void;
-}
-
-/** Workflows have a poller of their own, which outlasts the trials: those that drain still need their budget. */
-async function poll(
-  { connection, info, code, slots, activity, notice }: Polling,
-  ending: AbortSignal,
-): Promise<void> {
+/** `code` is the bundled workflows. Their poller outlasts the trials: those that drain still need their budget. */
+async function poll(activity: TrialActivity, code: string, ending: AbortSignal): Promise<void> {
+  const { connection, info } = activity.worker;
+  const notice = (message: string): void => activity.control.onEvent({ type: "notice", message });
   const { address, namespace, taskQueue } = connection;
   const failed = (error: unknown): never => {
     throw infrastructureError(
@@ -128,7 +115,7 @@ async function poll(
     taskQueue: `${taskQueue}/trials`,
     activities: { runTrial: (reference) => activity.run(reference) } satisfies Activities,
     tuner: {
-      activityTaskSlotSupplier: slots,
+      activityTaskSlotSupplier: activity.slots,
       workflowTaskSlotSupplier: fixed,
       localActivityTaskSlotSupplier: fixed,
       nexusTaskSlotSupplier: fixed,

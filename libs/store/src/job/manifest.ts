@@ -7,30 +7,15 @@ import type { JobRequest } from "./request.js";
 
 export const MANIFEST_FILE = "benchgate.json";
 
-/** What a job folder holds for `resume`. It is written before anything else. */
-export interface Manifest {
-  runId: string;
-  startedAt: string;
-  /** The provider that the job runs on, never `auto`. */
-  sandbox: string;
-  /** Where its workers are, if it has any. */
-  fleet?: Readonly<Record<string, unknown>>;
-  request: JobRequest;
-  /** By the task's folder. Null for a task that does not load. */
-  digests: Readonly<Record<string, string | null>>;
-  outside: Outside;
-  /** The variables that foreign tasks asked for, and did not get. */
-  withheld: readonly string[];
-  /** The images' ids, added as trials are scored. */
-  tags: Tags;
-}
+const byName = z.record(z.string(), z.string());
 
-const digests = z.record(z.string(), z.string());
 const manifestSchema = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
   runId: z.uuid(),
   startedAt: z.iso.datetime(),
+  /** The provider that the job runs on, never `auto`. */
   sandbox: z.string(),
+  /** Where its workers are, if it has any. */
   fleet: z.record(z.string(), z.unknown()).optional(),
   request: z.looseObject({
     tasks: z.array(
@@ -43,16 +28,25 @@ const manifestSchema = z.object({
     config: configSchema,
     repositoryRoot: z.string(),
   }),
+  /** By the task's folder. Null for a task that does not load. */
   digests: z.record(z.string(), z.string().nullable()),
-  outside: z.object({
-    images: digests,
-    variables: digests,
-    endpoints: digests,
-    verifiers: digests.optional(),
-  }),
-  withheld: z.array(z.string()).default([]),
-  tags: z.record(z.string(), z.string()).default({}),
+  outside: z.object({ images: byName, variables: byName, endpoints: byName, verifiers: byName.optional() }),
+  /** The variables that foreign tasks asked for, and did not get. */
+  withheld: z.array(z.string()).readonly().default([]),
+  /** Added to as trials are scored. */
+  tags: byName.default({}),
 });
+
+/** What a job folder holds for `resume`. It is written before anything else. */
+export type Manifest = Omit<z.infer<typeof manifestSchema>, "schemaVersion" | "request"> & {
+  request: JobRequest;
+};
+
+/** Digests of what a job's scores rest on outside its request and its tasks. Of plugins' verifiers, their versions. */
+export type Outside = Manifest["outside"];
+
+/** The ids of images, by the names that tasks ask for them by. Workers may have several for a name, with spaces between. */
+export type Tags = Readonly<Manifest["tags"]>;
 
 export function writeManifest(jobDir: string, manifest: Manifest): Promise<void> {
   return writeJsonAtomic(join(jobDir, MANIFEST_FILE), { schemaVersion: SCHEMA_VERSION, ...manifest });
@@ -76,14 +70,3 @@ export async function readManifest(jobDir: string): Promise<Manifest | null> {
   if (error) throw refuse(`is damaged. Restore it, or start a new job.\n${z.prettifyError(error)}`);
   return data as unknown as Manifest;
 }
-
-/** Digests of what a job's scores rest on outside its request and its tasks, each by name. */
-export type Outside = Readonly<
-  Record<"images" | "variables" | "endpoints", Readonly<Record<string, string>>>
-> & {
-  /** The versions of plugins' verifiers. */
-  readonly verifiers?: Readonly<Record<string, string>>;
-};
-
-/** The ids of images, by the names that tasks ask for them by. Workers may have several for a name, with spaces between. */
-export type Tags = Readonly<Record<string, string>>;

@@ -166,22 +166,17 @@ function scoreOf(
 }
 
 function spending(used: TrialOrStep["agent_result"]): Pick<Trial, "usage" | "costUsd"> {
-  const {
-    n_input_tokens: input,
-    n_cache_tokens: cached,
-    n_output_tokens: output,
-    cost_usd: cost,
-  } = used ?? {};
-  if ((input ?? output ?? cost ?? null) === null) return { usage: null, costUsd: null };
+  if (!used || (used.n_input_tokens ?? used.n_output_tokens ?? used.cost_usd ?? null) === null)
+    return { usage: null, costUsd: null };
   // Harbor counts no requests. There was at least one, which keeps a missing price from reading as free.
   const usage = {
     requests: 1,
-    inputTokens: input ?? 0,
-    cacheReadTokens: cached ?? 0,
+    inputTokens: used.n_input_tokens ?? 0,
+    cacheReadTokens: used.n_cache_tokens ?? 0,
     cacheWriteTokens: 0,
-    outputTokens: output ?? 0,
+    outputTokens: used.n_output_tokens ?? 0,
   };
-  return { usage, costUsd: cost ?? null };
+  return { usage, costUsd: used.cost_usd ?? null };
 }
 
 function phaseOf(phase: Phase, times: z.infer<typeof span>): Trial["phases"] {

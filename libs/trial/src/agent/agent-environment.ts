@@ -74,14 +74,9 @@ export class AgentEnvironment {
     await network.enter("baseline");
     Object.assign(this.#policies, agentPolicies(step, this.context.spec.settings.config.network));
     if (this.#prepared) {
-      const emptied = (target: string, mode: number): Upload => ({
-        kind: "folder",
-        target,
-        mode,
-        replace: true,
-      });
-      const ofTests = this.#holdsTests ? [emptied(sandboxPaths.verifierLogs, 0o777)] : [];
-      const items = [emptied(sandboxPaths.agentLogs, 0o777), ...ofTests, ...this.#imageFixtures];
+      const emptied = (target: string): Upload => ({ kind: "folder", target, mode: 0o777, replace: true });
+      const ofTests = this.#holdsTests ? [emptied(sandboxPaths.verifierLogs)] : [];
+      const items = [emptied(sandboxPaths.agentLogs), ...ofTests, ...this.#imageFixtures];
       await uploadToLogs(sandbox, items, signal);
     } else {
       await this.#attach(this.current);

@@ -122,7 +122,7 @@ export class AgentRun {
     const seconds = Math.round(totalMs) / 1000;
     const waited = `The agent was kept waiting for ${seconds.toFixed(1)} s, which did not count against its time limit.`;
     const message = `${waited} gateway.log has each cause. The first was ${first.kind}: ${first.message}`;
-    this.context.record.waited(seconds);
+    this.context.record.waitedSec += seconds;
     this.context.record.warn({ kind: "provider-wait", message });
     const lines = [...causes.map(({ at, kind, message }) => `${at} ${kind}: ${message}`), waited];
     await writeFile(join(this.plan.dir, "gateway.log"), `${lines.join("\n")}\n`);

@@ -1,5 +1,12 @@
+import type { Config } from "@benchgate/config";
 import type { Agent, Gateway, GatewaySession, ModelAccess, ModelNeeds } from "@benchgate/registry";
-import { infrastructureError, usageError, type NetworkPolicy, type Trial } from "@benchgate/task";
+import {
+  infrastructureError,
+  usageError,
+  type Budget,
+  type NetworkPolicy,
+  type Trial,
+} from "@benchgate/task";
 import { needsOf } from "../spec/plugins.js";
 import type { TrialSpec } from "../spec/spec.js";
 
@@ -9,6 +16,13 @@ export interface ModelRoute {
   session: GatewaySession | null;
   /** `channelUrl` is where the sandbox reaches the session, if it does. */
   access(channelUrl: string | null): ModelAccess;
+}
+
+export function budgetsOf({ budget }: Config): Record<"trial" | "run", Budget> {
+  return {
+    trial: { usd: budget.trialUsd ?? null, tokens: budget.trialTokens ?? null },
+    run: { usd: budget.runUsd ?? null, tokens: budget.runTokens ?? null },
+  };
 }
 
 export function missingCredential({ credentials }: ModelNeeds): string {
@@ -29,7 +43,7 @@ export async function openModelRoute(
   { usage, costUsd }: Pick<Trial, "usage" | "costUsd">,
 ): Promise<ModelRoute | null> {
   const { identity, settings } = spec;
-  const { budget, prices, passCredentials } = settings.config;
+  const { prices, passCredentials } = settings.config;
   const needs = needsOf(agent, identity.model);
   if (!needs) return null;
   const credential = gateway.credential(needs);
@@ -58,10 +72,7 @@ export async function openModelRoute(
     needs,
     trialId: identity.id,
     ledger: settings.ledger,
-    budgets: {
-      trial: { usd: budget.trialUsd ?? null, tokens: budget.trialTokens ?? null },
-      run: { usd: budget.runUsd ?? null, tokens: budget.runTokens ?? null },
-    },
+    budgets: budgetsOf(settings.config),
     spentInEarlierSteps: { usd: costUsd ?? 0, tokens: unpriced ? usage.inputTokens + usage.outputTokens : 0 },
     prices,
     webTools: policy.mode === "public",

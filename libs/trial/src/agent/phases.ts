@@ -52,16 +52,16 @@ export async function runAgent(
     const [ending] = await Promise.allSettled([
       untilWoundDown(agent.run({ ...context, sandbox, signal }, prepared), signal),
     ]);
+    // A plugin in JavaScript may return nothing.
+    const marks = (ending.status === "fulfilled" && (ending.value as AgentOutcome | undefined)?.marks) || [];
     if (signal.reason !== timeUp) {
       if (ending.status === "rejected") throw ending.reason;
-      // A plugin in JavaScript may return nothing.
-      return (ending.value as AgentOutcome | undefined)?.marks ?? [];
+      return marks;
     }
     // If a command could not be killed, or the engine failed, this is no time-out of the submission.
     for (const command of await Promise.allSettled(commands)) {
       if (command.status === "rejected" && command.reason !== timeUp) throw command.reason;
     }
-    const marks = (ending.status === "fulfilled" && (ending.value as AgentOutcome | undefined)?.marks) || [];
     return [
       { kind: "agent-timeout", message: timeUp.message },
       ...marks.filter(({ kind }) => kind === "no-actions"),

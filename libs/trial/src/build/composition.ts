@@ -21,27 +21,22 @@ export interface Composition extends Compose {
   warnings: Note[];
 }
 
-interface ComposeRun {
-  provider: SandboxProvider;
-  /** The host's variables that the run may see. */
-  hostVariables: Services["env"];
-  /** Anything but `all` is for gates and foreign tasks, which may use only the allow-list. */
-  variables: RunSettings["variables"];
-}
-
+/** `hostVariables` are those that the run may see. A run whose `allowed` is a list may read no others. */
 export async function compositionOf(
   { folder, settings }: EnvironmentSource,
-  run: ComposeRun,
+  provider: SandboxProvider,
+  hostVariables: Services["env"],
+  allowed: RunSettings["variables"],
 ): Promise<Composition | null> {
   if (!settings.compose) return null;
   const { file } = settings.compose;
   const dir = resolve(folder, posix.relative(posix.dirname(file), "."));
-  const { compose, summary, findings } = await readCompose(dir, file, settings, run.hostVariables);
+  const { compose, summary, findings } = await readCompose(dir, file, settings, hostVariables);
 
   // Judged again here, because variables can give a file other paths than it seemed to have.
-  const refused = run.variables === "all" ? [] : composeRefusals(summary, run.variables);
+  const refused = allowed === "all" ? [] : composeRefusals(summary, allowed);
   if (refused.length > 0) throw taskError("compose-not-allowed", refused.map(describeFinding).join("\n"));
-  const unset = summary.variables.filter(({ name }) => run.hostVariables[name] === undefined);
+  const unset = summary.variables.filter(({ name }) => hostVariables[name] === undefined);
   const missing = unset.find(({ need }) => need === "required");
   if (missing) {
     const message = `${missing.file}:${missing.line} needs the variable ${missing.name}, which is not set. Export it.`;
@@ -59,7 +54,7 @@ export async function compositionOf(
   }
 
   const need = groupNeed(compose);
-  if (need !== null && !run.provider.openGroup) {
+  if (need !== null && !provider.openGroup) {
     const message = `${file} has ${need}, which this sandbox provider cannot give. Run it with -e docker.`;
     throw usageError("unsupported", message);
   }

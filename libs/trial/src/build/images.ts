@@ -59,8 +59,7 @@ export class Images {
   }
 
   compositionOf(environment: EnvironmentSource): Promise<Composition | null> {
-    const { provider, hostVariables, settings } = this;
-    return compositionOf(environment, { provider, hostVariables, variables: settings.variables });
+    return compositionOf(environment, this.provider, this.hostVariables, this.settings.variables);
   }
 
   /** By service, with `main` first, which an environment without a Compose file has too. */

@@ -3,14 +3,13 @@ import { LONGEST_TIMER_MS } from "@benchgate/task";
 /** How long an agent or a verifier has, once its signal aborts, to save its logs and return. */
 const WIND_DOWN_MS = 60_000;
 
-/** Runs `work` with a signal that also aborts, with `reason`, once `seconds` have passed. Null means never. */
+/** Runs `work` with a signal that also aborts, with `reason`, once `seconds` have passed. */
 export async function withDeadline<T>(
-  limit: { seconds: number | null; reason: Error; signal: AbortSignal },
+  limit: { seconds: number; reason: Error; signal: AbortSignal },
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const { seconds, reason, signal } = limit;
   signal.throwIfAborted();
-  if (seconds === null) return work(signal);
   const clock = new AbortController();
   const timer = setTimeout(() => clock.abort(reason), Math.min(seconds * 1000, LONGEST_TIMER_MS));
   try {

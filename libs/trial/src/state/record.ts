@@ -28,7 +28,8 @@ export class TrialRecord {
   readonly warnings: Note[] = [];
   agentVersion: string | null = null;
   spending: Spending = { usage: null, costUsd: null };
-  #waitedSec = 0;
+  /** How long the model's provider kept the agent waiting. */
+  waitedSec = 0;
   readonly #startedAt = new Date().toISOString();
   readonly #phases: Trial["phases"] = [];
   readonly #steps: StepResult[] = [];
@@ -56,10 +57,6 @@ export class TrialRecord {
     const step = this.#steps.at(-1);
     if (step) Object.assign(step, spending);
     this.spending = addSpending(this.spending, spending);
-  }
-
-  waited(seconds: number): void {
-    this.#waitedSec += seconds;
   }
 
   /** Keeps a step's own result. Its error keeps its owner, and gains the step's name. */
@@ -130,7 +127,7 @@ export class TrialRecord {
       warnings: this.warnings,
       logTail: null,
       ...this.spending,
-      ...(this.#waitedSec > 0 && { waitedSec: this.#waitedSec }),
+      ...(this.waitedSec > 0 && { waitedSec: this.waitedSec }),
       cached: false,
       startedAt: this.#startedAt,
       finishedAt: new Date().toISOString(),

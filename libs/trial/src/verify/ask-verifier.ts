@@ -35,13 +35,9 @@ export async function askVerifier(
   const given = await withDeadline(limit, (signal) =>
     untilWoundDown(verifier.verify({ ...context, signal }), signal),
   );
-  return wholeScore(given, name);
-}
-
-/** What a verifier gave, with the defaults filled in. Anything else, such as a reward of NaN, is no score. */
-function wholeScore(given: unknown, verifier: string): Score {
+  // The schema fills in the defaults. What it refuses, such as a reward of NaN, is no score.
   const { data, error } = scoreSchema.safeParse(given);
   if (data) return { ...data, rewards: data.rewards ?? { reward: data.reward } };
-  const message = `The verifier "${verifier}" gave a malformed score. Mend the verifier.\n${z.prettifyError(error)}`;
-  throw infrastructureError("plugin-failed", message);
+  const malformed = `The verifier "${name}" gave a malformed score. Mend the verifier.\n${z.prettifyError(error)}`;
+  throw infrastructureError("plugin-failed", malformed);
 }
