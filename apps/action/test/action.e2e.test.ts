@@ -128,7 +128,7 @@ describeWith([namespaces, githubDescription], "the Action on the runner", () => 
 
   it("runs only the free stages for a pull_request event, with no secret and under another name", async () => {
     const hub = await startGitHub({
-      "benchgate.yaml": "gate: { agents: [finance-zero], variables: [SECRET] }",
+      "benchgate.yaml": "gate: { audit: false, agents: [finance-zero], variables: [SECRET] }",
     });
     hub.push(1, {
       ...solving('[ "$SEEN" = none ] && echo 42 >answer.txt'),
