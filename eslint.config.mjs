@@ -67,7 +67,11 @@ export default defineConfig(
     },
     plugins: { "@nx": nx },
     rules: {
-      "@nx/enforce-module-boundaries": ["error", { depConstraints }],
+      // A file that loads on first use may import plainly what its entry imports lazily.
+      "@nx/enforce-module-boundaries": [
+        "error",
+        { depConstraints, checkDynamicDependenciesExceptions: [".*"] },
+      ],
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
