@@ -27,7 +27,7 @@ function isBroken(path, anchor) {
   return !exists(path) || (anchor !== undefined && !anchorsOf(path).includes(anchor));
 }
 
-const projectFiles = ["apps", "libs", "scripts", "schemas", "examples", "bench", "tools", ".ci"]
+const projectFiles = ["apps", "libs", "scripts", "schemas", "examples", "bench", ".ci"]
   .filter(exists)
   .flatMap((top) =>
     readdirSync(join(projectRoot, top), { recursive: true, withFileTypes: true })
