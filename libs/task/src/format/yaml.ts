@@ -1,2 +1,0 @@
-export * from "../values/yaml.js";
-export { YamlFault } from "../values/yaml-fault.js";
