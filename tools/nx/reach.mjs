@@ -4,7 +4,7 @@ import { join, posix } from "node:path";
 
 const ALIAS = /"@benchgate\/([\w-]+)"/g;
 const SUPPORT = /"#test\/([\w/-]+)"/g;
-/** An import, or a path such as that in `join(import.meta.dirname, "../../docs/x.md")`. */
+/** An import, or a path such as that in `join(import.meta.dirname, "../samples")`. */
 const RELATIVE = /["`]((?:\.\.?\/)+\w[\w./-]*)/g;
 
 const found = (text, pattern) => [...text.matchAll(pattern)].map(([, match]) => match);
