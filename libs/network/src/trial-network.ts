@@ -1,13 +1,9 @@
 import type { NetworkRequest, Services, TrialNetwork } from "@benchgate/registry";
-import {
-  infrastructureError,
-  messageOf,
-  type NetworkPolicy,
-  type Note,
-  type Variables,
-} from "@benchgate/task";
-import { Channel } from "./channel/channel.js";
-import { startHub } from "./channel/hub.js";
+import { type Note, type Variables, infrastructureError, messageOf } from "@benchgate/task";
+import { startForwarder, startHub, unreachable } from "./channel/channel.js";
+import { ForwarderControl } from "./channel/control.js";
+import type { Plan } from "./channel/forwarder-script.js";
+import { Restarts } from "./channel/restarts.js";
 import { SocketMount } from "./channel/socket-mount.js";
 import { EgressProxy } from "./proxy/proxy.js";
 
@@ -21,27 +17,29 @@ const LOST: Note = {
     "benchgate-link, which connects the sandbox to models and the proxy, was killed in the sandbox. That cut its connections until it could be started again.",
 };
 
-/** The network of a trial that needs the channel: for the proxy, for a service of the host, or for both. */
+/** Carries connections from a sandbox's loopback to the proxy or a service of the host, with no network between them. */
 export async function openTrialNetwork(
   services: Services,
   request: NetworkRequest,
   proxied: boolean,
 ): Promise<TrialNetwork> {
+  if (process.platform !== "linux") throw unreachable(`the host runs ${process.platform}`, proxied);
   const { neighbours = [] } = request;
-  const network: NetworkPolicy = proxied ? { mode: "no-network" } : request.policies.baseline;
   const proxy = proxied ? new EgressProxy(request) : null;
-  const channel = await Channel.open(services, request, proxied);
-  const { restarts, sockets } = channel;
+  const restarts = new Restarts();
+  const controls: ForwarderControl[] = [];
+  const roundTrip = (): Promise<unknown> => Promise.all(controls.map((control) => control.roundTrip()));
+  const sockets = await SocketMount.open(services, request, "/benchgate/network");
   const hub =
     proxy && neighbours.length > 0
       ? await SocketMount.open(services, request, "/benchgate/hub").catch(async (error: unknown) => {
-          await channel.close();
+          await sockets.folder.close();
           throw error;
         })
       : null;
   return {
     spec: {
-      network,
+      network: proxied ? { mode: "no-network" } : request.policies.baseline,
       mounts: sockets.mounts,
       env: proxied ? proxyVariables("127.0.0.1", neighbours) : {},
       ...(proxied && { intercept: true }),
@@ -54,15 +52,24 @@ export async function openTrialNetwork(
         attach: (sandbox) => startHub(hub, sandbox, PROXY_PORT, proxy.accept),
       },
     async attach(sandbox, service) {
-      const [port] = await channel.attach(sandbox, [
-        ...(service ? [{ port: 0, accept: service }] : []),
-        ...(proxy ? [{ port: PROXY_PORT, accept: proxy.accept, interceptor: proxy }] : []),
-      ]);
-      return service ? `http://127.0.0.1:${String(port)}` : null;
+      if (!service && !proxy) return null;
+      const control = new ForwarderControl(proxy);
+      controls.push(control);
+      const plan: Plan = { control: await sockets.listen(control.accept), routes: [], neighbours };
+      if (service) plan.routes.push({ port: 0, path: await sockets.listen(service) });
+      if (proxy) {
+        plan.proxyPath = await sockets.listen((connection) => proxy.accept(connection, control));
+        plan.routes.push({ port: PROXY_PORT, path: plan.proxyPath });
+      }
+      const restart = await startForwarder(sockets, sandbox, plan);
+      control.onEnded = () => restarts.add(restart);
+      return service ? `http://127.0.0.1:${String(plan.routes[0]?.port)}` : null;
     },
-    enter(phase) {
+    async enter(phase) {
       proxy?.enter(phase);
-      return channel.enter(phase);
+      restarts.enter(phase);
+      for (const control of controls) control.announcePhase();
+      await roundTrip();
     },
     async ensureWorking() {
       const failure = sockets.folder.failure ?? proxy?.failure;
@@ -70,12 +77,15 @@ export async function openTrialNetwork(
         const message = `benchgate could not serve a connection of the sandbox: ${messageOf(failure)}. Raise this machine's limit, or run fewer trials at once.`;
         throw infrastructureError("network-broken", message, failure);
       }
-      await channel.restartEnded();
+      // The round trip finds even a forwarder that was killed an instant ago.
+      await roundTrip();
+      await restarts.finish();
     },
     unreachable: (phase) =>
       proxy ? [...proxy.unreachable(phase), ...(restarts.lostIn.has(phase) ? [HUB] : [])] : [],
     async close() {
-      await Promise.all([channel.close(), hub?.folder.close()]);
+      restarts.stop();
+      await Promise.all([sockets.folder.close(), hub?.folder.close()]);
       return [...(restarts.lostIn.size > 0 ? [LOST] : []), ...((await proxy?.close()) ?? [])];
     },
   };

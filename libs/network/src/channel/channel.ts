@@ -1,86 +1,45 @@
 import type { Socket } from "node:net";
-import type { NetworkPhase, NetworkRequest, Sandbox, Services } from "@benchgate/registry";
+import type { Sandbox } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError } from "@benchgate/task";
-import type { Locator, Interceptor } from "../proxy/forwarder-contract.js";
-import { ForwarderControl } from "./control.js";
 import { type Plan, FORWARDER_SCRIPT } from "./forwarder-script.js";
-import { Restarts } from "./restarts.js";
+import type { Restart } from "./restarts.js";
 import { SocketMount } from "./socket-mount.js";
 
-/** Something of the host's to offer on a loopback port of the sandbox, or with 0 on any that is free. */
-interface ForwardedPort {
-  port: number;
-  accept: (connection: Socket, from: Locator) => void;
-  /** Set for the proxy, which also gets the connections that the sandbox intercepts. */
-  interceptor?: Interceptor;
+/** Starts a sandbox's forwarder, and writes the ports that it took into the plan, so that a restart keeps them. */
+export async function startForwarder(sockets: SocketMount, sandbox: Sandbox, plan: Plan): Promise<Restart> {
+  const proxied = plan.proxyPath !== undefined;
+  const started = await sockets.start(sandbox, FORWARDER_SCRIPT, plan).catch((error: unknown) => {
+    if (!isBenchgateError(error) || error.kind !== "node-unavailable") throw error;
+    throw infrastructureError(error.kind, `${error.message} ${otherWay(proxied)}`, error);
+  });
+  if ("problem" in started) throw unreachable(started.problem, proxied);
+  for (const [index, route] of plan.routes.entries()) route.port = started.ports[index] ?? route.port;
+  return async () => "ports" in (await started.again());
 }
 
-/** Carries connections from a sandbox's loopback to this process, with no network between them. */
-export class Channel {
-  readonly restarts = new Restarts();
-  private readonly controls: ForwarderControl[] = [];
+/** Unlike the channel's forwarder, it listens on every address of its sandbox, and offers only the proxy. */
+const RELAY = `
+const net = require("net"), { port, path } = JSON.parse(process.argv[1]);
+net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+  const host = net.connect({ path, allowHalfOpen: true });
+  client.on("error", () => host.destroy()).pipe(host);
+  host.on("error", () => client.destroy()).pipe(client);
+}).on("error", () => {}).listen(port, "0.0.0.0", () => console.log(JSON.stringify([port])));`;
 
-  private constructor(
-    private readonly neighbours: readonly string[],
-    private readonly proxied: boolean,
-    readonly sockets: SocketMount,
-  ) {}
-
-  static async open(services: Services, request: NetworkRequest, proxied: boolean): Promise<Channel> {
-    if (process.platform !== "linux") throw unreachable(`the host runs ${process.platform}`, proxied);
-    const sockets = await SocketMount.open(services, request, "/benchgate/network");
-    return new Channel(request.neighbours ?? [], proxied, sockets);
-  }
-
-  /** Gives the number of each port. */
-  async attach(sandbox: Sandbox, forwarded: readonly ForwardedPort[]): Promise<number[]> {
-    if (forwarded.length === 0) return [];
-    const { sockets, neighbours } = this;
-    const control = new ForwarderControl(forwarded.find(({ interceptor }) => interceptor)?.interceptor);
-    this.controls.push(control);
-    const plan: Plan = { control: await sockets.listen(control.accept), routes: [], neighbours };
-    for (const { port, accept, interceptor } of forwarded) {
-      const path = await sockets.listen((connection) => accept(connection, control));
-      plan.routes.push({ port, path });
-      if (interceptor) plan.proxyPath = path;
-    }
-    const started = await sockets.start(sandbox, FORWARDER_SCRIPT, plan).catch((error: unknown) => {
-      if (!isBenchgateError(error) || error.kind !== "node-unavailable") throw error;
-      throw infrastructureError(error.kind, `${error.message} ${otherWay(this.proxied)}`, error);
-    });
-    if ("problem" in started) throw unreachable(started.problem, this.proxied);
-    const { ports, again } = started;
-    // A forwarder that is started again keeps its ports.
-    for (const [index, route] of plan.routes.entries()) route.port = ports[index] ?? route.port;
-    const restart = async (): Promise<boolean> => "ports" in (await again());
-    control.onEnded = () => this.restarts.add(restart);
-    return ports;
-  }
-
-  /** Call it once the proxy is in that phase. */
-  enter(phase: NetworkPhase): Promise<void> {
-    this.restarts.enter(phase);
-    for (const control of this.controls) control.announcePhase();
-    return this.roundTrip();
-  }
-
-  /** Starts every forwarder that has ended again, even one that was killed an instant ago. */
-  async restartEnded(): Promise<void> {
-    await this.roundTrip();
-    await this.restarts.finish();
-  }
-
-  private async roundTrip(): Promise<void> {
-    await Promise.all(this.controls.map((control) => control.roundTrip()));
-  }
-
-  close(): Promise<void> {
-    this.restarts.stop();
-    return this.sockets.folder.close();
-  }
+/** Leads a port of one sandbox to the proxy, for the side services on its networks. */
+export async function startHub(
+  sockets: SocketMount,
+  sandbox: Sandbox,
+  port: number,
+  accept: (connection: Socket) => void,
+): Promise<void> {
+  const started = await sockets.start(sandbox, RELAY, { port, path: await sockets.listen(accept) });
+  if ("ports" in started) return;
+  const message = `Side services cannot reach the proxy: ${started.problem}. Run again.`;
+  throw infrastructureError("channel-unavailable", message);
 }
 
-function unreachable(why: string, proxied: boolean): Error {
+export function unreachable(why: string, proxied: boolean): Error {
   const cause = `The sandbox cannot reach benchgate through a mounted socket (${why}).`;
   const fix = "That needs an engine on this Linux machine: not a remote one, nor Docker Desktop.";
   return infrastructureError("channel-unavailable", `${cause} ${fix} ${otherWay(proxied)}`);

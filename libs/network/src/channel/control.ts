@@ -1,7 +1,7 @@
-import { isIP, type Socket } from "node:net";
+import { type Socket, isIP } from "node:net";
 import { z } from "zod";
-import type { Locator, Interceptor, TargetLocation } from "../proxy/forwarder-contract.js";
 import type { Target } from "../proxy/policy.js";
+import type { EgressProxy, Locator, TargetLocation } from "../proxy/proxy.js";
 
 const MAX_LINE_BYTES = 4096;
 /** A stopped forwarder never answers. */
@@ -25,7 +25,7 @@ export class ForwarderControl implements Locator {
   private readonly questions = new Map<number, (answer: TargetLocation) => void>();
   private asked = 0;
 
-  constructor(private readonly interceptor?: Interceptor) {}
+  constructor(private readonly proxy: EgressProxy | null) {}
 
   readonly accept = (connection: Socket): void => {
     let received = Buffer.alloc(0);
@@ -52,8 +52,7 @@ export class ForwarderControl implements Locator {
 
   /** Tells the forwarder what the present phase changes for it. */
   announcePhase(): void {
-    if (!this.interceptor) return;
-    this.main?.write(`${JSON.stringify({ takesAddresses: this.interceptor.takesAddresses })}\n`);
+    if (this.proxy) this.main?.write(`${JSON.stringify({ takesAddresses: this.proxy.takesAddresses })}\n`);
   }
 
   private ask(question: Partial<Target>, ended: AbortSignal): Promise<TargetLocation> {
@@ -71,10 +70,8 @@ export class ForwarderControl implements Locator {
     if (!message) return false;
     if (message.is === "main") return this.hold(connection);
     if (message.is === "lookup") {
-      void this.interceptor
-        ?.lookUp(message.name)
-        .then((found) => connection.resume().end(JSON.stringify(found)));
-      return this.interceptor !== undefined;
+      void this.proxy?.lookUp(message.name).then((found) => connection.resume().end(JSON.stringify(found)));
+      return this.proxy !== null;
     }
     if (message.is === "connected") return this.settle(message.id, { is: "connected", socket: connection });
     this.settle(message.id, message.is === "outside" ? message : { is: "closed" });

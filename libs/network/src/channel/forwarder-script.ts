@@ -1,16 +1,11 @@
 import { FORWARDER_TITLE } from "@benchgate/registry";
 import { INTERCEPTION_SCRIPT } from "./interception-script.js";
 
-/** A loopback port of the sandbox, or 0 for any that is free, and the socket there that it leads to. */
-interface Route {
-  port: number;
-  path: string;
-}
-
 export interface Plan {
   /** The socket on which the forwarder talks to us. Each connection to it begins with a line of JSON. */
   control: string;
-  routes: Route[];
+  /** Loopback ports of the sandbox, or 0 for any that is free, and the socket there that each leads to. */
+  routes: { port: number; path: string }[];
   /** Names of side services. */
   neighbours: readonly string[];
   /** The proxy's socket, for what the sandbox intercepts. */

@@ -2,15 +2,11 @@ import { lookup } from "node:dns/promises";
 import { type Socket, connect, isIP } from "node:net";
 
 /** How the proxy reaches the world. */
-export interface Outside {
-  resolve(name: string): Promise<string[]>;
+export const internet = {
+  resolve: async (name: string): Promise<string[]> =>
+    (await lookup(name, { all: true })).map(({ address }) => address),
   /** Starts to connect to one of the addresses. */
-  connect(addresses: readonly string[], port: number): Socket;
-}
-
-export const internet: Outside = {
-  resolve: async (name) => (await lookup(name, { all: true })).map(({ address }) => address),
-  connect: (addresses, port) =>
+  connect: (addresses: readonly string[], port: number): Socket =>
     connect({
       // Node tries the addresses in turn only for a name. This one is never looked up.
       host: "judged.invalid",

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type IncomingMessage, type ServerResponse, createServer } from "node:http";
+import { type ServerResponse, createServer } from "node:http";
 import { type Socket, isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import type { NetworkPhase, NetworkRequest } from "@benchgate/registry";
@@ -12,11 +12,10 @@ import {
   ownAddresses,
   resolvePrivateHosts,
 } from "@benchgate/task";
-import type { Locator, Interceptor, Lookup } from "./forwarder-contract.js";
 import { ProxyLog } from "./log.js";
-import { type Outside, internet } from "./outside.js";
+import { internet } from "./outside.js";
 import { type Target, allows, allowsAnAddress, parseTarget } from "./policy.js";
-import { type Answer, answer, forward, tunnel, type Upstream } from "./relay.js";
+import { type Answer, type Upstream, answer, forward, tunnel } from "./relay.js";
 import { StandIns } from "./stand-ins.js";
 
 const TIMEOUT_MS = 30_000;
@@ -29,6 +28,22 @@ const refusalBy = ({ mode }: NetworkPolicy): string =>
   mode === "allowlist" ? "it is not in allowed_hosts" : "this phase has no network";
 const notPublic = (kind: string): string => `its address is not public (${kind})`;
 
+/** Where a target lies for the sandbox that asks for it. */
+export type TargetLocation =
+  /** On its loopback or at a side service, where it needs no proxy and no policy holds. */
+  | { is: "connected"; socket: Socket }
+  | { is: "closed" }
+  /** The addresses are those that its `/etc/hosts` gives, if any. */
+  | { is: "outside"; addresses: readonly string[] };
+
+/** The answer to a sandbox's DNS query. A name that is refused is `absent`. */
+type Lookup = { is: "found"; address: string } | { is: "absent" | "failed" };
+
+/** How the proxy reaches back into a sandbox. `NO_PROXY` cannot list names that are added after the start. */
+export interface Locator {
+  locate(target: Target, ended: AbortSignal): Promise<TargetLocation>;
+}
+
 /** A request, from its arrival until its last byte. */
 interface OpenRequest {
   target: Target;
@@ -40,7 +55,7 @@ interface OpenRequest {
 }
 
 /** One trial's HTTP proxy. It listens nowhere: connections are handed to `accept`. */
-export class EgressProxy implements Interceptor {
+export class EgressProxy {
   /** Why a request failed through no fault of its target's, if one did. */
   failure: unknown;
   private readonly origins = new WeakMap<Duplex, Locator>();
@@ -52,13 +67,19 @@ export class EgressProxy implements Interceptor {
 
   constructor(
     private readonly request: Pick<NetworkRequest, "policies" | "log" | "privateHosts">,
-    private readonly outside: Outside = internet,
+    private readonly outside = internet,
   ) {
     this.log = new ProxyLog(request.log);
     this.server.on("connect", (incoming, client, head) => {
       this.serve(parseTarget(incoming.url ?? ""), client, null, ({ socket }) => tunnel(client, head, socket));
     });
-    this.server.on("request", (incoming, reply) => this.servePlain(incoming, reply));
+    this.server.on("request", (incoming, reply) => {
+      const url = URL.parse(incoming.url ?? "");
+      if (url?.protocol === "http:") {
+        const target = parseTarget(`${url.hostname}:${url.port || "80"}`);
+        this.serve(target, incoming.socket, reply, (upstream) => forward(incoming, reply, url, upstream));
+      } else answer(reply, NOT_A_PROXY_REQUEST);
+    });
   }
 
   readonly accept = (connection: Duplex, from?: Locator): void => {
@@ -74,6 +95,7 @@ export class EgressProxy implements Interceptor {
     }
   }
 
+  /** Whether the present phase allows any host by its address. */
   get takesAddresses(): boolean {
     return allowsAnAddress(this.request.policies[this.phase]);
   }
@@ -110,16 +132,6 @@ export class EgressProxy implements Interceptor {
   close(): Promise<Note[]> {
     for (const { client } of this.openRequests) client.destroy();
     return this.log.close();
-  }
-
-  private servePlain(incoming: IncomingMessage, reply: ServerResponse): void {
-    const url = URL.parse(incoming.url ?? "");
-    if (url?.protocol !== "http:") {
-      answer(reply, NOT_A_PROXY_REQUEST);
-      return;
-    }
-    const target = parseTarget(`${url.hostname}:${url.port || "80"}`);
-    this.serve(target, incoming.socket, reply, (upstream) => forward(incoming, reply, url, upstream));
   }
 
   private serve(

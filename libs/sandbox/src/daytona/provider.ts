@@ -8,9 +8,8 @@ import type {
   Services,
 } from "@benchgate/registry";
 import type { Limits } from "@benchgate/task";
-import { refuseAllowlist } from "../shared/errors.js";
-import { memoized, orUndo } from "../shared/promises.js";
-import { Api, TIMEOUTS, type Timeouts } from "./api/api.js";
+import { memoized, orUndo, refuseAllowlist } from "../shared/index.js";
+import { type Timeouts, Api, TIMEOUTS } from "./api/api.js";
 import { type Origin, createSandbox, removeSandboxesOf } from "./api/sandboxes.js";
 import { isSnapshot, removeAbandonedSnapshots, removeSnapshot, removeSnapshotsOf } from "./api/snapshots.js";
 import { ImageStore } from "./images/store.js";
@@ -66,12 +65,8 @@ export class DaytonaProvider implements SandboxProvider {
     this.sweep ??= removeAbandonedSnapshots(api).catch(() => undefined);
 
     const origin = await this.originOf(spec, images);
-    const remote = await createSandbox(api, {
-      runId,
-      origin,
-      offline: network.mode === "no-network",
-      signal,
-    });
+    const offline = network.mode === "no-network";
+    const remote = await createSandbox(api, { runId, origin, offline, signal });
     const sandbox: DaytonaSandbox = new DaytonaSandbox(new Toolbox(api, remote), spec, () => {
       this.live.delete(sandbox);
     });

@@ -1,24 +1,23 @@
 import type { Image, ImageRequest, Services } from "@benchgate/registry";
-import { readBuildContext, replaceParents, taskError, digestOf, untilAborted } from "@benchgate/task";
+import { digestOf, readBuildContext, replaceParents, taskError, untilAborted } from "@benchgate/task";
 import {
   type Dockerfile,
   type DockerfileSource,
   checkedDockerfile,
   mappedParent,
-} from "../shared/dockerfile.js";
-import { rootFolderUnsupported } from "../shared/errors.js";
-import { memoized } from "../shared/promises.js";
+  memoized,
+  rootFolderUnsupported,
+} from "../shared/index.js";
 import type { Engine } from "./engine/engine.js";
-import { type Base, GuardedBuild } from "./guard/build/guarded-build.js";
+import type { Base, GuardedBuild } from "./guard/build/guarded-build.js";
 import type { Guard } from "./guard/guard.js";
 import { build } from "./images/build.js";
 import { chooseBuilder } from "./images/builders.js";
 import type { ImageCache } from "./images/cache.js";
 import { registryOf } from "./images/credentials.js";
-import type { ImageFacts } from "./images/inspect.js";
+import { type ImageFacts, readStartup } from "./images/inspect.js";
 import { pull } from "./images/pull.js";
-import { readStartup } from "./images/startup.js";
-import { BUILD_REPOSITORY, UsedImages } from "./images/used.js";
+import { BUILD_REPOSITORY, noteUse } from "./images/used.js";
 
 interface Parent extends Base {
   name: string;
@@ -88,7 +87,7 @@ export class ImageMaker {
 
     const ids = parents.map(({ name, facts }) => [name, facts.id]);
     const key = digestOf([digest, ids, request.network, ...(request.guard ? [request.guard] : [])]);
-    await new UsedImages(this.engine, this.services.home).note(key);
+    await noteUse(this.engine, this.services.home, key);
     const tag = `${BUILD_REPOSITORY}:${key}`;
     return this.images.findOrMake(tag, request.signal, async () => {
       const references = new Map<string, string>();

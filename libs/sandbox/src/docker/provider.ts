@@ -1,10 +1,10 @@
+import { existsSync } from "node:fs";
 import type {
   GroupSpec,
   Image,
   ImageRequest,
   Machine,
   Sandbox,
-  SandboxCapabilities,
   SandboxGroup,
   SandboxProvider,
   SandboxSpec,
@@ -13,40 +13,40 @@ import type {
 } from "@benchgate/registry";
 import { untilAborted } from "@benchgate/task";
 import { z } from "zod";
-import { memoized, orUndo } from "../shared/promises.js";
+import { memoized, orUndo } from "../shared/index.js";
 import { connect } from "./engine/connect.js";
 import { candidatesFor, usualSockets } from "./engine/endpoints.js";
-import { type Engine, TIMEOUTS, type Timeouts } from "./engine/engine.js";
+import { type Timeouts, TIMEOUTS } from "./engine/engine.js";
 import { removeImage, removeRun } from "./engine/remove.js";
 import { DockerGroup } from "./group/group.js";
-import type { Guard } from "./guard/guard.js";
 import { ImageMaker } from "./image-maker.js";
 import { ImageCache } from "./images/cache.js";
-import { UsedImages } from "./images/used.js";
+import { usedImages, usesFolder } from "./images/used.js";
 import { Container } from "./sandbox/container.js";
 import { LimitSupport } from "./sandbox/limits.js";
-import { startSandbox, type CreateContainer } from "./sandbox/start.js";
+import { type CreateContainer, startSandbox } from "./sandbox/start.js";
 
 const infoSchema = z.object({ NCPU: z.number(), MemTotal: z.number(), DockerRootDir: z.string() });
 
-/** The services of one engine. */
-interface Connected {
-  engine: Engine;
-  images: ImageCache;
-  maker: ImageMaker;
-  limits: LimitSupport;
-  guard: () => Promise<Guard>;
-}
-
 export class DockerProvider implements SandboxProvider {
-  readonly capabilities: SandboxCapabilities = {
+  readonly capabilities = {
     networkModes: ["public", "no-network"],
     rootFolders: false,
     namedImages: true,
     ownPorts: true,
     guardsNetwork: true,
-  };
-  private connection: Promise<Connected> | undefined;
+  } as const;
+  /** Once found, the engine is kept: another one would not have this one's images and sandboxes. */
+  private readonly connected = memoized(async () => {
+    const { env } = this.services;
+    const sockets = usualSockets(env, process.platform, process.getuid?.());
+    const engine = await connect(await candidatesFor(env, sockets), this.timeouts);
+    const images = new ImageCache(engine, this.services);
+    // Loaded on first use, as the user's own tasks need no guard.
+    const guard = memoized(async () => new (await import("./guard/guard.js")).Guard(engine, images));
+    const maker = new ImageMaker(engine, images, guard, this.services);
+    return { engine, images, maker, limits: new LimitSupport(), guard };
+  });
 
   constructor(
     private readonly services: Services,
@@ -54,17 +54,17 @@ export class DockerProvider implements SandboxProvider {
   ) {}
 
   async probe(): Promise<void> {
-    await (this.connection ? (await this.connection).engine.checkAlive() : this.connected());
+    await (await this.connected()).engine.checkAlive();
   }
 
   async image(request: ImageRequest): Promise<Image> {
-    const { maker } = await untilAborted(request.signal, () => this.connected());
+    const { maker } = await untilAborted(request.signal, this.connected);
     return maker.get(request);
   }
 
   async start(spec: SandboxSpec): Promise<Sandbox> {
     const { runId, network, signal } = spec;
-    const { engine, images, limits, guard } = await untilAborted(signal, () => this.connected());
+    const { engine, images, limits, guard } = await untilAborted(signal, this.connected);
     const image = await images.facts(spec.image.id, signal);
     if (spec.guard && network.mode === "public") {
       const holder = await (await guard()).hold({ runId, guard: spec.guard, signal });
@@ -80,7 +80,7 @@ export class DockerProvider implements SandboxProvider {
   }
 
   async openGroup(spec: GroupSpec): Promise<SandboxGroup> {
-    const { engine, images, limits, guard } = await untilAborted(spec.signal, () => this.connected());
+    const { engine, images, limits, guard } = await untilAborted(spec.signal, this.connected);
     return new DockerGroup(engine, images, limits, guard, spec).open();
   }
 
@@ -102,22 +102,6 @@ export class DockerProvider implements SandboxProvider {
 
   async stored(): Promise<Stored[]> {
     const { home } = this.services;
-    return UsedImages.anyIn(home) ? new UsedImages((await this.connected()).engine, home).stored() : [];
-  }
-
-  /** Once found, the engine is kept: another one would not have this one's images and sandboxes. */
-  private connected(): Promise<Connected> {
-    return (this.connection ??= orUndo(this.find(), () => (this.connection = undefined)));
-  }
-
-  private async find(): Promise<Connected> {
-    const { env } = this.services;
-    const sockets = usualSockets(env, process.platform, process.getuid?.());
-    const engine = await connect(await candidatesFor(env, sockets), this.timeouts);
-    const images = new ImageCache(engine, this.services);
-    // Loaded on first use, as the user's own tasks need no guard.
-    const guard = memoized(async () => new (await import("./guard/guard.js")).Guard(engine, images));
-    const maker = new ImageMaker(engine, images, guard, this.services);
-    return { engine, images, maker, limits: new LimitSupport(), guard };
+    return existsSync(usesFolder(home)) ? usedImages((await this.connected()).engine, home) : [];
   }
 }

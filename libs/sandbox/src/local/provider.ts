@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
-import {
-  type Image,
-  type ImageRequest,
-  type Machine,
-  type Sandbox,
-  type SandboxProvider,
-  type SandboxSpec,
-  type Services,
-  type Stored,
-} from "@benchgate/registry";
 import { machineResources } from "@benchgate/kit";
+import type {
+  Image,
+  ImageRequest,
+  Machine,
+  Sandbox,
+  SandboxProvider,
+  SandboxSpec,
+  Services,
+  Stored,
+} from "@benchgate/registry";
 import { ifExists } from "@benchgate/task";
-import { refuseAllowlist } from "../shared/errors.js";
+import { refuseAllowlist } from "../shared/index.js";
 import { findHost } from "./host/host.js";
 import { hostImage, rootImage } from "./images/bases.js";
 import { isSnapshot } from "./images/recipe.js";
@@ -22,7 +22,7 @@ import { NetworkSource } from "./network/networks.js";
 import { killInit } from "./process/init.js";
 import { PipeSource } from "./process/pipes.js";
 import { probe } from "./sandbox/probe.js";
-import { LocalSandbox, type Runtime } from "./sandbox/sandbox.js";
+import { type Runtime, LocalSandbox } from "./sandbox/sandbox.js";
 import { Spares } from "./sandbox/spare.js";
 
 export class LocalProvider implements SandboxProvider {

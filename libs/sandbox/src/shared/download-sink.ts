@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import type { CopiedEntry, DownloadRequest, DownloadResult } from "@benchgate/registry";
 import { type BenchgateError, infrastructureError } from "@benchgate/task";
-import { type CopiedFile, ExactCopyWriter, copiedBytes } from "./exact-copy.js";
+import { type CopiedFile, copiedBytes, ExactCopyWriter } from "./exact-copy.js";
 import { HostTree } from "./host-tree.js";
 
 /** `open` is called only if the file is wanted. Bytes past `size` are ignored. */
@@ -97,17 +97,8 @@ export class DownloadSink {
     }
     if (isSkipped(this.request, path, type === "folder")) return;
 
-    if (entry.type === "other") this.omit(path, "not-regular");
-    else if (this.exact?.accepts(path) === false) this.omit(path, this.overTotal ? "total" : "not-regular");
-    else if (entry.type === "file") await this.addFile(entry);
-    else if (entry.type === "hard-link") await this.addHardLink(entry);
-    else if (entry.type === "link" && !this.exact) this.omit(path, "not-regular");
-    // These cost disk too, so they have the same cap as files. A file's own parents are always made in the target.
-    else if (path !== "" && ++this.foldersAndLinks > this.request.maxFiles) this.omit(path, "total");
-    else {
-      this.exact?.add(entry);
-      if (type === "folder" && !(await this.tree.addFolder(path)) && !this.exact) this.omit(path, "bad-name");
-    }
+    const reason = await this.store(entry);
+    if (reason) this.omit(path, reason);
   }
 
   /** Takes an entry that was left out, if hard links wait for it. The first of them becomes the original. */
@@ -132,57 +123,62 @@ export class DownloadSink {
       : this.result;
   }
 
-  private async addFile({ open, ...entry }: FileEntry, wasCut = false): Promise<void> {
+  /** Resolves to why the entry is not there in full, or to null. */
+  private async store(entry: DownloadEntry): Promise<Reason | null> {
+    const { path, type } = entry;
+    if (type === "other") return "not-regular";
+    if (this.exact?.accepts(path) === false) return this.overTotal ? "total" : "not-regular";
+    if (type === "file") return this.storeFile(entry);
+    if (type === "hard-link") return this.storeHardLink(entry);
+    if (type === "link" && !this.exact) return "not-regular";
+    // These cost disk too, so they have the same cap as files. A file's own parents are always made in the target.
+    if (path !== "" && ++this.foldersAndLinks > this.request.maxFiles) return "total";
+    this.exact?.add(entry);
+    return type === "folder" && !(await this.tree.addFolder(path)) && !this.exact ? "bad-name" : null;
+  }
+
+  private async storeFile({ open, ...entry }: FileEntry, wasCut = false): Promise<Reason | null> {
     const { path, mode } = entry;
+    const { maxFiles, maxTotalBytes } = this.request;
     const plan = planFor(entry.size, this.request);
-    if (!plan) {
-      this.omit(path, "too-large");
-      return;
-    }
+    if (!plan) return "too-large";
     const size = plan.head + plan.notice.length + plan.tail;
-    if (this.result.files >= this.request.maxFiles || this.bytes + size > this.request.maxTotalBytes) {
-      this.omit(path, "total");
-      return;
-    }
+    if (this.result.files >= maxFiles || this.bytes + size > maxTotalBytes) return "total";
 
     let bytes: AsyncIterable<Uint8Array> = this.keptBytes({ ...entry, open }, plan);
     if (this.exact)
       bytes = copiedBytes(this.exact.copy.file, await this.exact.addFile({ ...entry, size }, bytes));
     const cut = wasCut || plan.notice !== "";
     if (await this.tree.addFile(path, { size, mode }, bytes)) this.arrived.set(path, { size, mode, cut });
-    else if (!this.exact) {
-      this.omit(path, "bad-name");
-      return;
-    }
+    else if (!this.exact) return "bad-name";
     this.result.files += 1;
     this.bytes += size;
-    if (cut) this.omit(path, "cut");
+    return cut ? "cut" : null;
   }
 
-  private async addHardLink(link: HardLink): Promise<void> {
+  private async storeHardLink(link: HardLink): Promise<Reason | null> {
     const { path, original } = link;
     const copied = this.exact?.get(original);
-    const file = this.arrived.get(original);
-    const open = (): AsyncIterable<Uint8Array> => createReadStream(join(this.request.target, original));
     if (this.exact && copied?.type === "file") {
-      if (this.result.files >= this.request.maxFiles) {
-        this.omit(path, "total");
-        return;
-      }
+      if (this.result.files >= this.request.maxFiles) return "total";
       this.exact.add(link);
       this.result.files += 1;
       this.repeatedBytes += copied.size;
       if (this.repeatedBytes <= this.request.maxTotalBytes)
         await this.tree.addFile(path, copied, copiedBytes(this.exact.copy.file, copied));
-    } else if (copied?.type === "link") await this.add({ ...copied, path });
-    else if (file)
-      await this.addFile({ ...link, type: "file", size: file.size, mode: file.mode, open }, file.cut);
-    else if (isSkipped(this.request, original, false)) {
-      if (!this.waiting.get(original)?.push(link)) this.waiting.set(original, [link]);
-    } else {
-      const reason = this.result.omitted.find((omission) => omission.path === original)?.reason;
-      this.omit(path, reason ?? (this.overTotal ? "total" : "not-regular"));
+      return null;
     }
+    if (copied?.type === "link") return this.store({ ...copied, path });
+    const file = this.arrived.get(original);
+    const open = (): AsyncIterable<Uint8Array> => createReadStream(join(this.request.target, original));
+    if (file)
+      return this.storeFile({ ...link, type: "file", size: file.size, mode: file.mode, open }, file.cut);
+    if (isSkipped(this.request, original, false)) {
+      if (!this.waiting.get(original)?.push(link)) this.waiting.set(original, [link]);
+      return null;
+    }
+    const reason = this.result.omitted.find((omission) => omission.path === original)?.reason;
+    return reason ?? (this.overTotal ? "total" : "not-regular");
   }
 
   private async *keptBytes({ path, size, open }: FileEntry, plan: Plan): AsyncGenerator<Uint8Array> {

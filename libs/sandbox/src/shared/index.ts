@@ -2,7 +2,7 @@ export { StartReader, announced } from "./command-start.js";
 export * from "./dockerfile.js";
 export { type DownloadEntry, DownloadSink, downloadOfOne, isSkipped, isTooLong } from "./download-sink.js";
 export * from "./errors.js";
-export { CHUNK_BYTES, readChunks } from "./file-bytes.js";
+export { type Chunks, CHUNK_BYTES, readChunks } from "./file-bytes.js";
 export * from "./kill-tree.js";
 export { pathFromBytes, pathToBytes } from "./names.js";
 export { OutputCollector } from "./output.js";

@@ -18,6 +18,14 @@ export function orUndo<T>(work: Promise<T>, undo: () => unknown): Promise<T> {
   });
 }
 
+/** Resolves to null where `work` fails with an error that is `tolerated`. */
+export function unless<T>(work: Promise<T>, tolerated: (error: unknown) => boolean): Promise<T | null> {
+  return work.catch((error: unknown) => {
+    if (tolerated(error)) return null;
+    throw error;
+  });
+}
+
 export function anySignal(...signals: (AbortSignal | undefined)[]): AbortSignal {
   return AbortSignal.any(signals.filter((signal) => signal !== undefined));
 }

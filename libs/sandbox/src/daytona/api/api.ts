@@ -5,34 +5,27 @@ import {
   infrastructureError,
   isBenchgateError,
   messageOf,
-  usageError,
   untilAborted,
+  usageError,
 } from "@benchgate/task";
 import type * as Sdk from "@daytona/sdk";
-import { explain, retryAfterMs, statusOf, failureKindOf } from "./errors.js";
+import { unless } from "../../shared/index.js";
+import { explain, failureKindOf, retryAfterMs, statusOf } from "./errors.js";
 
-export interface Timeouts {
+export const TIMEOUTS = {
   /** How long one request may take. */
-  requestMs: number;
-  /** The first pause before a failed call is tried again. It doubles. */
-  backoffMs: number;
-  /** How long the pauses of one call may add up to: after failures, and for a limit or a running sandbox. */
-  failureMs: number;
-  limitMs: number;
-  /** How long a sandbox may take to start or a snapshot to be made. Either may move a whole image. */
-  changeMs: number;
-  /** How often a sandbox in use is reported as active. */
-  heartbeatMs: number;
-}
-
-export const TIMEOUTS: Timeouts = {
   requestMs: 60_000,
+  /** The first pause before a failed call is tried again. It doubles. */
   backoffMs: 500,
+  /** How long the pauses of one call may add up to: after failures, and for a limit or a running sandbox. */
   failureMs: 20_000,
   limitMs: 300_000,
+  /** How long a sandbox may take to start or a snapshot to be made. Either may move a whole image. */
   changeMs: 3_600_000,
+  /** How often a sandbox in use is reported as active. */
   heartbeatMs: 60_000,
 };
+export type Timeouts = typeof TIMEOUTS;
 
 const HOSTED = "https://app.daytona.io/api";
 const LONGEST_BACKOFF_MS = 15_000;
@@ -42,10 +35,7 @@ export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 export function unlessMissing<T>(call: Promise<T>): Promise<T | null> {
-  return call.catch((error: unknown) => {
-    if (statusOf(error) === 404) return null;
-    throw error;
-  });
+  return unless(call, (error) => statusOf(error) === 404);
 }
 
 /** The SDK, with what it lacks: retries beyond broken connections, aborts, and errors that explain themselves. */

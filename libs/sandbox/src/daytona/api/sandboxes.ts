@@ -1,14 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { infrastructureError } from "@benchgate/task";
-import type { CreateSandboxFromImageParams, CreateSandboxFromSnapshotParams, Sandbox } from "@daytona/sdk";
-import { orUndo } from "../../shared/promises.js";
-import { RUN_LABEL } from "../../shared/spec.js";
+import type { CreateSandboxFromImageParams, Sandbox } from "@daytona/sdk";
+import { orUndo, RUN_LABEL, unless } from "../../shared/index.js";
 import { type Api, unlessMissing } from "./api.js";
 import { statusOf } from "./errors.js";
 
-export type Origin =
-  | Pick<CreateSandboxFromImageParams, "image" | "resources">
-  | Pick<CreateSandboxFromSnapshotParams, "snapshot">;
+export type Origin = Pick<CreateSandboxFromImageParams, "image" | "resources"> | { snapshot: string };
 
 export interface SandboxRequest {
   runId: string;
@@ -28,15 +25,28 @@ const FAILED = ["error", "build_failed", "stopped", "stopping", ...ENDED];
 
 /** Resolves once the sandbox runs. A sandbox that fails to start is removed. */
 export async function createSandbox(api: Api, wanted: SandboxRequest): Promise<Sandbox> {
-  const { signal } = wanted;
+  const { runId, origin, offline, signal, onLog } = wanted;
   // The name finds the sandbox if the answer is lost, so that no retry makes a second one.
   const name = `benchgate-${randomBytes(12).toString("hex")}`;
+  const params = {
+    ...origin,
+    name,
+    labels: { [RUN_LABEL]: runId },
+    ephemeral: true,
+    autoStopInterval: IDLE_MINUTES,
+    networkBlockAll: offline,
+  };
+  // The SDK trims the end of each piece of the log.
+  const log = (text: string): void => {
+    if (!signal.aborted) onLog?.(`${text}\n`);
+  };
+  const options = { timeout: api.timeouts.requestMs / 1000, onSnapshotCreateLogs: onLog && log };
   const find = (): Promise<Sandbox | null> => unlessMissing(api.client.get(name));
   let asked = false;
   async function ask(): Promise<Sandbox> {
     const earlier = asked ? await find() : null;
     asked = true;
-    const sandbox = earlier ?? (await request(api, wanted, name).catch(recover));
+    const sandbox = earlier ?? (await api.client.create(params, options).catch(recover));
     // The caller has given up on this sandbox, and could not delete it before it existed.
     if (signal.aborted) await sandbox.delete();
     return sandbox;
@@ -44,9 +54,8 @@ export async function createSandbox(api: Api, wanted: SandboxRequest): Promise<S
   async function recover(error: unknown): Promise<Sandbox> {
     const made = await find().catch(() => null);
     if (made) return made;
-    const snapshot = "snapshot" in wanted.origin ? wanted.origin.snapshot : undefined;
-    if (snapshot === undefined || !SNAPSHOT_GONE.test(String(error))) throw error;
-    const message = `The snapshot ${snapshot} was removed from Daytona. Run again.`;
+    if (!("snapshot" in origin) || !SNAPSHOT_GONE.test(String(error))) throw error;
+    const message = `The snapshot ${origin.snapshot} was removed from Daytona. Run again.`;
     throw infrastructureError("image-gone", message, error);
   }
 
@@ -73,27 +82,6 @@ async function untilStarted(
   throw infrastructureError("daytona-failed", message);
 }
 
-function request(
-  api: Api,
-  { runId, origin, offline, signal, onLog }: SandboxRequest,
-  name: string,
-): Promise<Sandbox> {
-  const params = {
-    ...origin,
-    name,
-    labels: { [RUN_LABEL]: runId },
-    ephemeral: true,
-    autoStopInterval: IDLE_MINUTES,
-    networkBlockAll: offline,
-  };
-  // The SDK trims the end of each piece of the log.
-  const log = (text: string): void => {
-    if (!signal.aborted) onLog?.(`${text}\n`);
-  };
-  const options = { timeout: api.timeouts.requestMs / 1000, onSnapshotCreateLogs: onLog && log };
-  return api.client.create(params, options);
-}
-
 export async function removeSandbox(api: Api, sandbox: Sandbox): Promise<void> {
   await api.call("remove a sandbox", () => unlessMissing(sandbox.delete()));
 }
@@ -107,11 +95,8 @@ export async function removeSandboxesOf(api: Api, runId: string): Promise<void> 
   for (const sandbox of listed) {
     if (sandbox.labels[RUN_LABEL] !== runId || ENDED.includes(sandbox.state ?? "")) continue;
     const building = ["pending_build", "building_snapshot", "pulling_snapshot"].includes(sandbox.state ?? "");
-    await api.call("remove a sandbox", () =>
-      unlessMissing(sandbox.delete()).catch((error: unknown) => {
-        // Daytona cannot stop a build, which may take an hour. The sandbox then starts, idles and expires.
-        if (!building || statusOf(error) !== 409) throw error;
-      }),
-    );
+    // Daytona cannot stop a build, which may take an hour. The sandbox then starts, idles and expires.
+    const mayStay = (error: unknown): boolean => building && statusOf(error) === 409;
+    await api.call("remove a sandbox", () => unless(unlessMissing(sandbox.delete()), mayStay));
   }
 }

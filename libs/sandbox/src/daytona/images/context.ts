@@ -10,8 +10,7 @@ import {
   readInstructions,
   taskError,
 } from "@benchgate/task";
-import type { DockerfileSource } from "../../shared/dockerfile.js";
-import { packEntries } from "../../shared/index.js";
+import { type DockerfileSource, packEntries } from "../../shared/index.js";
 
 /**
  * Daytona drops a context's empty folders and makes empty files of its links, and the SDK knows no

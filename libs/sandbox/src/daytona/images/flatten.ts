@@ -3,13 +3,13 @@ import {
   type Instruction,
   assignmentsOf,
   expandWord,
+  instructionLine,
   messageOf,
   pathsOf,
   readInstructions,
   taskError,
-  instructionLine,
 } from "@benchgate/task";
-import { platformArguments } from "../../shared/dockerfile.js";
+import { platformArguments } from "../../shared/index.js";
 
 export interface Flattening {
   path: string;

@@ -2,18 +2,22 @@ import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Image, ImageRequest } from "@benchgate/registry";
 import {
+  digestOf,
   ifExists,
   infrastructureError,
   readBuildContext,
   tailOf,
   taskError,
   writeJsonAtomic,
-  digestOf,
 } from "@benchgate/task";
 import type { Image as SdkImage } from "@daytona/sdk";
 import { z } from "zod";
-import { type DockerfileSource, checkedDockerfile, mappedParent } from "../../shared/dockerfile.js";
-import { rootFolderUnsupported } from "../../shared/errors.js";
+import {
+  type DockerfileSource,
+  checkedDockerfile,
+  mappedParent,
+  rootFolderUnsupported,
+} from "../../shared/index.js";
 import type { Api } from "../api/api.js";
 import { createSandbox, removeSandbox } from "../api/sandboxes.js";
 import { isSnapshot } from "../api/snapshots.js";

@@ -2,12 +2,16 @@ import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
 import { type Variables, infrastructureError, tailOf, taskError } from "@benchgate/task";
-import { unknownUser } from "../../shared/errors.js";
-import { OutputCollector, StartReader } from "../../shared/index.js";
-import { killTreeCommand } from "../../shared/kill-tree.js";
-import { anySignal } from "../../shared/promises.js";
+import {
+  anySignal,
+  killTreeCommand,
+  OutputCollector,
+  StartReader,
+  unknownUser,
+  unless,
+} from "../../shared/index.js";
 import { pause } from "../api/api.js";
-import { FEED, KILL, POLL, LAUNCH } from "./scripts.js";
+import { FEED, KILL, LAUNCH, POLL } from "./scripts.js";
 import { SpoolReader } from "./spool-reader.js";
 import type { ScriptOutput, Toolbox } from "./toolbox.js";
 import { sendFile } from "./transfer.js";
@@ -110,10 +114,6 @@ export class Command {
     return this.began + (this.request.timeoutSec ?? Infinity) * 1000 - Date.now();
   }
 
-  private get isRead(): boolean {
-    return STREAMS.every((stream) => this.streams[stream].ended);
-  }
-
   /** A command that has run for a while is asked less often for its output. */
   private watch(waitMs: number): string[] {
     const { stdout, stderr } = this.streams;
@@ -126,14 +126,13 @@ export class Command {
   private async follow(stop: AbortSignal): Promise<boolean> {
     while (!this.ending && !stop.aborted && this.msLeft > 0) {
       const waitMs = Math.min(WAIT_MS, this.toolbox.api.timeouts.requestMs / 2);
-      await this.poll(waitMs, stop).catch((error: unknown) => {
-        if (!stop.aborted) throw error;
-      });
+      await unless(this.poll(waitMs, stop), () => stop.aborted);
       if (!this.reader.start && Date.now() - this.began > this.toolbox.api.timeouts.limitMs)
         throw infrastructureError("command-lost", "A command never began in the Daytona sandbox. Run again.");
     }
     const killed = (!this.ending || stop.aborted) && (await this.kill(!stop.aborted));
-    while (!stop.aborted && !(this.ending && this.isRead)) await this.pollForDue();
+    const { stdout, stderr } = this.streams;
+    while (!stop.aborted && !(this.ending && stdout.ended && stderr.ended)) await this.pollForDue();
     return killed;
   }
 
@@ -180,9 +179,7 @@ export class Command {
       const args = [`${this.dir}/in.${count++}`, bytes.toString("base64")];
       const { signal } = this.over;
       const script = { task: "write to a command", text: FEED, args, signal };
-      await this.toolbox.output(script).catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
+      await unless(this.toolbox.output(script), () => signal.aborted);
     };
     for await (const chunk of stdin.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer | string>) {
       if (this.over.signal.aborted) return;

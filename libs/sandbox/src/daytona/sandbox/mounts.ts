@@ -2,7 +2,8 @@ import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { Mount, Upload } from "@benchgate/registry";
 import { ifExists, usageError } from "@benchgate/task";
-import { mountMissing } from "../../shared/errors.js";
+import pLimit from "p-limit";
+import { mountMissing } from "../../shared/index.js";
 import { Relay } from "./relay.js";
 import type { Toolbox } from "./toolbox.js";
 import { upload } from "./transfer.js";
@@ -24,8 +25,9 @@ export async function checkMounts(mounts: readonly Mount[]): Promise<void> {
  */
 export class MountCopies {
   private readonly copied = new Set<string>();
-  private relay: Relay | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  /** Unset until a mount holds a socket. */
+  relay: Relay | undefined;
+  private readonly oneAtATime = pLimit(1);
 
   constructor(
     private readonly toolbox: Toolbox,
@@ -33,17 +35,7 @@ export class MountCopies {
   ) {}
 
   update(signal?: AbortSignal): Promise<void> {
-    const update = this.queue.then(() => this.copyNew(signal));
-    this.queue = update.catch(() => undefined);
-    return update;
-  }
-
-  get lost(): AbortSignal | undefined {
-    return this.relay?.lost;
-  }
-
-  close(): void {
-    this.relay?.close();
+    return this.oneAtATime(() => this.copyNew(signal));
   }
 
   private async copyNew(signal?: AbortSignal): Promise<void> {

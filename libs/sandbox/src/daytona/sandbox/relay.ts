@@ -2,7 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { type Socket, connect } from "node:net";
 import { basename, dirname } from "node:path";
 import { Readable } from "node:stream";
-import { infrastructureError, messageOf } from "@benchgate/task";
+import { infrastructureError, messageOf, untilAborted } from "@benchgate/task";
 import { z } from "zod";
 import { pause } from "../api/api.js";
 import { READ_RELAY, START_RELAY } from "./relay-program.js";
@@ -33,6 +33,8 @@ export class Relay {
   private readonly offers = new Map<string, { source: string; ready: () => void }>();
   private readonly connections = new Map<number, Socket>();
   private readonly closed = new AbortController();
+  /** Aborts once the relay has failed or been closed. */
+  readonly lost: AbortSignal = this.closed.signal;
   private frames: Frame[] = [];
   private held = 0;
   private sent = 0;
@@ -52,14 +54,9 @@ export class Relay {
 
   /** Resolves once `target` accepts connections for `source`. */
   async offer(source: string, target: string): Promise<void> {
-    const signal = AbortSignal.any([this.closed.signal]);
-    await new Promise<void>((ready) => {
-      signal.throwIfAborted();
-      signal.addEventListener("abort", () => ready());
-      this.offers.set(target, { source, ready });
-      this.send({ type: "listen", path: target });
-    });
-    signal.throwIfAborted();
+    const listening = new Promise<void>((ready) => this.offers.set(target, { source, ready }));
+    this.send({ type: "listen", path: target });
+    await untilAborted(this.lost, () => listening);
   }
 
   /** Ends every connection, which is how this machine's servers learn of a failure. */
@@ -69,13 +66,8 @@ export class Relay {
     for (const socket of this.connections.values()) socket.destroy();
   }
 
-  /** Aborts once the relay has failed or been closed. */
-  get lost(): AbortSignal {
-    return this.closed.signal;
-  }
-
   private async readFrames(): Promise<void> {
-    const { signal } = this.closed;
+    const signal = this.lost;
     for (let count = 0; ;) {
       const args = [this.dir, String(count)];
       const text = await this.toolbox.output({ task: TASK, text: READ_RELAY, args, signal });
@@ -119,7 +111,7 @@ export class Relay {
   }
 
   private send(frame: Frame): void {
-    if (this.closed.signal.aborted) return;
+    if (this.lost.aborted) return;
     this.frames.push(frame);
     if (this.sending) return;
     this.sending = true;
@@ -133,7 +125,7 @@ export class Relay {
       this.held = 0;
       for (const socket of this.connections.values()) socket.resume();
       const path = `${this.dir}/in.${this.sent++}`;
-      await sendFile(this.toolbox, path, () => Readable.from([bytes]), this.closed.signal);
+      await sendFile(this.toolbox, path, () => Readable.from([bytes]), this.lost);
     }
     this.sending = false;
   }

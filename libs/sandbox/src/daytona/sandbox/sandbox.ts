@@ -10,9 +10,7 @@ import type {
   Upload,
 } from "@benchgate/registry";
 import { type Note, taskError } from "@benchgate/task";
-import { newSandboxToken } from "../../shared/kill-tree.js";
-import { memoized, anySignal } from "../../shared/promises.js";
-import { limitNotes } from "../../shared/spec.js";
+import { anySignal, limitNotes, memoized, newSandboxToken } from "../../shared/index.js";
 import { removeSandbox } from "../api/sandboxes.js";
 import { takeSnapshot } from "../api/snapshots.js";
 import { Command } from "./exec.js";
@@ -72,7 +70,7 @@ export class DaytonaSandbox implements Sandbox {
     const env = { ...this.spec.env, ...request.env };
     const cwd = posix.resolve(this.workdir, request.cwd ?? ".");
     // A command that is cut off from the gateway or the proxy must not run on and be scored.
-    const signal = anySignal(request.signal, this.mounts.lost);
+    const signal = anySignal(request.signal, this.mounts.relay?.lost);
     return new Command(this.toolbox, this.token, { ...request, env, cwd, signal }).run();
   }
 
@@ -92,7 +90,7 @@ export class DaytonaSandbox implements Sandbox {
 
   dispose(): Promise<void> {
     clearInterval(this.heartbeat);
-    this.mounts.close();
+    this.mounts.relay?.close();
     this.toolbox.gone ??= "it was removed";
     return this.remove();
   }

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { type Variables, infrastructureError, isBenchgateError, tailOf } from "@benchgate/task";
 import type { Sandbox } from "@daytona/sdk";
-import { sandboxGone } from "../../shared/errors.js";
+import { sandboxGone } from "../../shared/index.js";
 import type { Api } from "../api/api.js";
-import { statusOf, failureKindOf } from "../api/errors.js";
-import { EVALUATE, PRELUDE, SPOOL, quoted } from "./scripts.js";
+import { failureKindOf, statusOf } from "../api/errors.js";
+import { EVALUATE, PRELUDE, quoted, SPOOL } from "./scripts.js";
 
 export interface Script {
   /** For messages: "run a command". */

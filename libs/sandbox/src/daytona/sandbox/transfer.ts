@@ -2,10 +2,9 @@ import { posix } from "node:path";
 import type { Readable } from "node:stream";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { infrastructureError, isBenchgateError, tailOf, taskError } from "@benchgate/task";
-import { packUploads, unpackDownload, downloadOfOne } from "../../shared/index.js";
-import { anySignal } from "../../shared/promises.js";
+import { anySignal, downloadOfOne, packUploads, unpackDownload } from "../../shared/index.js";
 import { PACK, UNPACK } from "./scripts.js";
-import { TRANSFER_SEC, type Toolbox } from "./toolbox.js";
+import { type Toolbox, TRANSFER_SEC } from "./toolbox.js";
 
 const IN_THE_WAY = /not a directory|is a directory|file exists|not empty|read-only|resource busy/i;
 

@@ -14,6 +14,11 @@ export class Refusal extends BenchgateError {
   }
 }
 
+/** Whether the engine refused in those words, or with one of those statuses. */
+export function isRefusal(error: unknown, words: RegExp, ...statuses: number[]): error is Refusal {
+  return error instanceof Refusal && (words.test(error.said) || statuses.includes(error.status));
+}
+
 const REASONS: Readonly<Record<string, string>> = {
   ENOENT: "there is no such socket",
   ECONNREFUSED: "nothing listens there",

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@benchgate/task";
-import type Docker from "dockerode";
-import { RUN_LABEL } from "../../shared/spec.js";
+import { RUN_LABEL, unless } from "../../shared/index.js";
 import type { Engine } from "./engine.js";
-import { Refusal } from "./errors.js";
+import { isRefusal } from "./errors.js";
 
+type Labelled = { Labels?: Record<string, string> | null };
+type Listing<T> = (query: object) => Promise<T[] | null>;
+
+const GONE = /no such volume|network.* not found/i;
 const IN_USE = /in use|being used|dependent child/i;
 
 export async function removeContainer(engine: Engine, id: string): Promise<void> {
@@ -17,11 +20,10 @@ export async function removeContainer(engine: Engine, id: string): Promise<void>
       });
       return;
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if (error.status === 404 || /no such container|already been removed/i.test(error.said)) return;
+      if (isRefusal(error, /no such container|already been removed/i, 404)) return;
       // Another process is removing it, and it is not gone until that is done. Podman also waits for the
       // removal of those that share its network.
-      const busy = error.status === 409 || /state improper|dependent containers/.test(error.said);
+      const busy = isRefusal(error, /state improper|dependent containers/, 409);
       if (!busy || Date.now() > deadline) throw error;
       await sleep(100);
     }
@@ -39,56 +41,41 @@ export async function removeContainers(engine: Engine, ids: readonly string[]): 
 export async function removeResource(engine: Engine, kind: "network" | "volume", id: string): Promise<void> {
   const resource = kind === "network" ? engine.docker.getNetwork(id) : engine.docker.getVolume(id);
   await engine.callWithRetries(`remove a ${kind}`, ({ abortSignal }) =>
-    resource.remove({ abortSignal }).catch((error: unknown) => {
-      if (!/no such volume|network.* not found/i.test(messageOf(error))) throw error;
-    }),
+    unless(resource.remove({ abortSignal }), (error) => GONE.test(messageOf(error))),
   );
 }
 
 /** An image that is still in use stays, until `removeRun` has removed what uses it. */
 export async function removeImage(engine: Engine, id: string): Promise<void> {
-  try {
-    await engine.call("remove a snapshot", ({ abortSignal }) =>
-      engine.docker.getImage(id).remove({ noprune: true, abortSignal }),
-    );
-  } catch (error) {
-    const tolerated =
-      error instanceof Refusal && (error.status === 404 || error.status === 409 || IN_USE.test(error.said));
-    if (!tolerated) throw error;
-  }
+  const removal = engine.call("remove a snapshot", ({ abortSignal }) =>
+    engine.docker.getImage(id).remove({ noprune: true, abortSignal }),
+  );
+  await unless(removal, (error) => isRefusal(error, IN_USE, 404, 409));
 }
 
 /** Goes by `RUN_LABEL`, which every network, volume and container has, and so every image committed from one. */
 export async function removeRun(engine: Engine, runId: string): Promise<void> {
-  const query = { all: true, filters: JSON.stringify({ label: [`${RUN_LABEL}=${runId}`] }) };
-  // Engines differ in how loosely a filter matches.
-  const ofRun = ({ Labels }: { Labels?: Record<string, string> | null }): boolean =>
-    Labels?.[RUN_LABEL] === runId;
+  const { docker } = engine;
+  const filters = JSON.stringify({ label: [`${RUN_LABEL}=${runId}`] });
+  async function list<T extends Labelled>(what: string, ask: Listing<T>): Promise<T[]> {
+    const all = await engine.callWithRetries(`list ${what}`, ({ abortSignal }) =>
+      ask({ filters, abortSignal }),
+    );
+    // Engines differ in how loosely a filter matches.
+    return (all ?? []).filter(({ Labels }) => Labels?.[RUN_LABEL] === runId);
+  }
 
-  const containers = await engine.callWithRetries("list sandboxes", ({ abortSignal }) =>
-    engine.docker.listContainers({ ...query, abortSignal }),
-  );
-  await removeContainers(
-    engine,
-    containers.filter(ofRun).map(({ Id }) => Id),
-  );
-
-  const { filters } = query;
-  const [images, networks, { Volumes }] = await Promise.all([
-    engine.callWithRetries("list snapshots", ({ abortSignal }) =>
-      engine.docker.listImages({ ...query, abortSignal }),
-    ),
-    engine.callWithRetries("list networks", ({ abortSignal }) =>
-      engine.docker.listNetworks({ filters, abortSignal }),
-    ),
-    engine.callWithRetries<{ Volumes: Docker.VolumeInspectInfo[] | null }>(
-      "list volumes",
-      ({ abortSignal }) => engine.docker.listVolumes({ filters, abortSignal }),
-    ),
+  const containers = await list("sandboxes", (query) => docker.listContainers({ ...query, all: true }));
+  const ids = containers.map(({ Id }) => Id);
+  await removeContainers(engine, ids);
+  const [images, networks, volumes] = await Promise.all([
+    list("snapshots", (query) => docker.listImages({ ...query, all: true })),
+    list("networks", (query) => docker.listNetworks(query)),
+    list("volumes", async (query) => (await docker.listVolumes(query)).Volumes),
   ]);
-  for (const { Name } of networks.filter(ofRun)) await removeResource(engine, "network", Name);
-  for (const { Name } of (Volumes ?? []).filter(ofRun)) await removeResource(engine, "volume", Name);
-  const left = new Set(images.filter(ofRun));
+  for (const { Name } of networks) await removeResource(engine, "network", Name);
+  for (const { Name } of volumes) await removeResource(engine, "volume", Name);
+  const left = new Set(images);
   while (left.size > 0) {
     const parents = new Set([...left].map(({ ParentId }) => ParentId.replace("sha256:", "")));
     for (const image of [...left].filter(({ Id }) => !parents.has(Id.replace("sha256:", "")))) {

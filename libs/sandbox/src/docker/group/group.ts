@@ -8,20 +8,19 @@ import type {
   ServiceSpec,
   SideService,
 } from "@benchgate/registry";
-import { taskError, type Limits } from "@benchgate/task";
+import { taskError } from "@benchgate/task";
 import type Docker from "dockerode";
-import { memoized, orUndo } from "../../shared/promises.js";
-import { limitNotes, RUN_LABEL, plainSpec } from "../../shared/spec.js";
+import { limitNotes, memoized, orUndo, plainSpec, RUN_LABEL, unless } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal, Refusal } from "../engine/errors.js";
 import { removeContainers, removeResource } from "../engine/remove.js";
 import type { Guard } from "../guard/guard.js";
 import type { Holder } from "../guard/holder.js";
 import type { ImageCache } from "../images/cache.js";
 import { Container, UNKNOWN_USER } from "../sandbox/container.js";
 import type { LimitSupport } from "../sandbox/limits.js";
-import { containerRequest, merged, envList } from "../sandbox/request.js";
-import { type CreateContainer, startSandbox, startContainer } from "../sandbox/start.js";
+import { envList, merged } from "../sandbox/request.js";
+import { type CreateContainer, startContainer, startSandbox } from "../sandbox/start.js";
 import { GroupNetworks } from "./networks.js";
 import { DockerService } from "./service.js";
 import { checkGuardable, requestFor, splitNetwork } from "./settings.js";
@@ -61,12 +60,8 @@ export class DockerGroup implements SandboxGroup {
       for (const holder of this.holders.values()) await holder.ensureRunning();
     };
     const placement = { create: this.creatorFor(member), network: { ensureRunning } };
-    const spec = this.sandboxSpec(member);
-    const sandbox = await startSandbox(this.engine, this.limits, spec, image, placement).catch(
-      (error: unknown) => {
-        throw asServiceFailure(error, member.name);
-      },
-    );
+    const starting = startSandbox(this.engine, this.limits, this.sandboxSpec(member), image, placement);
+    const sandbox = await starting.catch(failAsService(member.name));
     if (member.intercept && !this.spec.networks.some(({ online }) => online)) {
       const owner = this.holders.get(member.name)?.container.id;
       await (await this.guard()).intercept(this.spec, sandbox, owner);
@@ -82,32 +77,27 @@ export class DockerGroup implements SandboxGroup {
       entrypoint?.length === 0
         ? { Entrypoint: command?.slice(0, 1), Cmd: command?.slice(1) }
         : { Entrypoint: entrypoint?.slice(), Cmd: command?.slice() };
-    const make = (sent: Limits): Promise<Container> =>
-      this.creatorFor(member)({ ...containerRequest(spec, sent), Env: envList(env), ...program });
+    const make: CreateContainer = (request) =>
+      this.creatorFor(member)({ ...request, Env: envList(env), ...program });
     return startContainer(this.engine, this.limits, spec, make, async (container) => {
       const warnings = limitNotes(await this.limits.knownUnenforced(member.limits), "docker");
       return new DockerService(container, member.settings, warnings);
-    }).catch((error: unknown) => {
-      throw asServiceFailure(error, member.name);
-    });
+    }).catch(failAsService(member.name));
   }
 
   async stop(name: string): Promise<void> {
     const container = this.containers.get(name);
     if (!container) return;
-    await this.engine
-      .call("stop a container", ({ abortSignal }) => container.api.stop({ t: 0, abortSignal }))
-      .catch((error: unknown) => {
-        if (!(error instanceof Refusal) || error.status !== 304) throw error;
-      });
+    const stopping = this.engine.call("stop a container", ({ abortSignal }) =>
+      container.api.stop({ t: 0, abortSignal }),
+    );
+    await unless(stopping, (error) => error instanceof Refusal && error.status === 304);
   }
 
   readonly dispose = memoized(async () => {
     const { engine } = this;
-    await removeContainers(
-      engine,
-      [...this.containers.values()].map(({ id }) => id),
-    );
+    const ids = [...this.containers.values()].map(({ id }) => id);
+    await removeContainers(engine, ids);
     await Promise.all([...new Set(this.holders.values())].map((holder) => holder.remove()));
     const volumes = [...this.volumes.values()].map((id) => removeResource(engine, "volume", id));
     await Promise.all([this.networks.remove(), ...volumes]);
@@ -180,26 +170,17 @@ export class DockerGroup implements SandboxGroup {
     const { runId, image, signal } = spec;
     const Binds = copies.map(({ target }) => `${target.slice(1)}:${target}`);
     const fillerSpec = plainSpec(image.id, { runId, signal, network: false });
-    const filler = await startSandbox(
-      engine,
-      this.limits,
-      fillerSpec,
-      await this.images.facts(image.id, signal),
-      {
-        create: (request) => Container.create(engine, request, { HostConfig: { Binds } }),
-      },
-    );
-    try {
-      await filler.upload(copies, signal);
-    } finally {
-      await filler.dispose();
-    }
+    const facts = await this.images.facts(image.id, signal);
+    const create: CreateContainer = (request) => Container.create(engine, request, { HostConfig: { Binds } });
+    const filler = await startSandbox(engine, this.limits, fillerSpec, facts, { create });
+    await filler.upload(copies, signal).finally(() => filler.dispose());
   }
 }
 
-function asServiceFailure(error: unknown, name: string): unknown {
-  if (!(error instanceof Refusal) || !(BAD_SETTINGS.test(error.said) || UNKNOWN_USER.test(error.said)))
-    return error;
-  const message = `The service ${name} cannot start: ${error.said.trim()}. Mend it in the Compose file, or in its image.`;
-  return taskError("service-failed", message, error);
+function failAsService(name: string): (error: unknown) => never {
+  return (error) => {
+    if (!isRefusal(error, BAD_SETTINGS) && !isRefusal(error, UNKNOWN_USER)) throw error;
+    const message = `The service ${name} cannot start: ${error.said.trim()}. Mend it in the Compose file, or in its image.`;
+    throw taskError("service-failed", message, error);
+  };
 }

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import type { GroupMember, GroupSpec } from "@benchgate/registry";
 import type Docker from "dockerode";
-import { RUN_LABEL } from "../../shared/spec.js";
+import { RUN_LABEL } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal } from "../engine/errors.js";
 import { removeResource } from "../engine/remove.js";
 
 /** Docker's own pools hold some 30 networks. This range holds 1,024, of 61 members each. */
@@ -120,7 +120,7 @@ export class GroupNetworks {
         );
         return { id, online, address };
       } catch (error) {
-        if (!(error instanceof Refusal) || !TAKEN.test(error.said) || attempt === TRIES) throw error;
+        if (!isRefusal(error, TAKEN) || attempt === TRIES) throw error;
       }
     }
   }

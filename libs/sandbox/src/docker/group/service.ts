@@ -1,7 +1,6 @@
 import type { DownloadRequest, DownloadResult, ExecResult, SideService } from "@benchgate/registry";
 import type { ContainerSettings, Note } from "@benchgate/task";
-import { OutputCollector } from "../../shared/index.js";
-import { anySignal, onTimeout } from "../../shared/promises.js";
+import { anySignal, onTimeout, OutputCollector } from "../../shared/index.js";
 import { Refusal } from "../engine/errors.js";
 import type { Container } from "../sandbox/container.js";
 import { envList } from "../sandbox/request.js";

@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
 import type { NetworkGuard, Sandbox } from "@benchgate/registry";
 import {
-  HOST_NAMES,
-  addressRules,
   addressesIn,
   addressesOf,
+  addressRules,
   cannotGuard,
   digestOf,
   forbiddenKind,
+  HOST_NAMES,
   isBenchgateError,
   ownAddresses,
   resolvePrivateHosts,
@@ -18,11 +18,9 @@ import type Docker from "dockerode";
 import { z } from "zod";
 import { interceptionMessages } from "../../netlink/interception.js";
 import { PROTOCOL } from "../../netlink/netlink.js";
-import { packUploads } from "../../shared/index.js";
-import { memoized } from "../../shared/promises.js";
-import { RUN_LABEL } from "../../shared/spec.js";
+import { memoized, packUploads, RUN_LABEL } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal } from "../engine/errors.js";
 import type { ImageCache } from "../images/cache.js";
 import { importImage } from "../images/import.js";
 import { Container } from "../sandbox/container.js";
@@ -32,10 +30,11 @@ import { type Firewall, firewallMessages } from "./firewall.js";
 import { Holder } from "./holder.js";
 import { type Architecture, guardProgram } from "./program.js";
 import { setResolver } from "./resolver.js";
-import { LINK, innerMessages, routerMessages } from "./routed-link.js";
-import { KernelRefusal, type SystemCalls } from "./system-calls.js";
+import { innerMessages, LINK, routerMessages } from "./routed-link.js";
+import { type SystemCalls, KernelRefusal } from "./system-calls.js";
 
 type Request = Docker.ContainerCreateOptions;
+type Calling<T> = (calls: SystemCalls) => Promise<T>;
 
 export interface GuardRequest {
   runId: string;
@@ -79,9 +78,13 @@ export class Guard {
   private readonly engineAddresses = memoized(async (runId: string) => {
     const { endpoint } = this.engine;
     const named = "host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : [];
-    return [...named, ...(await this.readOn("host", runId, readAddresses))];
+    // Docker with remapped users gives the host's network only together with its users.
+    const users = this.engine.podman === null && { UsernsMode: "host" };
+    return [...named, ...(await this.briefly(runId, { ...readingOn("host"), ...users }, readAddresses))];
   });
-  private readonly bridgeResolvers = memoized((runId: string) => this.readOn("bridge", runId, readResolvers));
+  private readonly bridgeResolvers = memoized((runId: string) =>
+    this.briefly(runId, readingOn("bridge"), readResolvers),
+  );
   private image = memoized(() => this.makeImage());
 
   constructor(
@@ -105,14 +108,11 @@ export class Guard {
   /** Makes a network namespace that has the rules itself. They hold for containers that have no raw sockets. */
   hold(request: GuardRequest, member?: Membership): Promise<Holder> {
     const Hostname = member?.request.Hostname ?? newHostname();
-    const network = merged(
-      member?.request ?? onNetwork("bridge"),
-      { Hostname },
-      this.holderSettings(request),
-    );
+    const network = member?.request ?? onNetwork("bridge");
+    const settings = merged(network, { Hostname }, this.holderSettings(request));
     return this.withContainers(request.runId, async (start) => {
       const addresses = await this.addresses(request);
-      const container = await start(network, member?.connect);
+      const container = await start(settings, member?.connect);
       const holder = new Holder(container, Hostname);
       await this.callIn(container, holder, async (calls) => {
         const asked = member?.request.HostConfig?.Dns ?? [];
@@ -130,14 +130,13 @@ export class Guard {
   /** Makes a network namespace whose only way out is a second one, which has the rules. They hold for raw sockets too. */
   holdBehindRouter(request: GuardRequest): Promise<Holder> {
     const Hostname = newHostname();
+    const settings = this.holderSettings(request);
     return this.withContainers(request.runId, async (start) => {
       const addresses = await this.addresses(request);
       const forwarding = { HostConfig: { Sysctls: { "net.ipv4.ip_forward": "1" } } };
-      const router = await start(merged(onNetwork("bridge"), forwarding, this.holderSettings(request)));
+      const router = await start(merged(onNetwork("bridge"), forwarding, settings));
       const HostConfig = { PidMode: `container:${router.id}`, ExtraHosts: [`${Hostname}:${LINK.inner}`] };
-      const inner = await start(
-        merged(onNetwork("none"), { Hostname, HostConfig }, this.holderSettings(request)),
-      );
+      const inner = await start(merged(onNetwork("none"), { Hostname, HostConfig }, settings));
       const holder = new Holder(inner, Hostname, router);
       const ofInner = await this.callIn(inner, holder, async (calls) => {
         await calls.netlink("making a veth pair", PROTOCOL.route, innerMessages());
@@ -162,21 +161,17 @@ export class Guard {
     owner = sandbox.id,
   ): Promise<void> {
     try {
-      await this.withContainers(runId, async (start) => {
-        const HostConfig = { NetworkMode: `container:${owner}`, CapAdd: ["NET_ADMIN"] };
-        const container = await start({ HostConfig });
-        await this.callIn(container, null, async (calls) => {
+      await this.briefly(
+        runId,
+        { NetworkMode: `container:${owner}`, CapAdd: ["NET_ADMIN"] },
+        async (calls) => {
           for (const [protocol, messages] of interceptionMessages())
             await calls.netlink("intercepting connections", protocol, messages);
-        });
-        await container.remove();
-      });
+        },
+      );
     } catch (error) {
-      const isUnable =
-        error instanceof Refusal
-          ? error.status === 403 || NOT_GRANTED.test(error.said)
-          : isBenchgateError(error) && error.kind === "cannot-guard";
-      if (isUnable) return;
+      if (isRefusal(error, NOT_GRANTED, 403)) return;
+      if (isBenchgateError(error) && error.kind === "cannot-guard") return;
       throw error;
     }
     await setResolver(sandbox, signal);
@@ -189,27 +184,17 @@ export class Guard {
     return { HostConfig: { CapAdd: ["NET_ADMIN"], ExtraHosts: names.map((name) => `${name}:host-gateway`) } };
   }
 
-  /** Reads from a container on that network, which has no capability to change it. */
-  private readOn<T>(
-    network: "host" | "bridge",
-    runId: string,
-    read: (calls: SystemCalls) => Promise<T>,
-  ): Promise<T> {
-    // Docker with remapped users gives the host's network only together with its users.
-    const users = network === "host" && this.engine.podman === null && { UsernsMode: "host" };
+  /** Makes system calls from a container of ours, which is removed afterwards. */
+  private briefly<T>(runId: string, HostConfig: Docker.HostConfig, work: Calling<T>): Promise<T> {
     return this.withContainers(runId, async (start) => {
-      const container = await start({ HostConfig: { NetworkMode: network, CapDrop: ["ALL"], ...users } });
-      const found = await this.callIn(container, null, read);
+      const container = await start({ HostConfig });
+      const found = await this.callIn(container, null, work);
       await container.remove();
       return found;
     });
   }
 
-  private async callIn<T>(
-    container: Container,
-    holder: Holder | null,
-    work: (calls: SystemCalls) => Promise<T>,
-  ): Promise<T> {
+  private async callIn<T>(container: Container, holder: Holder | null, work: Calling<T>): Promise<T> {
     try {
       return await inContainer(container, await this.architecture(), work, holder?.onDetached);
     } catch (error) {
@@ -261,6 +246,11 @@ export class Guard {
 /** The network is always named: an engine's default may be the host's, which must never get our rules. */
 function onNetwork(NetworkMode: "bridge" | "none"): Request {
   return { HostConfig: { NetworkMode } };
+}
+
+/** For a container that reads a network's settings, and has no capability to change them. */
+function readingOn(NetworkMode: "host" | "bridge"): Docker.HostConfig {
+  return { NetworkMode, CapDrop: ["ALL"] };
 }
 
 function newHostname(): string {

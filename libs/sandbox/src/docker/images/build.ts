@@ -10,9 +10,8 @@ import {
   taskError,
 } from "@benchgate/task";
 import { z } from "zod";
-import type { Dockerfile } from "../../shared/dockerfile.js";
-import { packEntries } from "../../shared/index.js";
-import type { Engine, Call } from "../engine/engine.js";
+import { type Dockerfile, packEntries } from "../../shared/index.js";
+import type { Call, Engine } from "../engine/engine.js";
 import { Refusal, unreachable } from "../engine/errors.js";
 import { causeOf } from "./build-failure.js";
 import type { Builder } from "./builders.js";

@@ -1,5 +1,5 @@
 import { taskError } from "@benchgate/task";
-import type { Dockerfile } from "../../shared/dockerfile.js";
+import type { Dockerfile } from "../../shared/index.js";
 
 export type Builder = "classic" | "buildkit" | "podman";
 

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
-import { RUN_LABEL } from "../../shared/spec.js";
-import type { Engine, Call } from "../engine/engine.js";
+import { RUN_LABEL } from "../../shared/index.js";
+import type { Call, Engine } from "../engine/engine.js";
 import { progressEvents } from "./progress.js";
 
 const TASK = "import an image";
@@ -14,11 +14,8 @@ export async function importImage(
 ): Promise<void> {
   const label = run && { changes: `LABEL ${RUN_LABEL}=${run.runId}` };
   const send = async ({ abortSignal, tracked }: Call): Promise<void> => {
-    const reply = await engine.docker.importImage(Readable.from(tracked(tar)), {
-      repo: name,
-      ...label,
-      abortSignal,
-    });
+    const options = { repo: name, ...label, abortSignal };
+    const reply = await engine.docker.importImage(Readable.from(tracked(tar)), options);
     await Readable.from(progressEvents(TASK, tracked(reply))).toArray();
   };
   await engine.call(TASK, send, { signal: run?.signal });

@@ -1,6 +1,7 @@
+import type { Image } from "@benchgate/registry";
 import { z } from "zod";
 import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal, Refusal } from "../engine/errors.js";
 import { imageMissing } from "./pull.js";
 
 export interface ImageFacts {
@@ -52,12 +53,55 @@ export async function inspectImage(
       triggers: Config?.OnBuild ?? [],
     };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (/invalid reference|must be lowercase/i.test(error.said)) throw malformed();
+    if (isRefusal(error, /invalid reference|must be lowercase/i)) throw malformed();
     // To name an image's parent, Podman reads every image, and fails if one is removed meanwhile.
-    if (triesLeft > 1 && /ImageData|ImageInspect|layer not known/.test(error.said))
+    if (triesLeft > 1 && isRefusal(error, /ImageData|ImageInspect|layer not known/))
       return inspectImage(engine, name, signal, triesLeft - 1);
-    if (error.status === 404) return null;
+    if (error instanceof Refusal && error.status === 404) return null;
     throw error;
   }
+}
+
+/** The engine counts in nanoseconds, and 0 is its default. */
+const seconds = z
+  .number()
+  .nullish()
+  .transform((nanoseconds) => (nanoseconds ? nanoseconds / 1e9 : undefined));
+
+const checkSchema = z
+  .object({
+    Test: z.array(z.string()).nullish(),
+    Interval: seconds,
+    Timeout: seconds,
+    StartPeriod: seconds,
+    StartInterval: seconds,
+    Retries: z.number().nullish(),
+  })
+  .nullish();
+
+const startupSchema = z.object({
+  Config: z.object({ Entrypoint: z.array(z.string()).nullish(), Healthcheck: checkSchema }).nullish(),
+  Healthcheck: checkSchema,
+});
+
+/** What the engine would run in a container of this image, beside its command. */
+export async function readStartup(engine: Engine, id: string): Promise<Omit<Image, "id" | "warnings">> {
+  // Podman tells of a health check only through its own API.
+  const path = `${engine.podman === null ? "" : "/v4.0.0/libpod"}/images/${id}/json`;
+  const { Config, Healthcheck } = await engine.callWithRetries(`inspect ${id}`, ({ getJson }) =>
+    getJson(path, startupSchema),
+  );
+  const check = Config?.Healthcheck ?? Healthcheck;
+  const [kind = "NONE", ...rest] = check?.Test ?? [];
+  const startup = Config?.Entrypoint?.[0] ? { entrypoint: Config.Entrypoint } : {};
+  if (!check || kind === "NONE") return startup;
+  const healthcheck = {
+    command: kind === "CMD-SHELL" ? ["/bin/sh", "-c", ...rest] : rest,
+    intervalSec: check.Interval,
+    timeoutSec: check.Timeout,
+    startPeriodSec: check.StartPeriod,
+    startIntervalSec: check.StartInterval,
+    retries: check.Retries || undefined,
+  };
+  return { ...startup, healthcheck };
 }

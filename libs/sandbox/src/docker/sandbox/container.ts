@@ -1,8 +1,8 @@
 import { type BenchgateError, isBenchgateError, taskError } from "@benchgate/task";
 import type Docker from "dockerode";
-import { sandboxGone } from "../../shared/errors.js";
+import { sandboxGone } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal, Refusal } from "../engine/errors.js";
 import { removeContainer } from "../engine/remove.js";
 import { merged } from "./request.js";
 
@@ -56,28 +56,24 @@ export class Container {
     const info = await this.state();
     const { Running, OOMKilled, Status, ExitCode } = info.State;
     if (Running) return info;
+    const why = OOMKilled ? "it was killed for memory" : `the engine reports it as ${Status}`;
     if (OOMKilled && info.HostConfig.Memory)
-      throw sandboxWrecked(
-        "it was killed for memory",
-        "If the task needs more, raise memory_mb in task.toml.",
-      );
+      throw sandboxWrecked(why, "If the task needs more, raise memory_mb in task.toml.");
     if (endedByItself(ExitCode))
       throw sandboxWrecked(`its first process exited with ${ExitCode}`, "Look for a flood of processes.");
-    throw sandboxGone(OOMKilled ? "it was killed for memory" : `the engine reports it as ${Status}`);
+    throw sandboxGone(why);
   }
 
   /** Rejects with `sandbox-gone` if it was removed. */
   async state(): Promise<Docker.ContainerInspectInfo> {
-    try {
-      return await this.engine.call("inspect a sandbox", ({ abortSignal }) =>
-        this.api.inspect({ abortSignal }),
-      );
-    } catch (error) {
-      const removed =
-        error instanceof Refusal &&
-        (error.status === 404 || /no such container|been removed/i.test(error.said));
-      throw removed ? sandboxGone("it was removed") : error;
-    }
+    const { engine, api } = this;
+    return engine
+      .call("inspect a sandbox", ({ abortSignal }) => api.inspect({ abortSignal }))
+      .catch((error: unknown) => {
+        throw isRefusal(error, /no such container|been removed/i, 404)
+          ? sandboxGone("it was removed")
+          : error;
+      });
   }
 
   /** Replaces a refusal with why the container has ended, if it has. Engines have many ways to say that. */

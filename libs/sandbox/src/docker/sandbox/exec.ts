@@ -1,17 +1,22 @@
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
 import { tailOf } from "@benchgate/task";
-import { unknownUser } from "../../shared/errors.js";
-import { OutputCollector, StartReader } from "../../shared/index.js";
-import { killTreeCommand } from "../../shared/kill-tree.js";
-import { anySignal, onTimeout } from "../../shared/promises.js";
+import {
+  announced,
+  anySignal,
+  killTreeCommand,
+  onTimeout,
+  OutputCollector,
+  StartReader,
+  unknownUser,
+  unless,
+} from "../../shared/index.js";
 import { Refusal } from "../engine/errors.js";
-import type { MemoryWatch } from "./cgroup.js";
 import { type Container, UNKNOWN_USER } from "./container.js";
 import { killCommand } from "./kill.js";
+import type { MemoryWatch } from "./limits.js";
 import { envList } from "./request.js";
-import { HelperFailure, type OnOutput, Session, pause, runAsRoot } from "./session.js";
-import { wrapped } from "./wrapper.js";
+import { type OnOutput, HelperFailure, pause, runAsRoot, Session } from "./session.js";
 
 export interface ExecTarget {
   container: Container;
@@ -27,6 +32,24 @@ const TASK = "run a command";
 const TIMED_OUT = Symbol("timed out");
 const CANNOT_START = /no such file|not found|permission denied|not a directory|exec format|list too long/i;
 const NO_SHELL = /\/bin\/sh/;
+
+/**
+ * An engine closes a command's pipes when the command ends, and a server that it left would die at its next
+ * line of output. So a process of ours holds them open, and empties them once the engine has surely read its part.
+ */
+const HOLDER = `command -v sleep || exit
+while [ -d /proc/$0 ]; do sleep 1; done
+sleep 5; cat <&8 & exec cat <&9`;
+const HOLD = `(exec </dev/null >/dev/null 2>&1; exec 8</proc/$$/fd/1 9</proc/$$/fd/2; cd /; /bin/sh -c '${HOLDER}' $$ &)`;
+
+/** Podman drops output if a command ends while stdin is still arriving. The shell's own "Killed" stays out of stderr. */
+const RUN_THEN_DRAIN = `exec 7>&2 2>/dev/null; (exec "$@" 2>&7 7>&-); code=$?; cat >/dev/null; exit $code`;
+
+/** What the engine runs for a command. `drainStdin` is only for a stdin that is sure to end. */
+function wrapped(command: readonly string[], drainStdin: boolean): string[] {
+  const script = `${HOLD}\n${drainStdin ? RUN_THEN_DRAIN : 'exec "$@"'}`;
+  return announced(["/bin/sh", "-c", script, "sh", ...command]);
+}
 
 /** One run of one command. */
 export class Command {
@@ -137,10 +160,9 @@ export class Command {
     if (exitCode === 0) return;
     // A dying sandbox kills its commands before the engine reports it as stopped, but it starts no new one.
     if (exitCode === 137) {
-      await runAsRoot(container, TASK, ["/bin/sh", "-c", ":"]).catch((error: unknown) => {
-        // The command may have removed the shell.
-        if (!(error instanceof HelperFailure && NO_SHELL.test(error.said))) throw error;
-      });
+      const probe = runAsRoot(container, TASK, ["/bin/sh", "-c", ":"]);
+      // The command may have removed the shell.
+      await unless(probe, (error) => error instanceof HelperFailure && NO_SHELL.test(error.said));
     }
     await container.inspect();
   }

@@ -1,9 +1,9 @@
 import { infrastructureError } from "@benchgate/task";
-import { ALL_KILLED } from "../../shared/kill-tree.js";
-import { Refusal } from "../engine/errors.js";
+import { ALL_KILLED } from "../../shared/index.js";
+import { isRefusal, Refusal } from "../engine/errors.js";
 import type { Container } from "./container.js";
 import { KILL_ALL_SIGNAL } from "./request.js";
-import { HelperFailure, type Session, runAsRoot } from "./session.js";
+import { type Session, HelperFailure, runAsRoot } from "./session.js";
 
 const TASK = "end a command";
 const TRIES = 3;
@@ -30,7 +30,7 @@ async function runScript(container: Container, script: string[]): Promise<boolea
     try {
       if ((await runAsRoot(container, TASK, script)).includes(ALL_KILLED)) return true;
     } catch (error) {
-      if (error instanceof Refusal && NO_USERS.test(error.said)) break;
+      if (isRefusal(error, NO_USERS)) break;
       if (!(error instanceof HelperFailure)) throw error;
       if (error.exitCode === null) break;
     }

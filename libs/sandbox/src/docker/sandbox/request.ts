@@ -1,7 +1,7 @@
 import type { SandboxSpec } from "@benchgate/registry";
 import type { Limits, Variables } from "@benchgate/task";
 import type Docker from "dockerode";
-import { RUN_LABEL } from "../../shared/spec.js";
+import { RUN_LABEL } from "../../shared/index.js";
 
 type Request = Docker.ContainerCreateOptions;
 
@@ -22,13 +22,8 @@ export const cpuQuota = (cpus: number): number => Math.max(1000, Math.round(cpus
 export const memoryBytes = (megabytes: number): number => Math.ceil(megabytes) * 1024 * 1024;
 
 /** The spec's variables are not here but on each command, so that no snapshot holds them. */
-export function sandboxRequest(spec: SandboxSpec, limits: Limits, token: string): Request {
-  return {
-    ...containerRequest(spec, limits),
-    Entrypoint: ["/bin/sh"],
-    Cmd: ["-c", MAIN, token],
-    OpenStdin: true,
-  };
+export function firstProcess(token: string): Request {
+  return { Entrypoint: ["/bin/sh"], Cmd: ["-c", MAIN, token], OpenStdin: true };
 }
 
 /** What sandboxes and side services have in common. */

@@ -9,15 +9,12 @@ import type {
   SandboxSpec,
   Upload,
 } from "@benchgate/registry";
-import { type Note, isBenchgateError, type Limits } from "@benchgate/task";
-import { sandboxGone } from "../../shared/errors.js";
-import { signalAllCommand } from "../../shared/kill-tree.js";
-import { memoized } from "../../shared/promises.js";
-import { limitNotes } from "../../shared/spec.js";
+import { type Limits, type Note, isBenchgateError } from "@benchgate/task";
+import { limitNotes, memoized, sandboxGone, signalAllCommand } from "../../shared/index.js";
 import type { ImageFacts } from "../images/inspect.js";
-import { MemoryWatch } from "./cgroup.js";
 import type { Container } from "./container.js";
-import { Command, type ExecTarget } from "./exec.js";
+import { type ExecTarget, Command } from "./exec.js";
+import { MemoryWatch } from "./limits.js";
 import { runAsRoot, unlessHelperFails } from "./session.js";
 import { takeSnapshot } from "./snapshot.js";
 import { download, upload } from "./transfer.js";

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
+import { unless } from "../../shared/index.js";
 import { Refusal, unreachable } from "../engine/errors.js";
 import type { Container } from "./container.js";
 
@@ -12,7 +13,6 @@ const DRAIN_ROUNDS = 15;
 
 /** One exec of the engine, attached. The stream's end and the exit code arrive separately, and either may never come. */
 export class Session {
-  private closed = false;
   private broken = false;
   private chunks = 0;
   private readonly closing = new AbortController();
@@ -26,9 +26,7 @@ export class Session {
   ) {
     const frames = new FrameReader(onOutput);
     const close = (): void => {
-      if (this.closed) return;
-      this.closed = true;
-      this.broken = frames.midway;
+      if (!this.closing.signal.aborted) this.broken = frames.midway;
       this.closing.abort();
     };
     socket.on("data", (chunk: Buffer) => {
@@ -67,7 +65,7 @@ export class Session {
     let waited = 0;
     for (;;) {
       await pause(timeouts.pingMs, this.closing.signal, stop);
-      const { closed } = this;
+      const closed = this.closing.signal.aborted;
       const code = await this.exitCode();
       if (code !== null) {
         await this.drain();
@@ -85,9 +83,10 @@ export class Session {
 
   /** Waits for the stream's end, or until nothing has come for `pingMs`. */
   async drain(): Promise<void> {
-    for (let round = 0, seen = -1; !this.closed && seen !== this.chunks && round < DRAIN_ROUNDS; round++) {
+    const { signal } = this.closing;
+    for (let round = 0, seen = -1; !signal.aborted && seen !== this.chunks && round < DRAIN_ROUNDS; round++) {
       seen = this.chunks;
-      await pause(this.container.engine.timeouts.pingMs, this.closing.signal);
+      await pause(this.container.engine.timeouts.pingMs, signal);
     }
   }
 
@@ -142,10 +141,7 @@ export async function runAsRoot(
 
 /** Resolves to null after a `HelperFailure`. */
 export function unlessHelperFails<T>(work: Promise<T>): Promise<T | null> {
-  return work.catch((error: unknown) => {
-    if (error instanceof HelperFailure) return null;
-    throw error;
-  });
+  return unless(work, (error) => error instanceof HelperFailure);
 }
 
 /** Splits the engine's stream: each frame has a byte for its stream, then its length. */

@@ -1,18 +1,16 @@
 import { stat } from "node:fs/promises";
 import type { Sandbox, SandboxSpec } from "@benchgate/registry";
-import { ifExists, taskError, usageError, type Limits } from "@benchgate/task";
+import { type Limits, ifExists, taskError, usageError } from "@benchgate/task";
 import type Docker from "dockerode";
-import { unknownUser, mountMissing, refuseAllowlist } from "../../shared/errors.js";
-import { newSandboxToken } from "../../shared/kill-tree.js";
-import { orUndo } from "../../shared/promises.js";
+import { mountMissing, newSandboxToken, orUndo, refuseAllowlist, unknownUser } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import { imageGone } from "../images/cache.js";
 import type { ImageFacts } from "../images/inspect.js";
 import { Container, UNKNOWN_USER } from "./container.js";
 import type { LimitSupport } from "./limits.js";
-import { sandboxRequest } from "./request.js";
-import { DockerSandbox, type GuardedNetwork } from "./sandbox.js";
+import { containerRequest, firstProcess } from "./request.js";
+import { type GuardedNetwork, DockerSandbox } from "./sandbox.js";
 
 const NO_SHELL = /\/bin\/sh.*(not found|no such file|permission denied)/i;
 
@@ -34,8 +32,7 @@ export async function startSandbox(
   const token = newSandboxToken();
   const defaultUser = rootOnPodman(engine, image);
   const user = defaultUser && { User: "0:0" };
-  const make = (sent: Limits): Promise<Container> =>
-    create({ ...sandboxRequest(spec, sent, token), ...user });
+  const make: CreateContainer = (request) => create({ ...request, ...firstProcess(token), ...user });
   return startContainer(engine, limits, spec, make, async (container, sent) => {
     const unenforced = await limits.unenforced(container, spec.limits, sent);
     spec.signal.throwIfAborted();
@@ -50,7 +47,7 @@ export async function startContainer<T>(
   engine: Engine,
   limits: LimitSupport,
   spec: SandboxSpec,
-  make: (sent: Limits) => Promise<Container>,
+  make: CreateContainer,
   use: (container: Container, sent: Limits) => Promise<T>,
 ): Promise<T> {
   await checkSpec(engine, spec);
@@ -58,7 +55,7 @@ export async function startContainer<T>(
     spec.signal.throwIfAborted();
     const sent = limits.accepted(spec.limits);
     try {
-      const container = await make(sent);
+      const container = await make(containerRequest(spec, sent));
       const started = container.start().then(() => use(container, sent));
       return await orUndo(started, () => container.remove());
     } catch (error) {

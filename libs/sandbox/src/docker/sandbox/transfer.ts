@@ -4,9 +4,15 @@ import { Readable } from "node:stream";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
 import { isBenchgateError, taskError } from "@benchgate/task";
 import { z } from "zod";
-import { type DownloadEntry, packUploads, unpackDownload, downloadOfOne } from "../../shared/index.js";
-import { type Call } from "../engine/engine.js";
-import { Refusal } from "../engine/errors.js";
+import {
+  type DownloadEntry,
+  downloadOfOne,
+  packUploads,
+  unless,
+  unpackDownload,
+} from "../../shared/index.js";
+import type { Call } from "../engine/engine.js";
+import { isRefusal } from "../engine/errors.js";
 import type { Container } from "./container.js";
 import { correctPodmanCopy } from "./podman-copy.js";
 
@@ -35,8 +41,7 @@ export async function upload(
       { signal },
     );
   } catch (error) {
-    if (!(error instanceof Refusal) || !/not a directory|read-only|resource busy/i.test(error.said))
-      throw error;
+    if (!isRefusal(error, /not a directory|read-only|resource busy/i)) throw error;
     const targets = items.map(({ target }) => target).join(", ");
     const fix = "A file, a volume or a mount is in the way. Keep the image and its commands off that path.";
     throw taskError("upload-blocked", `Cannot upload to ${targets}: ${error.said}. ${fix}`, error);
@@ -63,13 +68,9 @@ export async function download(
     const hasAll = await correctPodmanCopy(container, resolved, result.exact);
     return { result, isWhole: hasAll || result.omitted.some(({ reason }) => reason !== "not-regular") };
   }
-  try {
-    const { result, isWhole } = await attempt();
-    if (isWhole) return result;
-  } catch (error) {
-    if (!isBenchgateError(error) || error.kind !== "download-failed") throw error;
-  }
-  return (await undisturbed(attempt)).result;
+  const brokeOff = (error: unknown): boolean => isBenchgateError(error) && error.kind === "download-failed";
+  const first = await unless(attempt(), brokeOff);
+  return (first?.isWhole ? first : await undisturbed(attempt)).result;
 }
 
 async function fetchFiles(
@@ -83,10 +84,9 @@ async function fetchFiles(
     const result = await container.engine.call("download files", fetch, { signal });
     if (result) return result;
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (/too many (levels of symbolic )?links/i.test(error.said))
+    if (isRefusal(error, /too many (levels of symbolic )?links/i))
       return downloadOfOne({ path: "", type: "other" }, request);
-    if (!/not a directory|name too long/i.test(error.said)) throw error;
+    if (!isRefusal(error, /not a directory|name too long/i)) throw error;
   }
   // A missing container gets the same 404 as a missing path.
   await check();

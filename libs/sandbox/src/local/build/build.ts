@@ -1,10 +1,10 @@
 import type { Image, ImageRequest } from "@benchgate/registry";
 import {
   type BuildContext,
+  type Instruction,
   codeOf,
   expandWord,
   infrastructureError,
-  type Instruction,
   isBenchgateError,
   messageOf,
   parseDockerfile,
@@ -12,15 +12,14 @@ import {
   readInstructions,
   taskError,
 } from "@benchgate/task";
-import { type DockerfileSource, mappedParent, platformArguments } from "../../shared/dockerfile.js";
-import { plainSpec } from "../../shared/spec.js";
+import { type DockerfileSource, mappedParent, plainSpec, platformArguments } from "../../shared/index.js";
 import { Folder } from "../files/tree.js";
 import { emptyImage, hostImage } from "../images/bases.js";
 import { writeRecipe } from "../images/recipe.js";
 import { keyOf } from "../images/store.js";
-import { LocalSandbox, type Runtime } from "../sandbox/sandbox.js";
+import { type Runtime, LocalSandbox } from "../sandbox/sandbox.js";
 import type { Origin } from "./copy.js";
-import { Stage, type StageContext, withArgs } from "./stage.js";
+import { type StageContext, Stage, withArgs } from "./stage.js";
 
 /** Any other flag of these instructions is refused. */
 const FLAGS: Partial<Record<string, string[]>> = {
@@ -57,6 +56,8 @@ function refuseUnsupported({ keyword, flags }: Instruction): void {
   const feature = keyword === "ONBUILD" ? keyword : flag && `${keyword} --${flag}`;
   if (feature) throw taskError("unsupported", `${feature} is not supported`);
 }
+
+type UseOrigin = (origin: Origin) => Promise<void>;
 
 interface StagePlan {
   from: Instruction;
@@ -135,7 +136,13 @@ class Build {
       const parent = sandbox.recipe;
       const settings = { ...parent, args: earlier >= 0 ? parent.args : {} };
       try {
-        const stage = new Stage(this.stageContext(index), sandbox, settings);
+        const { request, escape, globals } = this;
+        const withOrigin: StageContext["withOrigin"] = (name, work) => this.withOrigin(name, index, work);
+        const stage = new Stage(
+          { host: store.host, request, escape, globals, withOrigin },
+          sandbox,
+          settings,
+        );
         for (const step of steps) {
           this.request.onLog?.(`${step.text}\n`);
           await this.at(step, () => stage.apply(step));
@@ -156,25 +163,13 @@ class Build {
     throw infrastructureError("context-changed", `${context} changed while it was being built. Run again.`);
   }
 
-  private stageContext(index: number): StageContext {
-    const { request, escape, globals } = this;
-    const withOrigin: StageContext["withOrigin"] = (from, work) =>
-      from === null ? this.withContext(work) : this.withImage(from, index, work);
-    return { host: this.runtime.store.host, request, escape, globals, withOrigin };
-  }
-
-  private withContext(work: (origin: Origin) => Promise<void>): Promise<void> {
-    const paths = new Set(["/", ...this.context.entries.map(({ path }) => `/${path}`)]);
-    return Folder.open(this.source.context).use((root) =>
-      work({ root, has: (path) => paths.has(path), keepsOwners: false }),
-    );
-  }
-
-  private async withImage(
-    name: string,
-    before: number,
-    work: (origin: Origin) => Promise<void>,
-  ): Promise<void> {
+  /** Opens the context, or what `--from` names in the stage numbered `before`. */
+  private async withOrigin(name: string | null, before: number, work: UseOrigin): Promise<void> {
+    if (name === null) {
+      const paths = new Set(["/", ...this.context.entries.map(({ path }) => `/${path}`)]);
+      const has = (path: string): boolean => paths.has(path);
+      return Folder.open(this.source.context).use((root) => work({ root, has, keepsOwners: false }));
+    }
     const index = /^\d+$/.test(name) ? Number(name) : this.earlierStage(name, before);
     const id = index >= 0 && index < before ? await this.stage(index) : mappedParent(this.source, name)?.id;
     if (id === undefined) {
@@ -182,12 +177,8 @@ class Build {
       throw taskError("unsupported", why);
     }
     const sandbox = await LocalSandbox.start(this.runtime, plainSpec(id, this.request));
-    try {
-      const has = (path: string): boolean => !/^\/(proc|sys|dev)(\/|$)/.test(path);
-      await work({ root: sandbox.root, has, keepsOwners: true });
-    } finally {
-      await sandbox.dispose();
-    }
+    const has = (path: string): boolean => !/^\/(proc|sys|dev)(\/|$)/.test(path);
+    await work({ root: sandbox.root, has, keepsOwners: true }).finally(() => sandbox.dispose());
   }
 }
 

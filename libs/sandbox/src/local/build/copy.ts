@@ -1,10 +1,10 @@
-import { closeSync, type Stats } from "node:fs";
+import { type Stats, closeSync } from "node:fs";
 import { posix } from "node:path";
 import { hasWildcard, segmentsOf } from "@benchgate/task";
-import { readChunks, type Item, type Attributes, contentItem } from "../../shared/index.js";
+import { type Attributes, type Item, contentItem, readChunks } from "../../shared/index.js";
 import { ensureFolder, put } from "../files/put.js";
-import { find, type Folder, statIn, readAt, type Place } from "../files/tree.js";
-import { archiveItems, isArchive, type OpenFile } from "./archive.js";
+import { type Folder, type Place, find, readAt, statIn } from "../files/tree.js";
+import { type OpenFile, archiveItems, isArchive } from "./archive.js";
 
 /** What `COPY` reads from: the context, or another stage. */
 export interface Origin {
@@ -95,12 +95,8 @@ class Copier {
     const fd = folder.openFile(name);
     if (fd === null) return;
     try {
-      await work({
-        type: "file",
-        size: stats.size,
-        open: () => readChunks(fd, stats.size),
-        ...this.attributes(stats),
-      });
+      const { size } = stats;
+      await work({ type: "file", size, open: () => readChunks(fd, size), ...this.attributes(stats) });
     } finally {
       closeSync(fd);
     }

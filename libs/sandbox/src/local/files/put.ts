@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { codeOf } from "@benchgate/task";
-import type { Attributes, Item } from "../../shared/index.js";
-import { type Folder, locate, type Lookup } from "./tree.js";
+import { type Attributes, type Item, unless } from "../../shared/index.js";
+import { type Folder, type Lookup, locate } from "./tree.js";
 
 /** Makes an item at a path of a sandbox. A folder merges with a folder; anything else there is removed first. */
 export async function put(
@@ -31,15 +31,12 @@ export async function put(
 
 /** Frees a name, even that of a folder in which a process of the sandbox keeps making files. */
 async function clear(folder: Folder, name: string): Promise<void> {
-  const wasRefilled = (error: unknown): true => {
-    if (codeOf(error) !== "ENOTEMPTY") throw error;
-    return true;
-  };
-  if (!(await folder.remove(name).catch(wasRefilled))) return;
+  const wasRefilled = (error: unknown): boolean => codeOf(error) === "ENOTEMPTY";
+  if ((await unless(folder.remove(name), wasRefilled)) !== null) return;
   const aside = `.removed-${randomBytes(6).toString("hex")}`;
   folder.rename(name, aside);
   // A process whose working folder it is can still fill it, and then it stays under that name.
-  await folder.remove(aside).catch(wasRefilled);
+  await unless(folder.remove(aside), wasRefilled);
 }
 
 /** Makes a folder and its parents where they are missing, following links. Returns its path without links. */

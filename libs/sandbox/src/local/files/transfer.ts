@@ -1,18 +1,18 @@
 import { closeSync, fstatSync } from "node:fs";
 import type { DownloadRequest, DownloadResult, Upload } from "@benchgate/registry";
-import { codeOf } from "@benchgate/task";
 import {
+  type Attributes,
+  CHUNK_BYTES,
   DownloadSink,
   isSkipped,
   isTooLong,
   pathFromBytes,
-  uploadEntries,
-  CHUNK_BYTES,
   readChunks,
-  type Attributes,
+  uploadEntries,
 } from "../../shared/index.js";
+import { unlessCode } from "../host/host.js";
 import { put } from "./put.js";
-import { find, type Folder } from "./tree.js";
+import { type Folder, find } from "./tree.js";
 
 export async function upload(
   root: Folder,
@@ -38,29 +38,17 @@ async function* exactly(size: number, chunks: AsyncIterable<Buffer>): AsyncGener
 }
 
 /** A process of the sandbox may remove or swap an entry after we listed it. */
-function ifStillThere<T>(open: () => T): T | null {
-  try {
-    return open();
-  } catch (error) {
-    if (["ENOENT", "ENOTDIR", "EINVAL"].includes(codeOf(error) ?? "")) return null;
-    throw error;
-  }
-}
+const ifStillThere = <T>(open: () => T): T | null => unlessCode(["ENOENT", "ENOTDIR", "EINVAL"], open);
 
-/** Gives a sink every entry at and under one path. */
-class Collector {
+export async function download(root: Folder, request: DownloadRequest): Promise<DownloadResult> {
+  const sink = new DownloadSink(request);
   /** The first name of each file that has several. */
-  private readonly originals = new Map<string, string>();
+  const originals = new Map<string, string>();
 
-  constructor(
-    private readonly request: DownloadRequest,
-    private readonly sink: DownloadSink,
-  ) {}
-
-  async collect(parent: Folder, name: string, path: string): Promise<void> {
-    const { sink } = this;
+  /** Gives the sink every entry at and under one path. */
+  async function collect(parent: Folder, name: string, path: string): Promise<void> {
     const stats = parent.stat(name);
-    if (!stats || sink.isDone || isSkipped(this.request, path, stats.isDirectory())) return;
+    if (!stats || sink.isDone || isSkipped(request, path, stats.isDirectory())) return;
     const { mode, uid, gid, mtimeMs } = stats;
     const common = { path, mode: mode & 0o7777, uid, gid, mtime: mtimeMs / 1000 };
     if (stats.isDirectory()) {
@@ -68,7 +56,7 @@ class Collector {
       if (isTooLong(path)) return;
       await ifStillThere(() => parent.folder(name))?.use(async (folder) => {
         for (const child of (ifStillThere(() => folder.list()) ?? []).map(pathFromBytes)) {
-          await this.collect(folder, child, path ? `${path}/${child}` : child);
+          await collect(folder, child, path ? `${path}/${child}` : child);
         }
       });
       return;
@@ -79,7 +67,7 @@ class Collector {
     if (fd === null) return sink.add({ type: "other", path });
     try {
       const { size } = fstatSync(fd);
-      const original = this.originalOf(fd, path);
+      const original = originalOf(fd, path);
       if (original !== path) await sink.add({ ...common, type: "hard-link", original });
       else await sink.add({ ...common, type: "file", size, open: () => exactly(size, readChunks(fd, size)) });
     } finally {
@@ -87,18 +75,15 @@ class Collector {
     }
   }
 
-  private originalOf(fd: number, path: string): string {
+  function originalOf(fd: number, path: string): string {
     const { dev, ino, nlink } = fstatSync(fd, { bigint: true });
-    if (nlink < 2 || this.request.exactCopy === undefined) return path;
+    if (nlink < 2 || request.exactCopy === undefined) return path;
     const key = `${dev}:${ino}`;
-    if (!this.originals.has(key)) this.originals.set(key, path);
-    return this.originals.get(key) ?? path;
+    if (!originals.has(key)) originals.set(key, path);
+    return originals.get(key) ?? path;
   }
-}
 
-export async function download(root: Folder, request: DownloadRequest): Promise<DownloadResult> {
-  const sink = new DownloadSink(request);
   const place = find(root, request.source);
-  await place?.folder.use((folder) => new Collector(request, sink).collect(folder, place.name, ""));
+  await place?.folder.use((folder) => collect(folder, place.name, ""));
   return sink.finish();
 }

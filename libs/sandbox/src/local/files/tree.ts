@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
-import { codeOf, SMALL_FILE_BYTES, MAX_LINKS } from "@benchgate/task";
-import type { Chunks } from "../../shared/file-bytes.js";
-import { pathFromBytes, pathToBytes, type Attributes } from "../../shared/index.js";
+import { MAX_LINKS, SMALL_FILE_BYTES } from "@benchgate/task";
+import { type Attributes, type Chunks, pathFromBytes, pathToBytes } from "../../shared/index.js";
+import { unlessCode } from "../host/host.js";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_DIRECTORY } = fs.constants;
 /** Names a file without opening it, so a FIFO or a device does nothing. Node has no constant for it. */
@@ -116,12 +116,8 @@ export class Folder {
   }
 
   makeFolder(name: Name, attributes: Attributes): void {
-    try {
-      fs.mkdirSync(this.at(name));
-    } catch (error) {
-      // A process of the sandbox may have just made it.
-      if (codeOf(error) !== "EEXIST") throw error;
-    }
+    // A process of the sandbox may have just made it.
+    unlessCode(["EEXIST"], () => fs.mkdirSync(this.at(name)));
     const folder = this.folder(name);
     try {
       folder.setAttributes(attributes);
@@ -241,12 +237,7 @@ export function locate(root: Folder, path: string, { follow, make, force }: Look
 
 /** Null where a parent is missing or is not a folder. */
 export function find(root: Folder, path: string, lookup?: Lookup): Place | null {
-  try {
-    return locate(root, path, lookup);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return null;
-    throw error;
-  }
+  return unlessCode(["ENOENT", "ENOTDIR"], () => locate(root, path, lookup));
 }
 
 /** Reads from the place of a path, and follows links. Undefined where a parent is missing or is not a folder. */

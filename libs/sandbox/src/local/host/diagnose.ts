@@ -1,15 +1,8 @@
-import { readFileSync } from "node:fs";
+import { readProc } from "./host.js";
 
-/** Null where the kernel has no such setting. */
 type ReadSetting = (name: string) => string | null;
 
-const readSetting: ReadSetting = (name) => {
-  try {
-    return readFileSync(`/proc/sys/${name.replaceAll(".", "/")}`, "utf8").trim();
-  } catch {
-    return null;
-  }
-};
+const readSetting: ReadSetting = (name) => readProc(`sys/${name.replaceAll(".", "/")}`).trim();
 
 /** Settings that keep users from making namespaces: the name, the value that does, who sets it, and the cure. */
 const BARRIERS = [

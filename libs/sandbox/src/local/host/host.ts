@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
-import { type BenchgateError, infrastructureError } from "@benchgate/task";
+import { type BenchgateError, codeOf, infrastructureError } from "@benchgate/task";
 
 const PROGRAMS = [
   "unshare",
@@ -34,13 +34,28 @@ export interface Host {
 
 const O_CLOEXEC = 0o2000000;
 
-function isInherited(fd: number): boolean {
+/** A file of /proc. Empty if the kernel has no such file, or its process is gone. */
+export function readProc(path: string): string {
   try {
-    const [, flags = ""] = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "utf8")) ?? [];
-    return fd > 2 && !(parseInt(flags, 8) & O_CLOEXEC);
+    return readFileSync(`/proc/${path}`, "latin1");
   } catch {
-    return false;
+    return "";
   }
+}
+
+/** Null where `work` fails with a system error that has one of those codes. */
+export function unlessCode<T>(codes: readonly string[], work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (codes.includes(codeOf(error) ?? "")) return null;
+    throw error;
+  }
+}
+
+function isInherited(fd: number): boolean {
+  const flags = /^flags:\s*(\d+)/m.exec(readProc(`self/fdinfo/${fd}`))?.[1];
+  return fd > 2 && flags !== undefined && !(parseInt(flags, 8) & O_CLOEXEC);
 }
 
 export function unavailable(reason: string, cause?: unknown): BenchgateError {
@@ -79,14 +94,9 @@ export async function runAsOwner(host: Host, program: string, args: string[]): P
     : run(host.programs.unshare, ["--map-root-user", program, ...args]));
 }
 
-/** Runs a host program in some namespaces of a process, named as `nsenter`'s options. */
-export async function runInNamespaces(
-  host: Host,
-  pid: number,
-  namespaces: string[],
-  command: string[],
-): Promise<void> {
-  await run(host.programs.nsenter, [...enterOptions(host, pid), ...namespaces, ...command]);
+/** Runs a host program in some namespaces of a process. `args` name them as `nsenter`'s options, and then the program. */
+export async function runInNamespaces(host: Host, pid: number, args: string[]): Promise<void> {
+  await run(host.programs.nsenter, [...enterOptions(host, pid), ...args]);
 }
 
 /** The options with which `nsenter` picks a sandbox's process, and joins its user namespace if it has one. */
@@ -98,12 +108,7 @@ function run(program: string, args: string[]): Promise<unknown> {
   return promisify(execFile)(program, args, { env: {} });
 }
 
-export interface HostMount {
-  path: string;
-  options: string[];
-}
-
-export function readHostMounts(): HostMount[] {
+export function readHostMounts(): { path: string; options: string[] }[] {
   const unescape = (text: string): string =>
     text.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
   return readFileSync("/proc/self/mountinfo", "utf8")

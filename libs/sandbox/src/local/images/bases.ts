@@ -1,22 +1,13 @@
 import { existsSync, lstatSync, readdirSync, statSync } from "node:fs";
-import {
-  chmod,
-  copyFile,
-  lstat,
-  mkdir,
-  readdir,
-  readlink,
-  realpath,
-  symlink,
-  writeFile,
-} from "node:fs/promises";
+import { copyFile, lstat, mkdir, readdir, readlink, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Image } from "@benchgate/registry";
 import { codeOf, ifExists, usageError } from "@benchgate/task";
+import { unless } from "../../shared/index.js";
 import { isWithin, readHostMounts } from "../host/host.js";
 import { readHostEtc, systemAccounts } from "./host-etc.js";
-import { DEFAULT_SETTINGS, type Overlay, writeRecipe } from "./recipe.js";
-import { keyOf, makeFolder, type Requester, type Store, makeFolders } from "./store.js";
+import { type Overlay, DEFAULT_SETTINGS, writeRecipe } from "./recipe.js";
+import { type Requester, type Store, keyOf, makeFolders, writeWithMode } from "./store.js";
 
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
@@ -52,11 +43,8 @@ function fingerprint(root: string): unknown[] {
     .map((path) => (existsSync(path) ? statSync(path).ctimeMs : null));
 }
 
-async function ifPermitted<T>(access: Promise<T>): Promise<T | null> {
-  return ifExists(access).catch((error: unknown) => {
-    if (codeOf(error) === "EACCES") return null;
-    throw error;
-  });
+function ifPermitted<T>(access: Promise<T>): Promise<T | null> {
+  return unless(ifExists(access), (error) => codeOf(error) === "EACCES");
 }
 
 /**
@@ -75,7 +63,7 @@ async function copyFolders(source: string, copy: string, mask: string, inSandbox
     if (path.split("/").length > WRITABLE_DEPTH + 1 || NOT_WRITABLE.test(path)) continue;
     const stats = await ifPermitted(lstat(join(source, name)));
     if (!stats) continue;
-    await makeFolder(join(copy, name), (stats.mode & 0o1777) | 0o700);
+    makeFolders(join(copy, name), (stats.mode & 0o1777) | 0o700);
     await copyFolders(join(source, name), join(copy, name), join(mask, name), path);
   }
 }
@@ -91,7 +79,7 @@ async function publishBase(
   return store.publish(key, by, async (draft) => {
     for (const [index, { target, hostFolder }] of overlays.entries()) {
       const [copy, mask] = [`${draft}/${index}`, `${draft}/mask/${index}`];
-      await makeFolder(copy);
+      makeFolders(copy);
       if (isRoot) continue;
       await mkdir(mask, { recursive: true });
       if (hostFolder) await copyFolders(hostFolder, copy, mask, target);
@@ -115,15 +103,10 @@ async function copyEntry(source: string, target: string): Promise<void> {
   else if (stats.isFile() && stats.mode & 0o004) await copyFile(source, target);
 }
 
-async function writeWithMode(path: string, content: string | Buffer, mode = 0o644): Promise<void> {
-  await writeFile(path, content);
-  await chmod(path, mode);
-}
-
 async function fillHostRoot(root: string, looseEntries: string[]): Promise<void> {
   for (const path of EMPTY_FOLDERS) makeFolders(join(root, path));
-  for (const path of ["tmp", "var/tmp", "run/lock"]) await makeFolder(join(root, path), 0o1777);
-  await makeFolder(`${root}/root`, 0o700);
+  for (const path of ["tmp", "var/tmp", "run/lock"]) makeFolders(join(root, path), 0o1777);
+  makeFolders(`${root}/root`, 0o700);
   await symlink("/run", `${root}/var/run`);
   await symlink("/proc/mounts", `${root}/etc/mtab`);
   for (const path of looseEntries) {
@@ -134,11 +117,11 @@ async function fillHostRoot(root: string, looseEntries: string[]): Promise<void>
     const path = `etc/${entry.path}`;
     if (entry.kind === "folder") makeFolders(join(root, path));
     else if (entry.kind === "link") await symlink(entry.target, join(root, path));
-    else await writeWithMode(join(root, path), entry.content, entry.mode);
+    else writeWithMode(join(root, path), entry.content, entry.mode);
   }
-  await writeWithMode(`${root}/etc/passwd`, systemAccounts("passwd"));
-  await writeWithMode(`${root}/etc/group`, systemAccounts("group"));
-  await writeWithMode(`${root}/etc/nsswitch.conf`, NAME_SOURCES);
+  writeWithMode(`${root}/etc/passwd`, systemAccounts("passwd"));
+  writeWithMode(`${root}/etc/group`, systemAccounts("group"));
+  writeWithMode(`${root}/etc/nsswitch.conf`, NAME_SOURCES);
 }
 
 /** The host's system folders, in place of the image `name`. */

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, existsSync, mkdirSync, utimesSync } from "node:fs";
-import { chmod, mkdir, rename } from "node:fs/promises";
+import { chmodSync, existsSync, mkdirSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import type { Locks, Services } from "@benchgate/registry";
+import type { ImageRequest, Services } from "@benchgate/registry";
 import { codeOf, digestOf } from "@benchgate/task";
 import { Folder } from "../files/tree.js";
 import { type Host, runAsOwner } from "../host/host.js";
@@ -15,18 +15,17 @@ export function keyOf(...values: unknown[]): string {
   return digestOf([FORMAT, ...values]).slice(0, 32);
 }
 
-/** Unlike `mkdir` alone, the umask has no say. */
-export async function makeFolder(path: string, mode = 0o755): Promise<void> {
-  await mkdir(path);
-  await chmod(path, mode);
-}
-
-/** Makes the folders of a path that are missing, as `makeFolder` does. */
-export function makeFolders(path: string): void {
+/** Makes the folders of a path that are missing, the last with `mode`. The umask has no say. */
+export function makeFolders(path: string, mode = 0o755): void {
   if (existsSync(path)) return;
   makeFolders(dirname(path));
   mkdirSync(path);
-  chmodSync(path, 0o755);
+  chmodSync(path, mode);
+}
+
+export function writeWithMode(path: string, content: string | Buffer, mode = 0o644): void {
+  writeFileSync(path, content);
+  chmodSync(path, mode);
 }
 
 export function storePath(home: string, name: string): string {
@@ -38,23 +37,17 @@ export function runFolder(runId: string): string {
   return `runs/${/^\w[\w.-]{0,99}$/.test(runId) ? runId : `@${keyOf(runId)}`}`;
 }
 
-export interface Requester {
-  runId: string;
-  signal: AbortSignal;
-  onLog?: (text: string) => void;
-}
+export type Requester = Pick<ImageRequest, "runId" | "signal" | "onLog">;
 
 /** The provider's folder: `cache/` holds what outlives runs, and `runs/RUN/` everything else. */
 export class Store {
   readonly home: string;
-  private readonly locks: Locks;
 
   constructor(
     readonly host: Host,
-    services: Services,
+    private readonly services: Services,
   ) {
     this.home = resolve(services.home);
-    this.locks = services.locks;
   }
 
   path(name: string): string {
@@ -80,7 +73,7 @@ export class Store {
     }
     await mkdir(this.home, { recursive: true });
     await mkdir(this.path("cache"), { recursive: true, mode: 0o700 });
-    const lock = await this.locks.acquire({
+    const lock = await this.services.locks.acquire({
       path: this.path(`locks/${key}.lock`),
       purpose: `making ${key}`,
       timeoutSec: LOCK_TIMEOUT_SEC,
@@ -88,7 +81,13 @@ export class Store {
       onWait: (holder) => by.onLog?.(`Waiting for ${holder}\n`),
     });
     try {
-      if (!existsSync(this.path(name))) await this.fillAndRename(name, by.runId, fill);
+      if (existsSync(this.path(name))) return name;
+      const draft = this.makeRunFolder(by.runId, "draft");
+      const made = fill(this.path(draft)).then(() => rename(this.path(draft), this.path(name)));
+      await made.catch(async (error: unknown) => {
+        await this.remove(draft);
+        if (codeOf(error) !== "ENOTEMPTY" || !existsSync(this.path(name))) throw error;
+      });
       return name;
     } finally {
       await lock.release();
@@ -100,21 +99,6 @@ export class Store {
     const pruned = `cache/pruned-${randomBytes(6).toString("hex")}`;
     await rename(this.path(name), this.path(pruned));
     await this.remove(pruned);
-  }
-
-  private async fillAndRename(
-    name: string,
-    runId: string,
-    fill: (draft: string) => Promise<void>,
-  ): Promise<void> {
-    const draft = this.makeRunFolder(runId, "draft");
-    try {
-      await fill(this.path(draft));
-      await rename(this.path(draft), this.path(name));
-    } catch (error) {
-      await this.remove(draft);
-      if (codeOf(error) !== "ENOTEMPTY" || !existsSync(this.path(name))) throw error;
-    }
   }
 
   /** Sandboxes mount only in their own namespaces, and neither way of removing would enter a mount anyway. */

@@ -1,5 +1,5 @@
 import { interceptionMessages } from "../../netlink/interception.js";
-import { findProgram, type Host, runInNamespaces } from "../host/host.js";
+import { type Host, findProgram, runInNamespaces } from "../host/host.js";
 
 /** Its arguments are pairs of a netlink protocol and messages in hexadecimal. It stops where the kernel refuses. */
 const SEND = String.raw`
@@ -16,5 +16,5 @@ export async function intercept(host: Host, pid: number): Promise<void> {
   const perl = findProgram("perl");
   if (!perl) return;
   const pairs = interceptionMessages().flatMap(([protocol, bytes]) => [`${protocol}`, bytes.toString("hex")]);
-  await runInNamespaces(host, pid, ["--net"], [perl, "-e", SEND, ...pairs]);
+  await runInNamespaces(host, pid, ["--net", perl, "-e", SEND, ...pairs]);
 }

@@ -1,23 +1,17 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { addressBytes } from "../../netlink/netlink.js";
-import { findProgram, type Host } from "../host/host.js";
+import { type Host, findProgram, readProc } from "../host/host.js";
 import { hostHasIpv6, LINK } from "./addresses.js";
 import { LINK_SCRIPT } from "./link-script.js";
 
 /** Beyond this, packets for the sandbox are dropped, as on any full link. */
 const MAX_QUEUED_BYTES = 8 << 20;
 
-export interface LinkListener {
-  onPacket(packet: Buffer): void;
-  onEnd(why: string): void;
-}
-
 /** A network namespace whose only way out is to this process, one IP packet at a time. */
 export class Link {
   /** Whoever uses the link now. */
-  listener: LinkListener | null = null;
+  listener: { onPacket(packet: Buffer): void; onEnd(why: string): void } | null = null;
   private hasEnded = false;
 
   private constructor(
@@ -74,12 +68,8 @@ export class Link {
 
   /** Whether no packet has ever passed in it, on loopback either. Then no port is taken, or waits to close. */
   get isUnused(): boolean {
-    if (this.hasEnded) return false;
-    try {
-      return !/:.*[1-9]/.test(readFileSync(`/proc/${this.pid}/net/dev`, "utf8"));
-    } catch {
-      return false;
-    }
+    const counters = this.hasEnded ? "" : readProc(`${this.pid}/net/dev`);
+    return counters !== "" && !/:.*[1-9]/.test(counters);
   }
 
   send(packet: Buffer): void {

@@ -1,11 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
-import { INTERCEPTION, type SandboxSpec } from "@benchgate/registry";
+import { type SandboxSpec, INTERCEPTION } from "@benchgate/registry";
 import { infrastructureError, messageOf, resolvePrivateHosts } from "@benchgate/task";
-import type { Host } from "../host/host.js";
+import { type Host, readProc } from "../host/host.js";
 import { HOST_NAME, hostResolvers, LINK } from "./addresses.js";
-import type { RoutingPolicy } from "./destinations.js";
 import { Link } from "./link.js";
-import { Router } from "./router.js";
+import type { Router, RoutingPolicy } from "./router.js";
 
 const IDLE_MS = 2000;
 const FIX = "Install perl and load the kernel's module veth, or use -e docker.";
@@ -118,15 +116,11 @@ function route(link: Link, policy: RoutingPolicy): { broken: AbortSignal; close:
 
 /** The kernel counts what found no route. Whatever such a command did next says nothing about the task. */
 function checkNoTraffic(pid: number, why: string): void {
-  const table = (name: string): string =>
-    existsSync(`/proc/${pid}/net/${name}`) ? readFileSync(`/proc/${pid}/net/${name}`, "utf8") : "";
-  const [names = [], counts = []] = table("snmp")
-    .split("\n", 2)
-    .map((line) => line.split(" "));
-  if (Number(counts[names.indexOf("OutNoRoutes")]) > 0 || /Ip6OutNoRoutes\s+[1-9]/.test(table("snmp6"))) {
-    throw infrastructureError(
-      "network-unavailable",
-      `The task uses the network, and the local provider cannot give it one here: ${why}. ${FIX}`,
-    );
+  const lines = readProc(`${pid}/net/snmp`).split("\n", 2);
+  const [names = [], counts = []] = lines.map((line) => line.split(" "));
+  const noRoutes6 = /Ip6OutNoRoutes\s+[1-9]/.test(readProc(`${pid}/net/snmp6`));
+  if (Number(counts[names.indexOf("OutNoRoutes")]) > 0 || noRoutes6) {
+    const message = `The task uses the network, and the local provider cannot give it one here: ${why}. ${FIX}`;
+    throw infrastructureError("network-unavailable", message);
   }
 }

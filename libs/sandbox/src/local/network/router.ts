@@ -1,10 +1,17 @@
-import { codeOf } from "@benchgate/task";
+import { codeOf, forbiddenKind, ownAddresses } from "@benchgate/task";
 import ipaddr from "ipaddr.js";
-import { destinationOf, type RoutingPolicy } from "./destinations.js";
-import type { Flow, FlowContext } from "./flow.js";
-import { type Packet, parsePacket, TCP, UDP, type Unreachable, unreachable } from "./packets.js";
-import { ACK, parseSegment, resetFor, RST, SYN } from "./segments.js";
-import { TcpFlow } from "./tcp.js";
+import { LINK } from "./addresses.js";
+import {
+  type Flow,
+  type FlowContext,
+  type Packet,
+  type Unreachable,
+  parsePacket,
+  TCP,
+  UDP,
+  unreachable,
+} from "./packets.js";
+import { ACK, parseSegment, resetFor, RST, SYN, TcpFlow } from "./tcp.js";
 import { UdpFlow } from "./udp.js";
 
 /** Each costs this process a descriptor. A further connection waits, and a further UDP flow ends the idlest. */
@@ -13,6 +20,15 @@ const MAX_FLOWS = { [TCP]: 1024, [UDP]: 256 };
 /** The host lacks something, which says nothing about the destination. */
 const HOST_TROUBLE = ["EMFILE", "ENFILE", "ENOMEM"];
 const REASONS: Readonly<Record<string, Unreachable>> = { ENETUNREACH: "network", ECONNREFUSED: "port" };
+
+const DNS_PORT = 53;
+
+export interface RoutingPolicy {
+  /** The host's name servers, by the address of the link that stands for each. */
+  servers: ReadonlyMap<string, string>;
+  /** What the guard lets through although it is private. Null where there is no guard. */
+  privateRanges: readonly string[] | null;
+}
 
 /** Turns one sandbox's packets into sockets of this process. Nothing else leaves the sandbox. */
 export class Router {
@@ -55,6 +71,15 @@ export class Router {
     for (const flows of Object.values(this.flows)) for (const flow of flows.values()) flow.close();
   }
 
+  /** The address to which the host connects in the sandbox's place, or null if it must not. */
+  private async destinationOf(address: string, port: number): Promise<string | null> {
+    const { servers, privateRanges } = this.policy;
+    const server = servers.get(address);
+    if (server) return port === DNS_PORT ? server : null;
+    const real = address === LINK.host ? "127.0.0.1" : address;
+    return privateRanges && forbiddenKind(real, await ownAddresses(), privateRanges) ? null : real;
+  }
+
   private open(
     Kind: new (context: FlowContext) => Flow,
     flows: Map<string, Flow>,
@@ -74,7 +99,7 @@ export class Router {
     });
     flows.set(key, flow);
     const port = first.body.readUInt16BE(2);
-    destinationOf(ipaddr.fromByteArray([...first.destination]).toString(), port, this.policy)
+    this.destinationOf(ipaddr.fromByteArray([...first.destination]).toString(), port)
       .then((address) => {
         if (!isOpen()) return;
         if (address) {

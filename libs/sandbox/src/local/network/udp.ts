@@ -1,7 +1,6 @@
-import { createSocket, type Socket } from "node:dgram";
+import { type Socket, createSocket } from "node:dgram";
 import { isIPv6 } from "node:net";
-import type { Flow, FlowContext } from "./flow.js";
-import { MAX_DATAGRAM, type Packet, replyTo } from "./packets.js";
+import { type Flow, type FlowContext, type Packet, MAX_DATAGRAM, replyTo } from "./packets.js";
 
 const IDLE_MS = 120_000;
 const MAX_WAITING = 256;

@@ -5,11 +5,9 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
-import { codeOf, infrastructureError, tailOf } from "@benchgate/task";
-import { sandboxGone } from "../../shared/errors.js";
-import { OutputCollector } from "../../shared/index.js";
-import { anySignal, onTimeout } from "../../shared/promises.js";
-import type { Host } from "../host/host.js";
+import { infrastructureError, tailOf } from "@benchgate/task";
+import { anySignal, onTimeout, OutputCollector, sandboxGone } from "../../shared/index.js";
+import { type Host, unlessCode } from "../host/host.js";
 import { type Command, commandLine } from "./command-line.js";
 import type { Init } from "./init.js";
 import { killTree } from "./kill.js";
@@ -41,22 +39,13 @@ function readPipe(fd: number, receive: (chunk: Buffer) => void): () => void {
   return () => {
     socket.off("data", receive).resume().unref();
     for (let total = 0; !socket.destroyed && total < PIPE_BYTES;) {
-      const chunk = readWaiting(fd);
-      if (chunk.length === 0) return;
-      total += chunk.length;
-      receive(chunk);
+      const buffer = Buffer.allocUnsafe(1 << 16);
+      const length = unlessCode(["EAGAIN"], () => readSync(fd, buffer));
+      if (!length) return;
+      total += length;
+      receive(buffer.subarray(0, length));
     }
   };
-}
-
-function readWaiting(fd: number): Buffer {
-  const buffer = Buffer.allocUnsafe(1 << 16);
-  try {
-    return buffer.subarray(0, readSync(fd, buffer));
-  } catch (error) {
-    if (codeOf(error) === "EAGAIN") return Buffer.alloc(0);
-    throw error;
-  }
 }
 
 /** Calling the result closes the pipe. */

@@ -1,9 +1,9 @@
-import { readFileSync, readdirSync, readlinkSync } from "node:fs";
+import { readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "@benchgate/task";
+import { readProc, unlessCode } from "../host/host.js";
 
 /** A process as the host sees it. */
-export interface HostProcess {
+interface HostProcess {
   pid: number;
   parent: number;
   session: number;
@@ -19,12 +19,8 @@ const DEATH_MS = 10_000;
 
 /** The fields are those of proc_pid_stat(5). Null if it is gone. */
 export function processOf(pid: number): HostProcess | null {
-  let stat: string;
-  try {
-    stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-  } catch {
-    return null;
-  }
+  const stat = readProc(`${pid}/stat`);
+  if (stat === "") return null;
   const fields = stat.slice(stat.lastIndexOf(") ") + 2).split(" ");
   const [state = "", parent, , session] = fields;
   return {
@@ -38,18 +34,14 @@ export function processOf(pid: number): HostProcess | null {
 }
 
 /** Oldest first, which puts parents before their children. */
-export function allProcesses(): HostProcess[] {
+function allProcesses(): HostProcess[] {
   return readdirSync("/proc")
     .flatMap((name) => (/^\d+$/.test(name) ? (processOf(Number(name)) ?? []) : []))
     .sort((a, b) => a.ticks - b.ticks || a.pid - b.pid);
 }
 
 export function sendSignal(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
-  }
+  unlessCode(["ESRCH"], () => process.kill(pid, signal));
 }
 
 export function isRunning({ pid, ticks }: Pick<HostProcess, "pid" | "ticks">): boolean {
@@ -69,4 +61,41 @@ export function namespaceOf(pid: number | "self", kind: string): string | null {
   } catch {
     return null;
   }
+}
+
+/** Another process may keep waking them. */
+const STOP_PASSES = 50;
+
+/** The children of `parent`, and their descendants that are at most `sessions` new sessions away. Parents come first. */
+export function descendants(all: readonly HostProcess[], parent: number, sessions: number): HostProcess[] {
+  const children = new Map<number, HostProcess[]>();
+  for (const each of all) {
+    if (!children.get(each.parent)?.push(each)) children.set(each.parent, [each]);
+  }
+  const found = new Map((children.get(parent) ?? []).map((child) => [child, 0]));
+  for (const [each, away] of found) {
+    for (const child of children.get(each.pid) ?? []) {
+      const distance = away + (child.session === each.session ? 0 : 1);
+      if (distance <= sessions) found.set(child, distance);
+    }
+  }
+  return [...found.keys()];
+}
+
+/**
+ * Stops the processes that `select` picks, so that none acts on another's death, and then kills them. It works
+ * from the host, out of the reach of a sandbox's processes.
+ */
+export async function stopThenKill(select: (all: readonly HostProcess[]) => HostProcess[]): Promise<void> {
+  let selected: HostProcess[] = [];
+  for (let pass = 0; pass < STOP_PASSES; pass++) {
+    const known = new Set(selected.map(({ pid }) => pid));
+    selected = select(allProcesses());
+    if (selected.every(({ pid, canRun }) => known.has(pid) && !canRun)) break;
+    for (const each of selected) sendSignal(each.pid, "SIGSTOP");
+    await sleep(2);
+  }
+  // Children first: the kernel wakes a stopped process group that loses its parent.
+  for (const each of selected.toReversed()) sendSignal(each.pid, "SIGKILL");
+  await untilEnded(selected);
 }

@@ -3,12 +3,11 @@ import { once } from "node:events";
 import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { infrastructureError } from "@benchgate/task";
-import { type KillScope, sessionsToEnter } from "../../shared/kill-tree.js";
+import { type KillScope, sessionsToEnter } from "../../shared/index.js";
 import { type Host, enterOptions } from "../host/host.js";
-import { namespaceOf } from "./host-processes.js";
+import { descendants, namespaceOf, stopThenKill } from "./host-processes.js";
 import type { Init } from "./init.js";
 import { SANDBOX_ROOT } from "./outer-root.js";
-import { descendants, stopThenKill } from "./stop-then-kill.js";
 
 /** Only a sandbox's mount namespace has this /proc, and only from its PID namespace are we `$$` in it. */
 const ENTERED = `cd ${SANDBOX_ROOT}/proc && read -r pid rest < self/stat && [ "$pid" = $$ ] || exit 1\n`;

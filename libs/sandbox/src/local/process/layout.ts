@@ -1,13 +1,13 @@
-import { chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Mount } from "@benchgate/registry";
-import { mountMissing } from "../../shared/errors.js";
+import { mountMissing } from "../../shared/index.js";
 import { type Host, isWithin, readHostMounts } from "../host/host.js";
 import type { Recipe } from "../images/recipe.js";
-import { type Store, makeFolders } from "../images/store.js";
+import { type Store, makeFolders, writeWithMode } from "../images/store.js";
 import type { SandboxNetwork } from "../network/networks.js";
-import { CPU_FOLDER, DEVICES, type OuterRoot, SANDBOX_ROOT } from "./outer-root.js";
+import { type OuterRoot, CPU_FOLDER, DEVICES, SANDBOX_ROOT } from "./outer-root.js";
 
 export interface Layout {
   /** The sandbox's folder on the host. Its writes land in `upper/0`, `upper/1`, … */
@@ -116,10 +116,8 @@ function writeNetworkFiles({ folder, network }: Layout): void {
     "resolv.conf": network.resolvConf,
   };
   makeFolders(`${folder}/upper/0/etc`);
-  for (const [name, content] of Object.entries(files)) {
-    writeFileSync(`${folder}/upper/0/etc/${name}`, content);
-    chmodSync(`${folder}/upper/0/etc/${name}`, 0o644);
-  }
+  for (const [name, content] of Object.entries(files))
+    writeWithMode(`${folder}/upper/0/etc/${name}`, content);
 }
 
 /** Fills the sandbox's folder, and lists all of its mounts in the file `fstab` there. */

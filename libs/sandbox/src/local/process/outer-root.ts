@@ -1,23 +1,14 @@
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { symlink, writeFile } from "node:fs/promises";
 import { SYSTEM_FOLDERS } from "../images/bases.js";
-import { keyOf, makeFolder, type Requester, type Store } from "../images/store.js";
+import { type Requester, type Store, keyOf, makeFolders } from "../images/store.js";
 
 /** Where the outer root holds the sandbox's files. No host has it, so a command that did not enter cannot start. */
 export const SANDBOX_ROOT = "/benchgate-sandbox";
 export const CPU_FOLDER = "/sys/devices/system/cpu";
 export const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"];
 
-const FOLDERS = [
-  "/staged",
-  "/old",
-  "/dev",
-  "/dev/pts",
-  "/dev/shm",
-  "/sys",
-  "/sys/devices",
-  "/sys/devices/system",
-];
+const FOLDERS = [SANDBOX_ROOT, "/staged", "/old", "/dev/pts", "/dev/shm", CPU_FOLDER];
 
 const LINKS = {
   "/proc": `${SANDBOX_ROOT}/proc`,
@@ -46,8 +37,7 @@ export async function ensureOuterRoot(store: Store, by: Requester): Promise<Oute
     .map((path) => [path, readlinkSync(path)] as const);
   const key = `frame-${keyOf(store.host.uid, systemFolders, links)}`;
   const name = await store.publish(key, by, async (draft) => {
-    for (const path of [SANDBOX_ROOT, ...FOLDERS, CPU_FOLDER, ...systemFolders])
-      await makeFolder(draft + path);
+    for (const path of [...FOLDERS, ...systemFolders]) makeFolders(draft + path);
     for (const [path, target] of [...Object.entries(LINKS), ...links]) await symlink(target, draft + path);
     for (const device of DEVICES) await writeFile(`${draft}/dev/${device}`, "");
   });

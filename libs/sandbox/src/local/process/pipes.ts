@@ -6,11 +6,7 @@ import { infrastructureError } from "@benchgate/task";
 import type { Host } from "../host/host.js";
 
 /** Both ends, as file descriptors. */
-export interface Pipe {
-  read: number;
-  write: number;
-}
-
+type Pipe = Record<"read" | "write", number>;
 export type Pipes = Record<"stdin" | "stdout" | "stderr", Pipe>;
 
 const IDLE_MS = 2000;

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { isBenchgateError, messageOf } from "@benchgate/task";
-import { plainSpec } from "../../shared/spec.js";
+import { plainSpec } from "../../shared/index.js";
 import { diagnose } from "../host/diagnose.js";
 import { unavailable } from "../host/host.js";
 import { hostImage } from "../images/bases.js";
 import { runFolder } from "../images/store.js";
-import { LocalSandbox, type Runtime } from "./sandbox.js";
+import { type Runtime, LocalSandbox } from "./sandbox.js";
 
 /** Making a folder of a lower layer anew needs extended attributes, which an overlay mounts without. */
 const COMMAND = ["sh", "-c", "rmdir /srv && mkdir /srv || { echo overlay >&2; exit 1; }"];

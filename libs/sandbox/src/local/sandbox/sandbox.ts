@@ -12,20 +12,18 @@ import type {
   SandboxSpec,
   Upload,
 } from "@benchgate/registry";
-import { codeOf, infrastructureError, isBenchgateError, messageOf, type Note } from "@benchgate/task";
-import { sandboxGone } from "../../shared/errors.js";
-import type { Attributes } from "../../shared/index.js";
-import { limitNotes } from "../../shared/spec.js";
+import { type Note, codeOf, infrastructureError, isBenchgateError, messageOf } from "@benchgate/task";
+import { type Attributes, limitNotes, sandboxGone } from "../../shared/index.js";
 import { ensureFolder } from "../files/put.js";
 import { download, upload } from "../files/transfer.js";
 import { Folder, locate, readAt } from "../files/tree.js";
 import { resolveUser } from "../files/users.js";
 import { runInNamespaces } from "../host/host.js";
-import { DEFAULT_PATH, type Recipe, readRecipe } from "../images/recipe.js";
+import { type Recipe, DEFAULT_PATH, readRecipe } from "../images/recipe.js";
 import { takeSnapshot } from "../images/snapshot.js";
 import type { Store } from "../images/store.js";
 import type { NetworkSource, SandboxNetwork } from "../network/networks.js";
-import { execute, type ExecTarget, notStarted } from "../process/exec.js";
+import { type ExecTarget, execute, notStarted } from "../process/exec.js";
 import { startInit } from "../process/init.js";
 import { killAll } from "../process/kill.js";
 import { writeLayout } from "../process/layout.js";
@@ -125,7 +123,7 @@ export class LocalSandbox implements Sandbox {
     for (const [index, { target }] of mounts) {
       const paths = [`/staged/${index}`, SANDBOX_ROOT + ensureFolder(this.root, target, make)];
       const move = [host.programs.mount, "--no-mtab", "--no-canonicalize", "--move", ...paths];
-      await runInNamespaces(host, init.pid, ["--mount", "--pid"], move);
+      await runInNamespaces(host, init.pid, ["--mount", "--pid", ...move]);
     }
     ensureFolder(this.root, this.workdir, make);
     if (this.spec.intercept && this.spec.network.mode === "no-network")

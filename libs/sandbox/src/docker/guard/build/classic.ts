@@ -1,20 +1,18 @@
 /** BuildKit cannot be given a guarded network. This respells its common syntax for Docker's classic builder. */
 import { type Instruction, expandWord, instructionLine, pathsOf } from "@benchgate/task";
+import type { FileImages } from "./files.js";
 import { type Refuse, escaped } from "./literal.js";
 import { isEmptyCache } from "./mounts.js";
-
-/** Puts files in temporary images, and gives the image's name for `COPY --from`. */
-export interface Files {
-  /** An image whose one folder holds this file. */
-  text(name: string, content: string, mode: number): { image: string; path: string };
-  /** The build's context, with that mode on everything. */
-  context(mode: number): string;
-}
 
 const NEEDS_BUILDKIT = "needs BuildKit, whose network cannot be guarded";
 const FIX = "Rewrite the line without it.";
 
-export function forClassic(instruction: Instruction, escape: string, files: Files, refuse: Refuse): string[] {
+export function forClassic(
+  instruction: Instruction,
+  escape: string,
+  files: FileImages,
+  refuse: Refuse,
+): string[] {
   const { keyword, heredocs } = instruction;
   if (!["RUN", "COPY", "ADD"].includes(keyword)) return [instructionLine(instruction)];
   // These only make a build faster.
@@ -23,10 +21,8 @@ export function forClassic(instruction: Instruction, escape: string, files: File
       name !== "link" && !(name === "network" && value === "default") && !isEmptyCache([name, value]),
   );
   const chmod = keyword === "COPY" ? needed.find(([name]) => name === "chmod")?.[1] : undefined;
-  const mode =
-    /^[0-7]{3,4}$/.test(chmod ?? "") && !needed.some(([name]) => name === "from")
-      ? parseInt(chmod ?? "", 8)
-      : null;
+  const fromContext = !needed.some(([name]) => name === "from");
+  const mode = chmod && /^[0-7]{3,4}$/.test(chmod) && fromContext ? parseInt(chmod, 8) : null;
   const flags = needed.filter(([name]) => name !== "chmod" || mode === null);
   const other = flags.find(([name]) => keyword === "RUN" || !["from", "chown"].includes(name));
   if (other) throw refuse(`${keyword} --${other[0]} ${NEEDS_BUILDKIT}`, FIX);
@@ -40,11 +36,8 @@ export function forClassic(instruction: Instruction, escape: string, files: File
   const paths = pathsOf(instruction);
   const written = heredocs.map(({ name, body, expands }) => {
     if (expands && body.includes("$")) throw refuse(`a COPY heredoc with variables ${NEEDS_BUILDKIT}`, FIX);
-    const { image, path } = files.text(
-      name,
-      expands ? expandWord(body, {}, escape, "body") : body,
-      mode ?? 0o644,
-    );
+    const content = expands ? expandWord(body, {}, escape, "body") : body;
+    const { image, path } = files.text(name, content, mode ?? 0o644);
     return copy(image, JSON.stringify([escaped(path, escape), ...paths.slice(-1)]));
   });
   return [...(paths.length > 1 ? [ofContext(JSON.stringify(paths))] : []), ...written];

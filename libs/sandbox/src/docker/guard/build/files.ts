@@ -9,11 +9,10 @@ import { removeImage } from "../../engine/remove.js";
 import type { BuildPlan } from "../../images/build.js";
 import { importImage } from "../../images/import.js";
 import type { Addresses, GuardRequest } from "../guard.js";
-import type { Files } from "./classic.js";
-import { type Download, download } from "./download.js";
+import { type Download, download } from "./reach.js";
 
 /** Temporary images that a respelled Dockerfile copies from. In the context, `COPY . .` would take their files along. */
-export class FileImages implements Files {
+export class FileImages {
   private readonly id = randomBytes(8).toString("hex");
   private readonly items: Upload[] = [];
   private readonly downloads = new Map<string, Download>();
@@ -42,6 +41,7 @@ export class FileImages implements Files {
     return { image: this.nameOf("files"), path: target };
   }
 
+  /** The name of an image of the build's context, with that mode on everything. */
   context(mode: number): string {
     this.modes.add(mode);
     return this.nameOf(mode.toString(8));

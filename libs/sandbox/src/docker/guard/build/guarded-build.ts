@@ -12,7 +12,7 @@ import {
   pathsOf,
   readInstructions,
 } from "@benchgate/task";
-import { type Dockerfile, platformArguments } from "../../../shared/dockerfile.js";
+import { type Dockerfile, platformArguments } from "../../../shared/index.js";
 import type { Engine } from "../../engine/engine.js";
 import { type BuildPlan, build } from "../../images/build.js";
 import { PLATFORM_ARGUMENT } from "../../images/builders.js";
@@ -21,7 +21,15 @@ import type { Guard, GuardRequest } from "../guard.js";
 import type { Holder } from "../holder.js";
 import { forClassic } from "./classic.js";
 import { FileImages } from "./files.js";
-import { IS_URL, checkTrigger, escaped, linesOf, literalDockerfile, refusalsFor } from "./literal.js";
+import {
+  checkTrigger,
+  escaped,
+  FETCH_IN_RUN,
+  IS_URL,
+  linesOf,
+  literalDockerfile,
+  refusalsFor,
+} from "./literal.js";
 import { withSafeMounts } from "./mounts.js";
 import { checkRegistry } from "./reach.js";
 import { podmanTriggers } from "./triggers.js";
@@ -149,20 +157,15 @@ function splitAdd(
   };
   const { chmod = "600", checksum, ...others } = Object.fromEntries(add.flags);
   const flags = Object.entries(others);
+  const refuse = refusalsFor(path, add);
   if (!/^[0-7]{3,4}$/.test(chmod) || flags.some(([name]) => name !== "chown" && name !== "link"))
-    throw refusalsFor(path, add)(
-      `the engine itself would fetch for \`${instructionLine(add)}\``,
-      "Fetch it in a RUN step.",
-    );
+    throw refuse(`the engine itself would fetch for \`${instructionLine(add)}\``, FETCH_IN_RUN);
 
+  const place = `${path}, line ${add.line}`;
   return sources.map(({ word, url }) => {
     if (!IS_URL.test(url)) return { ...add, ...withSource(word) };
     const name = posix.basename(unescape(url.replace(/^\w+:\/\/[^/]*|[?#].*/g, ""))) || "download";
-    const wanted = {
-      url,
-      checksum: checksum && (predict(checksum) ?? checksum),
-      place: `${path}, line ${add.line}`,
-    };
+    const wanted = { url, checksum: checksum && (predict(checksum) ?? checksum), place };
     const file = files.fetched(name, wanted, parseInt(chmod, 8));
     return {
       ...add,

@@ -11,14 +11,14 @@ import {
   mapInstructions,
   pathsOf,
 } from "@benchgate/task";
-import type { Dockerfile } from "../../../shared/dockerfile.js";
+import type { Dockerfile } from "../../../shared/index.js";
 
 export type Refuse = (why: string, fix: string) => BenchgateError;
 
 export const IS_URL = /^https?:\/\//;
 const IS_REMOTE = /^([a-z][\w+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i;
 const IS_GIT = /\.git(#.*)?$|\.git\?/;
-const FETCH_IN_RUN = "Fetch it in a RUN step.";
+export const FETCH_IN_RUN = "Fetch it in a RUN step.";
 /** Any other frontend is a program from a registry, and may fetch what it likes. */
 const DOCKERS_FRONTEND = /^#\s*syntax\s*=\s*((?:docker\.io\/)?docker\/dockerfile(?::[\w.-]+)?)\s*$/im;
 /** An `ONBUILD` step for which the engine fetches nothing. */
