@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type RequestListener, createServer } from "node:http";
 import { type AddressInfo, type Server, type Socket, connect } from "node:net";
 import { onTestFinished } from "vitest";
-import type { Outside } from "../src/proxy/outside.js";
+import type { internet } from "../src/proxy/outside.js";
 
 /** Public addresses for the guard to judge. Nothing ever connects to them. */
 export const PUBLIC = ["93.184.215.14", "2606:2800:21f:cb07::1"];
@@ -30,7 +30,7 @@ export async function fakeWeb(
   const securePort = secure === server ? plainPort : await listening(secure);
   const resolved: string[] = [];
   const connected: string[] = [];
-  const outside: Outside = {
+  const outside: typeof internet = {
     async resolve(name) {
       resolved.push(name);
       if (names[name]?.length === 0) throw Object.assign(new Error("unknown"), { code: "ENOTFOUND" });

@@ -99,6 +99,6 @@ export class DaytonaProvider implements SandboxProvider {
       memory: whole("memoryMb", 1024),
       disk: whole("storageMb", 1024),
     };
-    return { image: await images.sdkImage(image.id), resources };
+    return { image: images.toSdk(await images.read(image.id)), resources };
   }
 }

@@ -64,20 +64,16 @@ export async function createSandbox(api: Api, wanted: SandboxRequest): Promise<S
   return sandbox;
 }
 
-async function untilStarted(
-  api: Api,
-  sandbox: Sandbox,
-  { signal, buildFailed }: SandboxRequest,
-): Promise<void> {
+async function untilStarted(api: Api, sandbox: Sandbox, wanted: SandboxRequest): Promise<void> {
   const settled = (): boolean => sandbox.state === "started" || FAILED.includes(sandbox.state ?? "");
   const look = async (): Promise<true | undefined> => {
     if (!settled()) await sandbox.refreshData();
     return settled() || undefined;
   };
-  await api.until("start a sandbox", look, signal);
+  await api.until("start a sandbox", look, wanted.signal);
   if (sandbox.state === "started") return;
   const reason = sandbox.errorReason ?? "it gave no reason";
-  if (sandbox.state === "build_failed" && buildFailed) throw buildFailed(reason);
+  if (sandbox.state === "build_failed" && wanted.buildFailed) throw wanted.buildFailed(reason);
   const message = `Daytona could not start a sandbox (${sandbox.state ?? ""}): ${reason}. Run again.`;
   throw infrastructureError("daytona-failed", message);
 }

@@ -79,10 +79,6 @@ export class ImageStore {
     return { id, warnings: [] };
   }
 
-  async sdkImage(id: string): Promise<SdkImage> {
-    return this.toSdk(await this.read(id));
-  }
-
   private recipeFile(id: string): string {
     return join(this.folder, "images", `${id}.json`);
   }
@@ -91,7 +87,7 @@ export class ImageStore {
     return join(this.folder, "contexts", name);
   }
 
-  private async read(id: string): Promise<Recipe> {
+  async read(id: string): Promise<Recipe> {
     if (isSnapshot(id)) throw taskError("unsupported", "The daytona provider cannot build on a snapshot.");
     const text = /^image-\w+$/.test(id) ? await ifExists(readFile(this.recipeFile(id), "utf8")) : null;
     if (text !== null) return recipeSchema.parse(JSON.parse(text));
@@ -144,7 +140,7 @@ export class ImageStore {
   }
 
   /** Not by `Image.fromDockerfile`, which uploads any file of this machine that a `COPY` names. */
-  private toSdk({ stages, last, contexts }: Recipe): SdkImage {
+  toSdk({ stages, last, contexts }: Recipe): SdkImage {
     const image = this.api.sdk.Image.base([...stages, ending(last)].join("").slice("FROM ".length));
     for (const name of contexts)
       image.contextList.push({ sourcePath: this.contextFolder(name), archivePath: name });

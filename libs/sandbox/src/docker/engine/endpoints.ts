@@ -1,15 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { ConnectionOptions } from "node:tls";
 import { ifExists, sha256 } from "@benchgate/task";
 import { z } from "zod";
 import { type Env, configFolder, readDockerConfig, readSettings } from "./config.js";
 
-export interface Tls {
-  ca?: Buffer;
-  cert?: Buffer;
-  key?: Buffer;
-  rejectUnauthorized: boolean;
-}
+type Tls = Pick<ConnectionOptions, "ca" | "cert" | "key" | "rejectUnauthorized">;
 
 export type Endpoint = { address: string } & (
   { socketPath: string } | { host: string; port: number; tls: Tls | null }
@@ -77,7 +73,7 @@ async function fromContext(name: string, env: Env): Promise<Endpoint> {
   return parseAddress(Host, secure ? { ...files, rejectUnauthorized: !SkipTLSVerify } : null);
 }
 
-async function readCertificates(folder: string | null): Promise<Pick<Tls, "ca" | "cert" | "key">> {
+async function readCertificates(folder: string | null): Promise<Tls> {
   if (folder === null) return {};
   const read = async (name: string): Promise<Buffer | undefined> =>
     (await ifExists(readFile(join(folder, name)))) ?? undefined;

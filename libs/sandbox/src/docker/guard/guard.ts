@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
-import type { NetworkGuard, Sandbox } from "@benchgate/registry";
+import { type NetworkGuard, type Sandbox, INTERCEPTION } from "@benchgate/registry";
 import {
   addressesIn,
   addressesOf,
@@ -22,14 +22,13 @@ import { memoized, packUploads, RUN_LABEL } from "../../shared/index.js";
 import type { Engine } from "../engine/engine.js";
 import { isRefusal } from "../engine/errors.js";
 import type { ImageCache } from "../images/cache.js";
-import { importImage } from "../images/import.js";
+import { importImage } from "../images/pull.js";
 import { Container } from "../sandbox/container.js";
 import { merged } from "../sandbox/request.js";
 import { inContainer } from "./attach.js";
 import { type Firewall, firewallMessages } from "./firewall.js";
 import { Holder } from "./holder.js";
 import { type Architecture, guardProgram } from "./program.js";
-import { setResolver } from "./resolver.js";
 import { innerMessages, LINK, routerMessages } from "./routed-link.js";
 import { type SystemCalls, KernelRefusal } from "./system-calls.js";
 
@@ -64,6 +63,18 @@ const DOCKER_RESOLVER = "127.0.0.11";
 const NEEDS_KERNEL = "The engine's kernel needs nftables, and its containers the capability NET_ADMIN.";
 /** How an engine says that its containers may not have a capability, or another's network. */
 const NOT_GRANTED = /capabilit|not permitted|not allowed|authorization denied/i;
+
+/**
+ * A name server on loopback is the task's or the engine's own, and stays first. In an image with systemd, the file
+ * may be a link that leads nowhere.
+ */
+const SET_RESOLVER = String.raw`file=/etc/resolv.conf own=
+if [ -e $file ]; then
+  while read -r key value _; do
+    case "$key $value" in "nameserver 127."*) own="$own $value" ;; esac
+  done <$file
+else rm -f $file; fi
+printf 'nameserver %s\n' $own ${INTERCEPTION.resolver} >$file`;
 
 /** Makes guarded network namespaces on one engine. */
 export class Guard {
@@ -174,7 +185,9 @@ export class Guard {
       if (isBenchgateError(error) && error.kind === "cannot-guard") return;
       throw error;
     }
-    await setResolver(sandbox, signal);
+    // A read-only sandbox keeps the engine's resolver.
+    const command = ["/bin/sh", "-c", SET_RESOLVER];
+    await sandbox.exec({ command, user: "0", cwd: "/", timeoutSec: 120, signal });
   }
 
   /** What a holder needs to set its rules. Podman always lists its host in /etc/hosts, and Docker when asked. */

@@ -37,13 +37,33 @@ const builtSchema = z.object({ ID: z.string() });
 const STEP = /^(?:\[\d+\/\d+\] )?step \d+(?:\/\d+)? ?: (.*)/gim;
 
 export async function build(engine: Engine, plan: BuildPlan, request: ImageRequest): Promise<void> {
-  const { signal } = request;
+  const { signal, network } = request;
+  async function send(log: BuildLog, { abortSignal, tracked }: Call): Promise<void> {
+    const files = { ...(await ignoreFile(plan)), [DOCKERFILE]: plan.dockerfile.text };
+    const tar = packEntries(plan.context, plan.entries, files);
+    let reply: NodeJS.ReadableStream | undefined;
+    try {
+      const options = { ...optionsFor(plan, network), ...plan.networkOptions, abortSignal };
+      reply = await engine.docker.buildImage(Readable.from(tracked(tar)), options);
+      let built = false;
+      for await (const event of progressEvents(TASK, tracked(reply))) {
+        built ||= builtSchema.safeParse(event.aux).success;
+        log.add(event);
+      }
+      if (!built) throw unreachable(engine.endpoint.address, TASK, "its reply ended without an image");
+    } finally {
+      tar.destroy();
+      // dockerode closes BuildKit's session only on this event, which a failed build never sends.
+      if (plan.builder === "buildkit") reply?.emit("end");
+    }
+  }
+
   for (let attempt = 1; ; attempt += 1) {
     const log = new BuildLog(request.onLog);
     try {
       // A step may be quiet for as long as the caller's signal allows.
       const options = { signal, stallMs: Infinity };
-      await engine.call(TASK, (call) => send(engine, plan, request.network, log, call), options);
+      await engine.call(TASK, (call) => send(log, call), options);
       return;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -56,32 +76,6 @@ export async function build(engine: Engine, plan: BuildPlan, request: ImageReque
       }
       throw cause === "task" ? log.failure(plan.dockerfile.path, error.said) : error;
     }
-  }
-}
-
-async function send(
-  engine: Engine,
-  plan: BuildPlan,
-  network: boolean,
-  log: BuildLog,
-  { abortSignal, tracked }: Call,
-): Promise<void> {
-  const files = { ...(await ignoreFile(plan)), [DOCKERFILE]: plan.dockerfile.text };
-  const tar = packEntries(plan.context, plan.entries, files);
-  let reply: NodeJS.ReadableStream | undefined;
-  try {
-    const options = { ...optionsFor(plan, network), ...plan.networkOptions, abortSignal };
-    reply = await engine.docker.buildImage(Readable.from(tracked(tar)), options);
-    let built = false;
-    for await (const event of progressEvents(TASK, tracked(reply))) {
-      built ||= builtSchema.safeParse(event.aux).success;
-      log.add(event);
-    }
-    if (!built) throw unreachable(engine.endpoint.address, TASK, "its reply ended without an image");
-  } finally {
-    tar.destroy();
-    // dockerode closes BuildKit's session only on this event, which a failed build never sends.
-    if (plan.builder === "buildkit") reply?.emit("end");
   }
 }
 

@@ -1,7 +1,9 @@
+import { Readable } from "node:stream";
 import type { ImageRequest } from "@benchgate/registry";
 import { type BenchgateError, infrastructureError, taskError } from "@benchgate/task";
+import { RUN_LABEL } from "../../shared/index.js";
 import type { Env } from "../engine/config.js";
-import type { Engine, Call } from "../engine/engine.js";
+import type { Call, Engine } from "../engine/engine.js";
 import { Refusal } from "../engine/errors.js";
 import { credentialsFor } from "./credentials.js";
 import { progressEvents } from "./progress.js";
@@ -39,6 +41,23 @@ export async function pull(
   await engine.call(task, send, { signal }).catch((error: unknown) => {
     throw error instanceof Refusal && error.kind !== "disk-full" ? pullFailure(name, error) : error;
   });
+}
+
+/** Makes an image of a tar's files. With a run, it is temporary. */
+export async function importImage(
+  engine: Engine,
+  name: string,
+  tar: Readable,
+  run?: { runId: string; signal: AbortSignal },
+): Promise<void> {
+  const task = "import an image";
+  const label = run && { changes: `LABEL ${RUN_LABEL}=${run.runId}` };
+  const send = async ({ abortSignal, tracked }: Call): Promise<void> => {
+    const options = { repo: name, ...label, abortSignal };
+    const reply = await engine.docker.importImage(Readable.from(tracked(tar)), options);
+    await Readable.from(progressEvents(task, tracked(reply))).toArray();
+  };
+  await engine.call(task, send, { signal: run?.signal });
 }
 
 /** `name` is the image's, or says what it was needed for. */

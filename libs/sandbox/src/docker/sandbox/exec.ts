@@ -1,7 +1,8 @@
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
-import { tailOf } from "@benchgate/task";
+import { infrastructureError, tailOf } from "@benchgate/task";
 import {
+  ALL_KILLED,
   announced,
   anySignal,
   killTreeCommand,
@@ -11,11 +12,10 @@ import {
   unknownUser,
   unless,
 } from "../../shared/index.js";
-import { Refusal } from "../engine/errors.js";
+import { isRefusal, Refusal } from "../engine/errors.js";
 import { type Container, UNKNOWN_USER } from "./container.js";
-import { killCommand } from "./kill.js";
 import type { MemoryWatch } from "./limits.js";
-import { envList } from "./request.js";
+import { envList, KILL_ALL_SIGNAL } from "./request.js";
 import { type OnOutput, HelperFailure, pause, runAsRoot, Session } from "./session.js";
 
 export interface ExecTarget {
@@ -32,6 +32,10 @@ const TASK = "run a command";
 const TIMED_OUT = Symbol("timed out");
 const CANNOT_START = /no such file|not found|permission denied|not a directory|exec format|list too long/i;
 const NO_SHELL = /\/bin\/sh/;
+const KILL_TASK = "end a command";
+const KILL_TRIES = 3;
+/** An engine starts no command while it cannot read these. */
+const NO_USERS = /etc\/(passwd|group)|(passwd|group) file/;
 
 /**
  * An engine closes a command's pipes when the command ends, and a server that it left would die at its next
@@ -170,4 +174,41 @@ export class Command {
   private unknownUser(): Error {
     return unknownUser(this.request.user ?? this.target.imageUser);
   }
+}
+
+/**
+ * Kills the processes of the command in `session` with `script`, which `killTreeCommand` made. Where they keep
+ * that from running, as by removing the shell or using up the PIDs, every process of the sandbox is killed.
+ */
+async function killCommand(container: Container, session: Session, script: string[]): Promise<void> {
+  try {
+    if (!(await runScript(container, script))) await killAll(container, session);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    await container.inspect();
+    const why = `Cannot confirm that a stopped command's processes are dead (${error.said.trim()}).`;
+    throw infrastructureError("kill-failed", `${why} The sandbox is given up. Run again.`, error);
+  }
+}
+
+async function runScript(container: Container, script: string[]): Promise<boolean> {
+  for (let tries = 0; tries < KILL_TRIES; tries++) {
+    try {
+      if ((await runAsRoot(container, KILL_TASK, script)).includes(ALL_KILLED)) return true;
+    } catch (error) {
+      if (isRefusal(error, NO_USERS)) break;
+      if (!(error instanceof HelperFailure)) throw error;
+      if (error.exitCode === null) break;
+    }
+  }
+  return false;
+}
+
+/** The first process needs no file and no new PID for this, and nothing in the sandbox can stop or kill it. */
+async function killAll({ engine, api }: Container, session: Session): Promise<void> {
+  await engine.call(KILL_TASK, ({ abortSignal }) =>
+    api.kill({ signal: `SIG${KILL_ALL_SIGNAL}`, abortSignal }),
+  );
+  const exitCode = await session.finish(AbortSignal.timeout(engine.timeouts.silenceMs));
+  if (exitCode === null) throw new Refusal(KILL_TASK, "the sandbox's first process could not kill it either");
 }

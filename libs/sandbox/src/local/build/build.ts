@@ -18,7 +18,7 @@ import { emptyImage, hostImage } from "../images/bases.js";
 import { writeRecipe } from "../images/recipe.js";
 import { keyOf } from "../images/store.js";
 import { type Runtime, LocalSandbox } from "../sandbox/sandbox.js";
-import type { Origin } from "./copy.js";
+import type { UseOrigin } from "./copy.js";
 import { type StageContext, Stage, withArgs } from "./stage.js";
 
 /** Any other flag of these instructions is refused. */
@@ -50,14 +50,6 @@ function stepError(error: unknown, dockerfile: string, { line, text }: Instructi
       : taskError("build-failed", `The build failed at ${where}: ${why}`, error);
   return Object.assign(result, { [explained]: true });
 }
-
-function refuseUnsupported({ keyword, flags }: Instruction): void {
-  const flag = flags.find(([name]) => FLAGS[keyword]?.includes(name) === false)?.[0];
-  const feature = keyword === "ONBUILD" ? keyword : flag && `${keyword} --${flag}`;
-  if (feature) throw taskError("unsupported", `${feature} is not supported`);
-}
-
-type UseOrigin = (origin: Origin) => Promise<void>;
 
 interface StagePlan {
   from: Instruction;
@@ -97,9 +89,12 @@ class Build {
   }
 
   private plan(step: Instruction): void {
-    refuseUnsupported(step);
+    const { keyword, flags } = step;
+    const flag = flags.find(([name]) => FLAGS[keyword]?.includes(name) === false)?.[0];
+    const feature = keyword === "ONBUILD" ? keyword : flag && `${keyword} --${flag}`;
+    if (feature) throw taskError("unsupported", `${feature} is not supported`);
     const current = this.stages.at(-1);
-    if (step.keyword === "FROM") {
+    if (keyword === "FROM") {
       const [base = "", , alias] = step.rest.split(/\s+/);
       const name = expandWord(base, this.globals, this.escape);
       this.stages.push({ from: step, base: name, alias: alias?.toLowerCase(), steps: [] });
@@ -138,11 +133,7 @@ class Build {
       try {
         const { request, escape, globals } = this;
         const withOrigin: StageContext["withOrigin"] = (name, work) => this.withOrigin(name, index, work);
-        const stage = new Stage(
-          { host: store.host, request, escape, globals, withOrigin },
-          sandbox,
-          settings,
-        );
+        const stage = new Stage({ request, escape, globals, withOrigin }, sandbox, settings);
         for (const step of steps) {
           this.request.onLog?.(`${step.text}\n`);
           await this.at(step, () => stage.apply(step));

@@ -7,14 +7,16 @@ import { type Folder, type Place, find, readAt, statIn } from "../files/tree.js"
 import { type OpenFile, archiveItems, isArchive } from "./archive.js";
 
 /** What `COPY` reads from: the context, or another stage. */
-export interface Origin {
+interface Origin {
   root: Folder;
   /** Takes an absolute path. False for what `.dockerignore` leaves out. */
   has(path: string): boolean;
   keepsOwners: boolean;
 }
 
-export interface CopyRequest {
+export type UseOrigin = (origin: Origin) => Promise<void>;
+
+interface CopyRequest {
   origin: Origin;
   /** Paths and wildcards. */
   sources: string[];
@@ -72,7 +74,7 @@ class Copier {
     return { mode: mode & 0o7777, mtime: mtime.getTime() / 1000, owner };
   }
 
-  private async put(path: string, item: Item, follow = false): Promise<void> {
+  async put(path: string, item: Item, follow = false): Promise<void> {
     const { signal, mode = item.mode, owner = item.owner, rootOwner } = this.request;
     signal.throwIfAborted();
     const merges = item.type === "folder" && statIn(this.root, path)?.isDirectory();
@@ -81,7 +83,7 @@ class Copier {
   }
 
   /** Where a single file of that name goes. */
-  private placeFor(name: string): string {
+  placeFor(name: string): string {
     const { destination } = this.request;
     return isFolder(this.root, destination) ? posix.join(destination, name) : destination;
   }
@@ -139,10 +141,6 @@ class Copier {
       });
     });
   }
-
-  text(name: string, content: string): Promise<void> {
-    return this.put(this.placeFor(name), contentItem(content), true);
-  }
 }
 
 /** Does a `COPY` or an `ADD` into a sandbox's files. */
@@ -158,5 +156,5 @@ export async function copy(root: Folder, request: CopyRequest): Promise<void> {
     throw new Error(`several files cannot all become ${destination}. End it with /`);
   const copier = new Copier(root, request);
   for (const path of paths) await copier.source(path);
-  for (const { name, content } of texts) await copier.text(name, content);
+  for (const { name, content } of texts) await copier.put(copier.placeFor(name), contentItem(content), true);
 }

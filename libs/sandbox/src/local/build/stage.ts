@@ -1,20 +1,19 @@
 import { posix } from "node:path";
 import type { ImageRequest } from "@benchgate/registry";
 import {
+  type Instruction,
+  type Variables,
   assignmentsOf,
   expandWord,
-  type Instruction,
   pathsOf,
   tailOf,
   taskError,
-  type Variables,
 } from "@benchgate/task";
 import { ensureFolder } from "../files/put.js";
-import type { Host } from "../host/host.js";
+import { resolveOwner, resolveUser } from "../files/users.js";
 import type { Settings } from "../images/recipe.js";
 import type { LocalSandbox } from "../sandbox/sandbox.js";
-import { resolveOwner, resolveUser } from "../files/users.js";
-import { copy, type Origin } from "./copy.js";
+import { type UseOrigin, copy } from "./copy.js";
 
 const LOG_TAIL = 8192;
 /** In no layer, so the script stays out of the image. */
@@ -22,13 +21,12 @@ const SCRIPT_PATH = "/dev/shm/benchgate-heredoc";
 
 /** What a stage needs of the whole build. */
 export interface StageContext {
-  host: Host;
   request: ImageRequest;
   escape: string;
   /** From the `ARG` lines before the first `FROM`. */
   globals: Variables;
   /** Opens the context, or what `--from` names. */
-  withOrigin(from: string | null, work: (origin: Origin) => Promise<void>): Promise<void>;
+  withOrigin(from: string | null, work: UseOrigin): Promise<void>;
 }
 
 /** `args` with an `ARG` line applied. A name without a value takes the one in `defaults`. */
@@ -65,7 +63,7 @@ export class Stage {
 
   async apply(step: Instruction): Promise<void> {
     const { settings, context } = this;
-    const { root, rootOwner } = this.sandbox;
+    const { root, rootOwner, init } = this.sandbox;
     switch (step.keyword) {
       case "ARG":
         settings.args = withArgs(step, settings.args, settings.env, context.globals, context.escape);
@@ -82,7 +80,7 @@ export class Stage {
         return;
       case "WORKDIR":
         settings.workdir = posix.resolve(settings.workdir, this.expand(step.rest));
-        this.makeFolder(settings.workdir, rootOwner && resolveUser(context.host, root, settings.user));
+        this.makeFolder(settings.workdir, rootOwner && resolveUser(init.host, root, settings.user));
         return;
       case "VOLUME":
         for (const word of pathsOf(step)) this.makeFolder(this.expand(word));
@@ -156,7 +154,7 @@ export class Stage {
     if (chmod && !/^[0-7]{3,4}$/.test(chmod))
       throw taskError("unsupported", `--chmod=${chmod} is not an octal mode`);
 
-    const { root, rootOwner } = this.sandbox;
+    const { root, rootOwner, init } = this.sandbox;
     const request = {
       sources,
       texts: step.heredocs.map(({ name, body, expands }) => ({
@@ -164,7 +162,7 @@ export class Stage {
         content: expands ? this.expand(body, "body") : body,
       })),
       destination: posix.resolve(this.settings.workdir, target) + (/(^|\/)\.{0,2}$/.test(target) ? "/" : ""),
-      owner: chown ? resolveOwner(this.context.host, root, chown) : undefined,
+      owner: chown ? resolveOwner(init.host, root, chown) : undefined,
       mode: chmod ? parseInt(chmod, 8) : undefined,
       rootOwner,
       unpack: step.keyword === "ADD",

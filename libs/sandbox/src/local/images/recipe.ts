@@ -1,6 +1,7 @@
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { ifExists, infrastructureError, type Variables } from "@benchgate/task";
+import { readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { Stored } from "@benchgate/registry";
+import { type Variables, diskUse, ifExists, infrastructureError } from "@benchgate/task";
 import type { Store } from "./store.js";
 
 export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -50,4 +51,25 @@ export async function readRecipe(store: Store, id: string): Promise<Recipe> {
   if (text !== null) return JSON.parse(text) as Recipe;
   const why = "it was removed, or another provider made it";
   throw infrastructureError("image-missing", `The local provider has no image ${id}: ${why}. Run again.`);
+}
+
+/** The store's images. A folder's time is that of its last use, and a layer counts as used after every image on top of it. */
+export async function storedImages(store: Store): Promise<Stored[]> {
+  const names = ((await ifExists(readdir(store.path("cache")))) ?? []).map((key) => `cache/${key}`);
+  const usedAt = new Map<string, number>();
+  const raise = (name: string, time: number): unknown =>
+    usedAt.set(name, Math.max(usedAt.get(name) ?? 0, time));
+  for (const id of names) {
+    const { mtimeMs } = await stat(store.path(id));
+    const { layers } = await readRecipe(store, id).catch(() => ({ layers: [] }));
+    raise(id, mtimeMs);
+    layers.forEach((layer, depth) => raise(layer, mtimeMs + depth + 1));
+  }
+  const images: Stored[] = [];
+  for (const name of names) {
+    const bytes = (await diskUse(store.path(name)))?.bytes ?? 0;
+    const remove = (): Promise<void> => store.unpublish(name);
+    images.push({ name: basename(name), bytes, usedAt: usedAt.get(name) ?? 0, remove });
+  }
+  return images;
 }

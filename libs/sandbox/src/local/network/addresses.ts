@@ -1,4 +1,3 @@
-import { existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 
@@ -19,15 +18,11 @@ export const LINK = {
 /** Docker Desktop's name for the host's loopback. */
 export const HOST_NAME = "host.docker.internal";
 
-export interface Resolvers {
-  /** The sandbox's `resolv.conf`. */
-  text: string;
-  /** The host's name servers, by the address of the link that stands for each. */
-  servers: ReadonlyMap<string, string>;
-}
-
-/** The host's name servers may be on its loopback or be private, so the sandbox asks them by other addresses. */
-export function resolversOf(text: string): Resolvers {
+/**
+ * The host's name servers may be on its loopback or be private, so the sandbox asks them by addresses of the link.
+ * Turns the host's `resolv.conf` into the sandbox's, and gives the server behind each of those addresses.
+ */
+export function resolversOf(text: string): { text: string; servers: ReadonlyMap<string, string> } {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const isServer = (line: string): boolean => /^nameserver\s/.test(line);
   const named = lines.filter(isServer).flatMap((line) => line.split(/[\s#;]+/, 2).filter(isIP));
@@ -37,10 +32,6 @@ export function resolversOf(text: string): Resolvers {
   for (const [index, alias] of LINK.resolvers.entries()) if (real[index]) servers.set(alias, real[index]);
   const own = [...servers.keys()].map((alias) => `nameserver ${alias}`);
   return { text: [...own, ...lines.filter((line) => !isServer(line)), ""].join("\n"), servers };
-}
-
-export function hostResolvers(): Resolvers {
-  return resolversOf(existsSync("/etc/resolv.conf") ? readFileSync("/etc/resolv.conf", "utf8") : "");
 }
 
 export function hostHasIpv6(): boolean {

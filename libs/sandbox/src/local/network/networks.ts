@@ -1,7 +1,8 @@
+import { existsSync, readFileSync } from "node:fs";
 import { type SandboxSpec, INTERCEPTION } from "@benchgate/registry";
 import { infrastructureError, messageOf, resolvePrivateHosts } from "@benchgate/task";
-import { type Host, readProc } from "../host/host.js";
-import { HOST_NAME, hostResolvers, LINK } from "./addresses.js";
+import type { Host } from "../host/host.js";
+import { HOST_NAME, LINK, resolversOf } from "./addresses.js";
 import { Link } from "./link.js";
 import type { Router, RoutingPolicy } from "./router.js";
 
@@ -44,7 +45,8 @@ export class NetworkSource {
   async take({ network, guard, intercept }: SandboxSpec): Promise<SandboxNetwork> {
     if (network.mode !== "public")
       return intercept ? { ...OFFLINE, resolvConf: `nameserver ${INTERCEPTION.resolver}\n` } : OFFLINE;
-    const { text: resolvConf, servers } = hostResolvers();
+    const ofHost = existsSync("/etc/resolv.conf") ? readFileSync("/etc/resolv.conf", "utf8") : "";
+    const { text: resolvConf, servers } = resolversOf(ofHost);
     const named = guard?.privateHosts.map((name) => (name === HOST_NAME ? "127.0.0.1" : name));
     const policy = { servers, privateRanges: named ? await resolvePrivateHosts(named) : null };
     const files = { resolvConf, hosts: `${LINK.host} ${HOST_NAME}\n` };
@@ -116,10 +118,11 @@ function route(link: Link, policy: RoutingPolicy): { broken: AbortSignal; close:
 
 /** The kernel counts what found no route. Whatever such a command did next says nothing about the task. */
 function checkNoTraffic(pid: number, why: string): void {
-  const lines = readProc(`${pid}/net/snmp`).split("\n", 2);
+  const table = (name: string): string =>
+    existsSync(`/proc/${pid}/net/${name}`) ? readFileSync(`/proc/${pid}/net/${name}`, "utf8") : "";
+  const lines = table("snmp").split("\n", 2);
   const [names = [], counts = []] = lines.map((line) => line.split(" "));
-  const noRoutes6 = /Ip6OutNoRoutes\s+[1-9]/.test(readProc(`${pid}/net/snmp6`));
-  if (Number(counts[names.indexOf("OutNoRoutes")]) > 0 || noRoutes6) {
+  if (Number(counts[names.indexOf("OutNoRoutes")]) > 0 || /Ip6OutNoRoutes\s+[1-9]/.test(table("snmp6"))) {
     const message = `The task uses the network, and the local provider cannot give it one here: ${why}. ${FIX}`;
     throw infrastructureError("network-unavailable", message);
   }

@@ -5,21 +5,57 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { Readable } from "node:stream";
 import type { ExecRequest, ExecResult } from "@benchgate/registry";
-import { infrastructureError, tailOf } from "@benchgate/task";
-import { anySignal, onTimeout, OutputCollector, sandboxGone } from "../../shared/index.js";
-import { type Host, unlessCode } from "../host/host.js";
-import { type Command, commandLine } from "./command-line.js";
+import { type Variables, codeOf, infrastructureError, tailOf } from "@benchgate/task";
+import { anySignal, onTimeout, OutputCollector, sandboxGone, unless } from "../../shared/index.js";
+import type { User } from "../files/users.js";
+import { enterOptions, unlessCode } from "../host/host.js";
 import type { Init } from "./init.js";
 import { killTree } from "./kill.js";
-import type { Pipes, PipeSource } from "./pipes.js";
+import { SANDBOX_ROOT } from "./outer-root.js";
+import type { Pipes } from "./pipes.js";
 
 /** The most that a pipe can hold, unless the host's administrator raised it. */
 const PIPE_BYTES = 1 << 20;
 
-export interface ExecTarget {
-  host: Host;
-  init: Init;
-  pipes: PipeSource;
+export interface Command {
+  argv: readonly string[];
+  /** With no link in it. */
+  cwd: string;
+  env: Variables;
+  user: User;
+}
+
+/** A container's default capabilities, less MKNOD. */
+const CAPABILITIES =
+  `chown dac_override fowner fsetid kill setgid setuid setpcap setfcap sys_chroot audit_write
+  net_bind_service net_raw`.split(/\s+/);
+
+/**
+ * The host's programs that lead to a command, each becoming the next. The first byte on stdout says
+ * that they got into the sandbox, which tells their failure from the command's.
+ */
+function commandLine(
+  { host, pid }: Init,
+  { argv, cwd, env, user }: Command,
+): { program: string; args: string[]; env: Variables } {
+  const { nsenter, unshare, setpriv, setsid, sh } = host.programs;
+  // Under other names until the last step, so that LD_PRELOAD and its like cannot reach privileged programs.
+  const renamed = Object.entries(env).map(
+    ([name, value], index) => [`V${index}`, `${name}=${value}`] as const,
+  );
+  const [program = "", ...args] = [
+    ...(host.isRoot ? [] : [nsenter, ...enterOptions(host, pid)]),
+    ...[unshare, "--uts"],
+    ...[nsenter, `--target=${pid}`, "--mount", "--pid", "--ipc", "--net"],
+    // Or `kill 0` would reach `nsenter`, which waits outside for the exit code.
+    setsid,
+    ...[setpriv, "--inh-caps=-all", `--bounding-set=-all,+${CAPABILITIES.join(",+")}`],
+    ...(host.isRoot ? [`--regid=${user.gid}`, `--groups=${user.groups.join()}`] : []),
+    ...[sh, "-c", 'umask 022 && echo && exec "$@"', "sh"],
+    ...[host.programs.env, "-S", ["-i --", ...renamed.map(([name]) => `"\${${name}}"`)].join(" ")],
+    ...[unshare, `--root=${SANDBOX_ROOT}`, `--wd=${cwd}`, `--setuid=${user.uid}`, "--", ...argv],
+  ];
+  return { program, args, env: Object.fromEntries(renamed) };
 }
 
 /** The result of a command that was never started. */
@@ -62,16 +98,16 @@ function writePipe(fd: number, input: ExecRequest["stdin"], fail: (error: unknow
   return () => socket.destroy();
 }
 
-function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: Pipes): ChildProcess {
+function start(init: Init, command: Command, { stdin, stdout, stderr }: Pipes): ChildProcess {
   const ends = [stdin.read, stdout.write, stderr.write];
-  const { inheritedFds } = target.host;
+  const { inheritedFds } = init.host;
   // Node cannot close a descriptor for a child, only put another in its place.
   const stdio = Array.from(
     { length: Math.max(2, ...inheritedFds) + 1 },
     (_, fd) => ends[fd] ?? (inheritedFds.includes(fd) ? stdin.read : "ignore"),
   );
   try {
-    const { program, args, env } = commandLine(target.host, target.init.pid, command);
+    const { program, args, env } = commandLine(init, command);
     // Detached, so that it has no terminal of ours and Ctrl-C reaches only us.
     return spawn(program, args, { cwd: "/", env, stdio, detached: true });
   } catch (error) {
@@ -82,41 +118,21 @@ function start(target: ExecTarget, command: Command, { stdin, stdout, stderr }: 
   }
 }
 
-/** Resolves to whether the command was killed: at its time-out, or when `stop` fired. */
-async function waitOrKill(
-  { host, init }: ExecTarget,
-  child: ChildProcess,
-  request: ExecRequest,
-  stop: AbortSignal,
-): Promise<boolean> {
-  let interrupt = (): void => undefined;
-  const interrupted = new Promise<true>((resolve) => (interrupt = () => resolve(true)));
-  const timer = onTimeout(request.timeoutSec, interrupt);
-  stop.addEventListener("abort", interrupt);
-  try {
-    const ended = once(child, "exit").then(() => false);
-    return (await Promise.race([ended, interrupted])) && (await killTree(host, init, child, request));
-  } finally {
-    clearTimeout(timer);
-    stop.removeEventListener("abort", interrupt);
-  }
-}
-
 /** `closing` fires when the sandbox is being disposed of. */
 export async function execute(
-  target: ExecTarget,
+  init: Init,
+  pipes: Pipes,
   command: Command,
   request: ExecRequest,
   closing: AbortSignal,
 ): Promise<ExecResult> {
-  const pipes = await target.pipes.take();
   const failure = new AbortController();
   const stop = anySignal(request.signal, closing, failure.signal);
   const throwIfStopped = (): void => {
     // The caller's own reason comes first.
     request.signal?.throwIfAborted();
     stop.throwIfAborted();
-    if (!target.init.isAlive()) throw sandboxGone("it has ended");
+    if (!init.isAlive()) throw sandboxGone("it has ended");
   };
   try {
     throwIfStopped();
@@ -125,7 +141,7 @@ export async function execute(
     throw error;
   }
 
-  const child = start(target, command, pipes);
+  const child = start(init, command, pipes);
   const output = new OutputCollector(request, failure);
   const state = { entered: false };
   const receive = (stream: "stdout" | "stderr") => (chunk: Buffer) => {
@@ -138,9 +154,15 @@ export async function execute(
     readPipe(pipes.stdout.read, receive("stdout")),
     readPipe(pipes.stderr.read, receive("stderr")),
   ];
-  const timedOut = await waitOrKill(target, child, request, stop).finally(() => {
-    for (const finish of finishers) finish();
-  });
+  const timeUp = new AbortController();
+  const timer = onTimeout(request.timeoutSec, () => timeUp.abort());
+  const exited = once(child, "exit", { signal: anySignal(stop, timeUp.signal) });
+  const timedOut = await unless(exited, (error) => codeOf(error) === "ABORT_ERR")
+    .then((ending) => ending === null && killTree(init, child, request))
+    .finally(() => {
+      clearTimeout(timer);
+      for (const finish of finishers) finish();
+    });
 
   throwIfStopped();
   if (!state.entered && !timedOut) {

@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { ifExists } from "@benchgate/task";
 import { diagnose } from "../host/diagnose.js";
-import { type Host, unavailable, enterOptions } from "../host/host.js";
+import { type Host, enterOptions, unavailable } from "../host/host.js";
 import type { Store } from "../images/store.js";
-import { processOf, sendSignal, isRunning, untilEnded, namespaceOf } from "./host-processes.js";
+import { isRunning, namespaceOf, processOf, sendSignal, untilEnded } from "./host-processes.js";
 import type { Layout } from "./layout.js";
 
 /** A sandbox's first process, as the host sees it. PIDs are used again, so the rest tells it from a later one. */
@@ -16,6 +16,7 @@ interface Identity {
 }
 
 export interface Init {
+  host: Host;
   pid: number;
   /** False from the moment that it starts to exit. */
   isAlive(): boolean;
@@ -88,7 +89,7 @@ export async function startInit({ host, home }: Store, { folder, network }: Layo
     if (!started || !mountNamespace) throw unavailable(diagnose(errors, home, host.isRoot));
     const identity: Identity = { pid, startTime: String(started.ticks), mountNamespace };
     writeFileSync(`${folder}/init.json`, JSON.stringify(identity));
-    return { pid, isAlive: () => isAlive(identity), stop };
+    return { host, pid, isAlive: () => isAlive(identity), stop };
   } catch (error) {
     await stop();
     throw error;

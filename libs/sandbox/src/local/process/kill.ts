@@ -4,7 +4,7 @@ import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { infrastructureError } from "@benchgate/task";
 import { type KillScope, sessionsToEnter } from "../../shared/index.js";
-import { type Host, enterOptions } from "../host/host.js";
+import { enterOptions } from "../host/host.js";
 import { descendants, namespaceOf, stopThenKill } from "./host-processes.js";
 import type { Init } from "./init.js";
 import { SANDBOX_ROOT } from "./outer-root.js";
@@ -41,10 +41,10 @@ function openMark(command: ChildProcess): number | null {
 }
 
 /** Runs a script in the sandbox's PID namespace, with `mark` as its descriptor 3. */
-async function runInside(host: Host, init: Init, script: string, mark: number | "ignore"): Promise<void> {
+async function runInside(init: Init, script: string, mark: number | "ignore"): Promise<void> {
   if (!init.isAlive()) return;
-  const { nsenter, sh } = host.programs;
-  const args = [...enterOptions(host, init.pid), "--mount", "--pid", sh, "-c", ENTERED + script];
+  const { nsenter, sh } = init.host.programs;
+  const args = [...enterOptions(init.host, init.pid), "--mount", "--pid", sh, "-c", ENTERED + script];
   const killer = spawn(nsenter, args, {
     env: {},
     stdio: ["ignore", "ignore", "ignore", mark],
@@ -55,38 +55,33 @@ async function runInside(host: Host, init: Init, script: string, mark: number | 
   const ending = await once(killer, "exit").finally(() => clearInterval(waking));
   const [code, signal] = ending as [number | null, string | null];
   // A signal means that a process of the sandbox killed the script.
-  if (signal) return runInside(host, init, script, mark);
+  if (signal) return runInside(init, script, mark);
   if (code !== 0 && init.isAlive()) {
     throw infrastructureError("sandbox-exec", "A command's processes could not be ended: nsenter failed.");
   }
 }
 
 /** Kills every process of the sandbox but its first. */
-export async function killAll(host: Host, init: Init): Promise<void> {
+export async function killAll(init: Init): Promise<void> {
   const pids = readdirSync(`/proc/${init.pid}/root${SANDBOX_ROOT}/proc`).filter((name) => /^\d+$/.test(name));
-  if (pids.length > 1) await runInside(host, init, "kill -9 -1; exit 0", "ignore");
+  if (pids.length > 1) await runInside(init, "kill -9 -1; exit 0", "ignore");
 }
 
 /** Kills every process in the UTS namespace on the descriptor `mark`, but the command's `nsenter`. */
-async function killMarked(host: Host, init: Init, nsenter: number, mark: number): Promise<void> {
+async function killMarked(init: Init, nsenter: number, mark: number): Promise<void> {
   const namespace = readlinkSync(`/proc/self/fd/${mark}`);
   await stopThenKill((all) =>
     all.filter(({ pid }) => pid !== nsenter && namespaceOf(pid, "uts") === namespace),
   );
   // Only from inside can we tell that no process slipped through by forking.
-  await runInside(host, init, KILL_MARKED, mark);
+  await runInside(init, KILL_MARKED, mark);
 }
 
 /**
  * Every command gets a UTS namespace of its own as a mark: all that it starts inherit it, and none has
  * the capability to leave it. Resolves to false if the command ended by itself first.
  */
-export async function killTree(
-  host: Host,
-  init: Init,
-  command: ChildProcess,
-  scope: KillScope,
-): Promise<boolean> {
+export async function killTree(init: Init, command: ChildProcess, scope: KillScope): Promise<boolean> {
   const { pid } = command;
   const isRunning = (): boolean => command.exitCode === null && command.signalCode === null;
   let mark: number | null = null;
@@ -97,7 +92,7 @@ export async function killTree(
     // The last pass starts after `nsenter` has ended, as until then it may not have started the command.
     for (let again = true; again;) {
       again = isRunning();
-      if (sessions === null) await killMarked(host, init, pid, mark);
+      if (sessions === null) await killMarked(init, pid, mark);
       else await stopThenKill((all) => (isRunning() ? descendants(all, pid, sessions) : []));
       // `nsenter` stops when the command does.
       command.kill("SIGCONT");

@@ -23,8 +23,8 @@ import { type Recipe, DEFAULT_PATH, readRecipe } from "../images/recipe.js";
 import { takeSnapshot } from "../images/snapshot.js";
 import type { Store } from "../images/store.js";
 import type { NetworkSource, SandboxNetwork } from "../network/networks.js";
-import { type ExecTarget, execute, notStarted } from "../process/exec.js";
-import { startInit } from "../process/init.js";
+import { execute, notStarted } from "../process/exec.js";
+import { type Init, startInit } from "../process/init.js";
 import { killAll } from "../process/kill.js";
 import { writeLayout } from "../process/layout.js";
 import { ensureOuterRoot, SANDBOX_ROOT } from "../process/outer-root.js";
@@ -36,7 +36,7 @@ export interface Runtime {
   networks: NetworkSource;
 }
 
-export interface StartOptions {
+interface StartOptions {
   /** Its writes will become a cached layer. */
   durable?: boolean;
   onDisposed?: () => Promise<void>;
@@ -56,30 +56,27 @@ export class LocalSandbox implements Sandbox {
   private disposed: Promise<void> | undefined;
 
   private constructor(
-    private readonly store: Store,
+    private readonly runtime: Runtime,
     private readonly name: string,
     private readonly spec: SandboxSpec,
     readonly recipe: Recipe,
-    private readonly target: ExecTarget,
+    readonly init: Init,
     private readonly network: SandboxNetwork,
     private readonly options: StartOptions,
   ) {
-    const { isRoot, uid } = store.host;
+    const { isRoot, uid } = init.host;
     this.id = basename(name);
     this.workdir = posix.resolve("/", spec.workdir ?? recipe.workdir);
     this.warnings = limitNotes(spec.limits, "local");
     this.rootOwner = isRoot ? { uid: 0, gid: 0 } : undefined;
-    this.root = Folder.open(`/proc/${target.init.pid}/root${SANDBOX_ROOT}`, isRoot ? null : uid);
+    this.root = Folder.open(`/proc/${init.pid}/root${SANDBOX_ROOT}`, isRoot ? null : uid);
     setMaxListeners(0, this.closing.signal);
     if (network.holder)
       network.broken.addEventListener("abort", () => this.closing.abort(network.broken.reason));
   }
 
-  static async start(
-    { store, pipes, networks }: Runtime,
-    spec: SandboxSpec,
-    options: StartOptions = {},
-  ): Promise<LocalSandbox> {
+  static async start(runtime: Runtime, spec: SandboxSpec, options: StartOptions = {}): Promise<LocalSandbox> {
+    const { store, networks } = runtime;
     spec.signal.throwIfAborted();
     const recipe = await readRecipe(store, spec.image.id);
     const outer = await ensureOuterRoot(store, spec);
@@ -93,8 +90,7 @@ export class LocalSandbox implements Sandbox {
       writeLayout(store, layout);
       const init = await startInit(store, layout);
       undo = () => init.stop().then(network.release);
-      const target = { host: store.host, init, pipes };
-      const sandbox = new LocalSandbox(store, name, spec, recipe, target, network, options);
+      const sandbox = new LocalSandbox(runtime, name, spec, recipe, init, network, options);
       undo = () => sandbox.stop();
       await sandbox.whileOpen("sandbox-start", "prepare the sandbox", spec.signal, () => sandbox.prepare());
       spec.signal.throwIfAborted();
@@ -107,7 +103,7 @@ export class LocalSandbox implements Sandbox {
   }
 
   get isAlive(): boolean {
-    return !this.stopped && !this.network.broken.aborted && this.target.init.isAlive();
+    return !this.stopped && !this.network.broken.aborted && this.init.isAlive();
   }
 
   /** No command has run yet, so a path that was resolved stays so until `mount` uses it. */
@@ -118,16 +114,16 @@ export class LocalSandbox implements Sandbox {
         folder.setAttributes({ mode: 0o777 | ((folder.stat(".")?.mode ?? 0) & 0o1000) });
       });
     }
-    const { host, init } = this.target;
+    const { host, pid } = this.init;
     const mounts = [...this.spec.mounts.entries()].sort(([, a], [, b]) => a.target.length - b.target.length);
     for (const [index, { target }] of mounts) {
       const paths = [`/staged/${index}`, SANDBOX_ROOT + ensureFolder(this.root, target, make)];
       const move = [host.programs.mount, "--no-mtab", "--no-canonicalize", "--move", ...paths];
-      await runInNamespaces(host, init.pid, ["--mount", "--pid", ...move]);
+      await runInNamespaces(host, pid, ["--mount", "--pid", ...move]);
     }
     ensureFolder(this.root, this.workdir, make);
     if (this.spec.intercept && this.spec.network.mode === "no-network")
-      await (await import("../network/intercept.js")).intercept(host, init.pid);
+      await (await import("../network/intercept.js")).intercept(host, pid);
   }
 
   /** Keeps the sandbox open until `work` ends, and gives any error an owner. */
@@ -156,7 +152,7 @@ export class LocalSandbox implements Sandbox {
   exec(request: ExecRequest): Promise<ExecResult> {
     return this.whileOpen("sandbox-exec", "run a command in the sandbox", request.signal, async () => {
       if (request.command.length === 0) throw new Error("the command is empty");
-      const user = resolveUser(this.store.host, this.root, request.user ?? this.recipe.user);
+      const user = resolveUser(this.init.host, this.root, request.user ?? this.recipe.user);
       const wanted = posix.resolve(this.workdir, request.cwd ?? ".");
       const cwd = readAt(this.root, `${wanted}/.`, ({ path }) => path);
       if (!cwd) return notStarted(request, `Cannot start in ${wanted}: it is not a folder.`);
@@ -164,8 +160,9 @@ export class LocalSandbox implements Sandbox {
       const env = { ...defaults, ...this.recipe.env, ...this.spec.env, ...request.env };
       try {
         const command = { argv: request.command, cwd, env, user };
-        const result = await execute(this.target, command, request, this.closing.signal);
-        this.network.checkNotNeeded(this.target.init.pid);
+        const pipes = await this.runtime.pipes.take();
+        const result = await execute(this.init, pipes, command, request, this.closing.signal);
+        this.network.checkNotNeeded(this.init.pid);
         return result;
       } catch (error) {
         if (codeOf(error) === "E2BIG") return notStarted(request, "The arguments or variables are too long.");
@@ -177,7 +174,7 @@ export class LocalSandbox implements Sandbox {
   /** As `exec`, but nothing outlives the command, as after a build's step. */
   async execAlone(request: ExecRequest): Promise<ExecResult> {
     const result = await this.exec(request);
-    await killAll(this.store.host, this.target.init);
+    await killAll(this.init);
     return result;
   }
 
@@ -195,7 +192,7 @@ export class LocalSandbox implements Sandbox {
 
   snapshot(): Promise<Image> {
     return this.whileOpen("snapshot-failed", "snapshot the sandbox", undefined, async () => {
-      const id = await takeSnapshot(this.store, this.spec.runId, `${this.name}/upper`, this.recipe);
+      const id = await takeSnapshot(this.runtime.store, this.spec.runId, `${this.name}/upper`, this.recipe);
       return { id, warnings: this.spec.image.warnings };
     });
   }
@@ -205,7 +202,7 @@ export class LocalSandbox implements Sandbox {
       this.closing.abort(sandboxGone("it has ended"));
       await Promise.allSettled(this.pending);
       this.root.close();
-      await this.target.init.stop();
+      await this.init.stop();
       this.network.release();
     })());
   }
@@ -213,13 +210,13 @@ export class LocalSandbox implements Sandbox {
   /** Ends the sandbox and moves its writes to `layer`, a path that is free or an empty folder. */
   async finishAs(layer: string): Promise<void> {
     await this.stop();
-    await rename(this.store.path(`${this.name}/upper`), layer);
+    await rename(this.runtime.store.path(`${this.name}/upper`), layer);
   }
 
   dispose(): Promise<void> {
     return (this.disposed ??= (async () => {
       await this.stop();
-      await this.store.remove(this.name);
+      await this.runtime.store.remove(this.name);
       await this.options.onDisposed?.();
     })());
   }

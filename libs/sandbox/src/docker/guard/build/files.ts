@@ -7,7 +7,7 @@ import { packEntries, packUploads } from "../../../shared/index.js";
 import type { Engine } from "../../engine/engine.js";
 import { removeImage } from "../../engine/remove.js";
 import type { BuildPlan } from "../../images/build.js";
-import { importImage } from "../../images/import.js";
+import { importImage } from "../../images/pull.js";
 import type { Addresses, GuardRequest } from "../guard.js";
 import { type Download, download } from "./reach.js";
 
