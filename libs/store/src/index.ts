@@ -9,9 +9,8 @@ export {
 } from "./job/manifest.js";
 export type { Adjustments, AgentChoice, JobRequest, PlannedSpec } from "./job/request.js";
 export { variantsOf } from "./job/variants.js";
-export { jobStoreToken, storeModule, type OpenStore } from "./module.js";
+export { jobStoreToken, storeModule, type OpenStore, type Store } from "./module.js";
 export { pause } from "./read/files.js";
 export { readFolder, readGate, type Folder } from "./read/read-folder.js";
 export { readTrialFiles } from "./read/trial-logs.js";
 export { JobStats } from "./write/job-stats.js";
-export type { Store } from "./write/store.js";

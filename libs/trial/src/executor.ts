@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Gateway, Image, Networks, Registry, SandboxProvider, Services } from "@benchgate/registry";
 import {
   describeFinding,
+  getOrAdd,
   taskError,
   toFailure,
   turnsOf,
@@ -11,7 +12,6 @@ import {
   type Trial,
 } from "@benchgate/task";
 import { Images } from "./build/images.js";
-import { imagesOfTask, tagsOfTask } from "./build/task-images.js";
 import { DiskWatch } from "./disk/watch.js";
 import { redactorOf } from "./redact/trial-secrets.js";
 import { runTrial } from "./run-trial.js";
@@ -43,9 +43,7 @@ export class InProcessExecutor implements Executor {
 
   async images(spec: TrialSpec, control: ImageControl): Promise<Image[]> {
     const { task } = spec.reading;
-    if (!task) return [];
-    const images = this.#imagesOf(spec.settings, await this.#providerOf(spec));
-    return imagesOfTask(task, images, control);
+    return task ? this.#imagesOf(spec.settings, await this.#providerOf(spec)).forTask(task, control) : [];
   }
 
   async tags(
@@ -57,7 +55,7 @@ export class InProcessExecutor implements Executor {
     const provider = await this.#providerOf(spec);
     // A hosted service looks names up itself, and starts a sandbox to answer.
     if (!task || !provider.capabilities.namedImages || !provider.machine) return new Map();
-    return tagsOfTask(task, this.#imagesOf(spec.settings, provider), wanted, control);
+    return this.#imagesOf(spec.settings, provider).tagsOf(task, wanted, control);
   }
 
   async run(spec: TrialSpec, control: TrialControl): Promise<Trial> {
@@ -109,11 +107,8 @@ export class InProcessExecutor implements Executor {
   }
 
   #imagesOf(settings: RunSettings, provider: SandboxProvider): Images {
-    const images =
-      this.#images.get(settings) ??
-      new Images(provider, settings, visibleVariables(this.services.env, settings.variables));
-    this.#images.set(settings, images);
-    return images;
+    const variables = visibleVariables(this.services.env, settings.variables);
+    return getOrAdd(this.#images, settings, () => new Images(provider, settings, variables));
   }
 
   async #dependenciesOf(spec: TrialSpec): Promise<TrialDependencies> {

@@ -6,8 +6,7 @@ import { SET_UP_FAILED } from "./agent/step-set-up.js";
 import { zeroScore } from "./blame/blame.js";
 import { runControl } from "./blame/control.js";
 import { verifierSourcesOf } from "./spec/environment-source.js";
-import type { StepPlan } from "./spec/step-plan.js";
-import type { TrialContext } from "./state/context.js";
+import type { StepPlan, TrialContext } from "./state/context.js";
 import { StepRun } from "./step-run.js";
 import { combineScores, missedMinimum, type StepScore } from "./verify/step-scores.js";
 
@@ -23,22 +22,17 @@ export async function runTrial(task: Task, context: TrialContext): Promise<Score
   for (const source of verifierSourcesOf(task)) await context.dependencies.images.compositionOf(source);
   const environment = new AgentEnvironment(task, context);
   try {
-    if (task.steps.length > 0) return await runSteps(task, environment, context);
+    if (task.steps.length > 0) return await runSteps(environment, context);
     const plan = { task, step: null, dir: context.control.dir, isLast: true };
-    return await runStep(task, plan, environment, context);
+    return await runStep(plan, environment, context);
   } finally {
     await context.close();
   }
 }
 
-async function runStep(
-  task: Task,
-  plan: StepPlan,
-  environment: AgentEnvironment,
-  context: TrialContext,
-): Promise<Score> {
+async function runStep(plan: StepPlan, environment: AgentEnvironment, context: TrialContext): Promise<Score> {
   const score = await new StepRun(plan, environment, context).score(() =>
-    runControl(task, plan, context, runTrial),
+    runControl(environment.task, plan, context, runTrial),
   );
   context.record.mark(...(score.marks ?? []));
   return score;
@@ -51,7 +45,8 @@ function wreckedStep(earlier: Score, { record, spec }: TrialContext): Promise<Sc
   return Promise.resolve(zeroScore(earlier.rewards, spec.settings.config.rewardKey, message));
 }
 
-async function runSteps(task: Task, environment: AgentEnvironment, context: TrialContext): Promise<Score> {
+async function runSteps(environment: AgentEnvironment, context: TrialContext): Promise<Score> {
+  const { task } = environment;
   const { record, control, spec } = context;
   const scores: StepScore[] = [];
   const combine = (stop: string | null): Score =>
@@ -67,9 +62,7 @@ async function runSteps(task: Task, environment: AgentEnvironment, context: Tria
     try {
       const earlier = scores.at(-1);
       const score = await record.step(name, () =>
-        earlier && environment.isClosed
-          ? wreckedStep(earlier, context)
-          : runStep(task, plan, environment, context),
+        earlier && environment.isClosed ? wreckedStep(earlier, context) : runStep(plan, environment, context),
       );
       scores.push({ name, ...score });
       const miss = missedMinimum(step, score);

@@ -18,8 +18,7 @@ import {
 import type { ControlResult } from "./blame/control.js";
 import { Artifacts } from "./collect/artifacts.js";
 import { Logs } from "./collect/logs.js";
-import type { StepPlan } from "./spec/step-plan.js";
-import type { TrialContext } from "./state/context.js";
+import type { StepPlan, TrialContext } from "./state/context.js";
 import { Verification, type Attempt } from "./verify/verification.js";
 
 /** One step of a trial: the agent works, its work is collected and verified, and a break is blamed. */
@@ -33,7 +32,7 @@ export class StepRun {
   /** `runControl` is called only if the step breaks in a way that the agent's work may have caused. */
   async score(runControl: () => Promise<ControlResult>): Promise<Score> {
     const { plan, environment, context } = this;
-    const { role, spec, record } = context;
+    const { role, spec, record, control } = context;
     const isNopControl = role === "control" && spec.identity.agent === "nop";
     const { outcome, replay = this.#resubmission() } = await this.#attempt(isNopControl);
     if (!isBroken(outcome)) return outcome.score;
@@ -44,12 +43,7 @@ export class StepRun {
     const refused = isRefusedCall(outcome.error);
     // What the agent left running must not slow the control down.
     if (!plan.task.verifier.separate && (replay ?? (plan.isLast && !refused))) await environment.close();
-    const experiments = {
-      control: await runControl(),
-      replay,
-      dir: plan.dir,
-      signal: context.control.signal,
-    };
+    const experiments = { control: await runControl(), replay, dir: plan.dir, signal: control.signal };
     const score = await blame(outcome, experiments, record, spec.settings.config.rewardKey);
     if (refused && !replay) await environment.close();
     return score;
@@ -121,15 +115,15 @@ export class StepRun {
 
   async #collect(artifacts: Artifacts, logs: Logs): Promise<void> {
     const { task, isLast } = this.plan;
-    const { services } = this.environment.current;
+    const { services, group } = this.environment.current;
     await artifacts.collect();
     if (!artifacts.needsSideServices) return;
     // As in Harbor, no process of the agent's is left to meddle with what a separate verifier gets from side services.
     if (task.verifier.separate && isLast) {
       await logs.fetchAgents();
-      await services.stopMain();
+      await group?.stopMain();
     }
-    await artifacts.collectFromSideServices((name) => services.side(name));
+    await artifacts.collect((name) => services.side(name));
   }
 
   /** A side service that crashed may be why the work falls short. Full marks show that it was not needed. */

@@ -1,3 +1,4 @@
+import { getOrAdd } from "@benchgate/task";
 import type { Limit, Work } from "../shared/protocol.js";
 
 /** The trials of one history, however large the job. */
@@ -15,13 +16,12 @@ export interface Chain {
 export function chainsOf(work: readonly Work[], limitsOf: (id: string) => readonly Limit[]): Chain[] {
   const poolOf = pools(work.map(({ id }) => limitsOf(id)));
   const free: Work[] = [];
-  const groups = new Map<Pool, { limit: number; members: Work[] }>();
+  const groups = new Map<Pool, Work[]>();
   for (const item of work) {
     const pool = poolOf.get(limitsOf(item.id)[0]?.group ?? "");
-    if (pool && !groups.has(pool)) groups.set(pool, { limit: pool.limit, members: [] });
-    ((pool && groups.get(pool)?.members) ?? free).push(item);
+    (pool ? getOrAdd(groups, pool, () => []) : free).push(item);
   }
-  const limitedChains = [...groups.values()].flatMap(({ limit, members }) => {
+  const limitedChains = [...groups].flatMap(([{ limit }, members]) => {
     const slots = Math.min(limit, members.length);
     const count = Math.ceil(slots / WIDEST_LIMITED);
     return Array.from({ length: count }, (_, chain) => ({

@@ -38,6 +38,7 @@ export class Dispatch {
   /** Workflows that have ended, and whose results are not all accounted for. */
   readonly #ended: { queued: QueuedRound; workflowId: string; ending: string }[] = [];
   #checkDue = 0;
+  readonly #notice = (message: string): void => this.control.onEvent({ type: "notice", message });
 
   constructor(
     private readonly connection: FleetConnection,
@@ -46,7 +47,7 @@ export class Dispatch {
     private readonly control: CallControl & { leave: AbortSignal | undefined },
   ) {
     this.#waiting = new Map([...request.needs.keys()].map((id) => [id, null]));
-    this.#health = new FleetHealth(connection, workers, (message) => this.#notice(message));
+    this.#health = new FleetHealth(connection, workers, request.requirements, this.#notice);
   }
 
   /** Says whether all the work has ended. */
@@ -137,11 +138,8 @@ export class Dispatch {
     });
     if (stopping) return;
     const needs = new Set([...this.#waiting.keys()].flatMap((id) => this.request.needs.get(id) ?? []));
-    await this.#health.checkWorkers(
-      this.#rounds.map(({ round }) => round),
-      this.request.requirements,
-      [...needs],
-    );
+    const rounds = this.#rounds.map(({ round }) => round);
+    await this.#health.checkWorkers(rounds, [...needs]);
   }
 
   #checkWorkflows(queued: QueuedRound, most?: number): Promise<void> {
@@ -239,9 +237,5 @@ export class Dispatch {
 
   async #tryTo(what: string, work: () => Promise<void>): Promise<void> {
     await work().catch((error: unknown) => this.#notice(`Could not ${what}. ${messageOf(error)}`));
-  }
-
-  #notice(message: string): void {
-    this.control.onEvent({ type: "notice", message });
   }
 }

@@ -15,6 +15,7 @@ import {
 } from "@benchgate/runner";
 import {
   BenchgateError,
+  getOrAdd,
   infrastructureError,
   interruptedError,
   isBenchgateError,
@@ -106,15 +107,10 @@ export class TemporalFleet implements Fleet {
     const { registry, ledgers } = this;
     const { connection } = await this.#open();
     const notice = (message: string): void => control.onEvent({ type: "notice", message });
-    const requirements = await requirementsOf(
-      [...specs.values()],
-      this.#readyWorkers,
-      registry,
-      this.env,
-      notice,
-    );
+    const all = [...specs.values()];
+    const requirements = await requirementsOf(all, this.#readyWorkers, registry, this.env, notice);
     requireSuitable(this.#readyWorkers, requirements);
-    const needOf = await this.#needs(specs.values(), first.identity.sandbox, settings, notice);
+    const needOf = await this.#needs(all, first.identity.sandbox, settings, notice);
     const uploader = this.#uploaderOf(connection, settings);
     const specOf = (id: string): TrialSpec => specs.get(id) ?? first;
 
@@ -175,11 +171,8 @@ export class TemporalFleet implements Fleet {
       resumable: false,
       async upload() {
         const work = { id, task: await uploader.task(reading), need, audit: { path, digest, known } };
-        const plan = await uploader.plan({
-          requirements,
-          retry: defaultRetry(settings.config),
-          spent: NOTHING,
-        });
+        const retry = defaultRetry(settings.config);
+        const plan = await uploader.plan({ requirements, retry, spent: NOTHING });
         return { chains: chainsOf([work], () => []), plan };
       },
       charge: () => Promise.resolve(),
@@ -227,9 +220,7 @@ export class TemporalFleet implements Fleet {
   }
 
   #uploaderOf({ store }: FleetConnection, settings: RunSettings): Uploader {
-    const uploader = this.#uploaders.get(settings) ?? new Uploader(store, settings);
-    this.#uploaders.set(settings, uploader);
-    return uploader;
+    return getOrAdd(this.#uploaders, settings, () => new Uploader(store, settings));
   }
 
   /** Equal needs are one object. The sandboxes of a provider that has no machine take nothing of a worker's. */

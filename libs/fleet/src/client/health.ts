@@ -1,7 +1,7 @@
 import type { Resources } from "@benchgate/runner";
 import { infrastructureError, isBenchgateError, type BenchgateError } from "@benchgate/task";
 import { OUTAGE_TIMEOUTS, type FleetConnection } from "../shared/connection.js";
-import type { Refusal, Round } from "../shared/protocol.js";
+import type { Round } from "../shared/protocol.js";
 import { fits, whyUnsuitable, type Requirements } from "../shared/worker-info.js";
 import { getJson } from "../store/store.js";
 import type { WorkerDirectory } from "./worker-directory.js";
@@ -14,6 +14,7 @@ export class FleetHealth {
   constructor(
     private readonly connection: FleetConnection,
     private readonly workers: WorkerDirectory,
+    private readonly requirements: Requirements,
     private readonly notice: (message: string) => void,
   ) {}
 
@@ -31,28 +32,23 @@ export class FleetHealth {
   }
 
   /** Rejects once no worker has been able to take the work for too long. */
-  async checkWorkers(
-    rounds: readonly Round[],
-    requirements: Requirements,
-    needs: readonly Resources[],
-  ): Promise<void> {
-    const trouble = await this.tolerate("worker-directory", () =>
-      this.#troubleWithWorkers(rounds, requirements, needs),
-    );
+  async checkWorkers(rounds: readonly Round[], needs: readonly Resources[]): Promise<void> {
+    const trouble = await this.tolerate("worker-directory", () => this.#troubleWithWorkers(rounds, needs));
     if (trouble) this.#throwIfLasting("workers", trouble, trouble.kind === "no-worker" ? OUTAGE_TIMEOUTS : 1);
     else if (trouble === null) this.#since.delete("workers");
   }
 
   async #troubleWithWorkers(
     rounds: readonly Round[],
-    requirements: Requirements,
     needs: readonly Resources[],
   ): Promise<BenchgateError | null> {
     const alive = await this.workers.alive();
     if (alive.length === 0) return this.workers.noWorkerError();
     const refusals = await this.#refusals(rounds);
     const reasons = alive.map((worker) =>
-      worker.draining ? null : (whyUnsuitable(worker, requirements) ?? refusals.get(worker.name) ?? null),
+      worker.draining
+        ? null
+        : (whyUnsuitable(worker, this.requirements) ?? refusals.get(worker.name) ?? null),
     );
     const willing = alive.filter((_worker, index) => reasons[index] === null);
     if (willing.length === 0) return infrastructureError("worker-unsuitable", reasons[0] ?? "");
@@ -75,7 +71,7 @@ export class FleetHealth {
     for (const round of rounds) {
       for (const { name, modifiedAt } of await store.list(round.refusals)) {
         if (Date.now() - modifiedAt > timeoutMs + 1000) continue;
-        const refusal = await getJson<Refusal>(store, `${round.refusals}/${name}`);
+        const refusal = await getJson<{ message: string }>(store, `${round.refusals}/${name}`);
         if (refusal) refusals.set(name, refusal.message);
       }
     }

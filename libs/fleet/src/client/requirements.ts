@@ -1,6 +1,6 @@
 import type { Kind, Registry, Services } from "@benchgate/registry";
 import type { Resources } from "@benchgate/runner";
-import { maskSecretsIn, STAND_IN_PREFIX, templateNames, usageError } from "@benchgate/task";
+import { getOrAdd, maskSecretsIn, STAND_IN_PREFIX, templateNames, usageError } from "@benchgate/task";
 import { modelNeedsOf, variablesOf, verifierNameOf, type TrialSpec } from "@benchgate/trial";
 import { fits, hasKey, whyUnsuitable, type WorkerInfo, type Requirements } from "../shared/worker-info.js";
 
@@ -29,9 +29,8 @@ export async function requirementsOf(
   const keys = new Map<string, Requirements["keys"][number]>();
   const variables = new Set<string>();
   const unsent = new Set<string>();
-  const need = (kind: Kind, name: string): void => {
-    if (!parts.has(`${kind}/${name}`)) parts.set(`${kind}/${name}`, pluginPartsOf(registry, kind, name));
-  };
+  const need = (kind: Kind, name: string): unknown =>
+    getOrAdd(parts, `${kind}/${name}`, () => pluginPartsOf(registry, kind, name));
   const offered = new Set(workers.flatMap((worker) => worker.variables));
 
   // A new job's options hold no secret, and a stored one's were sent before. Only gates use the cache.

@@ -1,9 +1,15 @@
 import { realpath, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { isBenchgateError, readBuildContext, type BaseImage, type TaskReading } from "@benchgate/task";
+import {
+  getOrAdd,
+  isBenchgateError,
+  readBuildContext,
+  type BaseImage,
+  type TaskReading,
+} from "@benchgate/task";
 import type { RunSettings } from "@benchgate/trial";
 import { bundlesOf, type Plan, type UploadedTask, type TrialWork } from "../shared/protocol.js";
-import { membersUnder, type Member } from "../store/archive.js";
+import { membersUnder, type Members } from "../store/archive.js";
 import type { Blobs } from "../store/blobs.js";
 import type { Store } from "../store/store.js";
 
@@ -22,15 +28,12 @@ export class Uploader {
 
   /** The digest of an `UploadedTask`. */
   task(reading: TaskReading): Promise<string> {
-    const upload = async (): Promise<string> => {
+    return getOrAdd(this.#tasks, reading, async () => {
       // Of a task that does not load, only the findings are used.
       const members = reading.task ? membersUnder(reading.dir, ".git") : [];
       const bundle = await this.#archive(`task ${reading.dir}`, members);
       return this.#bundles.putJson({ bundle, reading } satisfies UploadedTask);
-    };
-    const uploaded = this.#tasks.get(reading) ?? upload();
-    this.#tasks.set(reading, uploaded);
-    return uploaded;
+    });
   }
 
   async submission(path: string): Promise<TrialWork["submission"]> {
@@ -52,17 +55,8 @@ export class Uploader {
       const paths = bundle && { dockerfile: join(bundle, "Dockerfile"), context: join(bundle, "context") };
       entries.push([name, paths ? { ...base, build: { ...base.build, ...paths } } : base]);
     }
-    return {
-      ...rest,
-      images,
-      settings: {
-        runId,
-        variables,
-        foreign,
-        cache,
-        config: { ...config, images: Object.fromEntries(entries) },
-      },
-    };
+    const bundled = { ...config, images: Object.fromEntries(entries) };
+    return { ...rest, images, settings: { runId, variables, foreign, cache, config: bundled } };
   }
 
   /** Only what the build reads. Null if that cannot be read, which matters only to a task that needs the image. */
@@ -85,10 +79,8 @@ export class Uploader {
     ]);
   }
 
-  #archive(key: string, members: AsyncIterable<Member> | Member[], times = false): Promise<string> {
-    const digest =
-      this.#archives.get(key) ?? this.#bundles.putArchive(members, this.settings.scratchDir, { times });
-    this.#archives.set(key, digest);
-    return digest;
+  #archive(key: string, members: Members, times = false): Promise<string> {
+    const { scratchDir } = this.settings;
+    return getOrAdd(this.#archives, key, () => this.#bundles.putArchive(members, scratchDir, { times }));
   }
 }

@@ -2,9 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CallControl } from "@benchgate/runner";
 import { infrastructureError, someOf, type BenchgateError } from "@benchgate/task";
 import pLimit from "p-limit";
-import { queueNameOf } from "../shared/address.js";
 import type { FleetConnection } from "../shared/connection.js";
-import { workersFolder, type WorkerInfo } from "../shared/worker-info.js";
+import type { WorkerInfo } from "../shared/worker-info.js";
 import { getJson } from "../store/store.js";
 
 const FRESH_MS = 1000;
@@ -41,7 +40,7 @@ export class WorkerDirectory {
   }
 
   async noWorkerError(): Promise<BenchgateError> {
-    const { address, namespace, store } = this.connection;
+    const { address, namespace, queueName, store } = this.connection;
     const names = new Set([...this.#known.values()].map(({ name }) => name));
     const unregistered = (await this.connection.pollers()).filter((name) => !names.has(name));
     const flags = [`--temporal ${address.temporal} --store ${store.name}`];
@@ -53,13 +52,12 @@ export class WorkerDirectory {
         : "";
     return infrastructureError(
       "no-worker",
-      `No worker serves the task queue ${queueNameOf(address)} with the store ${store.name}.${hint} Start one: benchgate worker ${flags.join(" ")}`,
+      `No worker serves the task queue ${queueName} with the store ${store.name}.${hint} Start one: benchgate worker ${flags.join(" ")}`,
     );
   }
 
   async #read(): Promise<WorkerInfo[]> {
-    const { store } = this.connection;
-    const folder = workersFolder(this.connection);
+    const { store, workersFolder: folder } = this.connection;
     const workers = await pLimit(16).map(await store.list(folder), async ({ name, modifiedAt }) => {
       const age = Date.now() - modifiedAt;
       if (age > FORGOTTEN_MS) await store.remove(`${folder}/${name}`);

@@ -7,7 +7,6 @@ import { z } from "zod";
 declare const BENCHGATE_VERSION: string | undefined;
 export const VERSION = typeof BENCHGATE_VERSION === "string" ? BENCHGATE_VERSION : "unbuilt";
 
-const DEFAULT_TIMEOUT_SEC = 60;
 const URL_SCHEME = /^[a-z][a-z\d+.-]*:\/\//i;
 
 /** No message shows the value, since a URL may hold a password. */
@@ -65,17 +64,4 @@ export function addressOf(
   const [problem] = addressSchema.safeParse(address).error?.issues ?? [];
   if (problem) throw usageError("bad-argument", problem.message);
   return address;
-}
-
-export function timeoutMsOf(address: FleetAddress): number {
-  return 1000 * (address.timeoutSec ?? DEFAULT_TIMEOUT_SEC);
-}
-
-export function queueNameOf(address: FleetAddress): string {
-  return address.taskQueue ?? "benchgate";
-}
-
-/** Each version has its own queue, so that no worker is given another version's work. */
-export function taskQueueOf(address: FleetAddress): string {
-  return `${queueNameOf(address)}@${VERSION}`;
 }

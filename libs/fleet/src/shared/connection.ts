@@ -1,12 +1,15 @@
+import { randomUUID } from "node:crypto";
 import type { Services } from "@benchgate/registry";
 import type { FleetAddress } from "@benchgate/runner";
 import { infrastructureError, messageOf, usageError, type BenchgateError } from "@benchgate/task";
 import { Client, Connection, isGrpcServiceError } from "@temporalio/client";
 import { loadClientConnectConfig, type ClientConnectConfig } from "@temporalio/envconfig";
-import { openStore } from "../store/open.js";
+import { withPeers } from "../peers.js";
+import { FolderStore } from "../store/folder.js";
 import type { Store } from "../store/store.js";
-import { taskQueueOf, timeoutMsOf } from "./address.js";
+import { VERSION } from "./address.js";
 
+const DEFAULT_TIMEOUT_SEC = 60;
 const LONGEST_CALL_MS = 20_000;
 /** gRPC's status codes. */
 const [NOT_FOUND, PERMISSION_DENIED, UNAUTHENTICATED] = [5, 7, 16];
@@ -18,7 +21,11 @@ export const OUTAGE_TIMEOUTS = 10;
 export class FleetConnection {
   readonly client: Client;
   readonly timeoutMs: number;
+  readonly queueName: string;
+  /** Each version has its own queue, so that no worker is given another version's work. */
   readonly taskQueue: string;
+  /** Where the queue's workers register in the store. */
+  readonly workersFolder: string;
 
   private constructor(
     readonly address: FleetAddress,
@@ -26,18 +33,20 @@ export class FleetConnection {
     readonly connectionOptions: ClientConnectConfig["connectionOptions"],
     readonly store: Store,
   ) {
+    this.timeoutMs = 1000 * (address.timeoutSec ?? DEFAULT_TIMEOUT_SEC);
+    this.queueName = address.taskQueue ?? "benchgate";
+    this.taskQueue = `${this.queueName}@${VERSION}`;
+    this.workersFolder = `workers/${encodeURIComponent(namespace)}@${this.queueName}`;
     const { tls, apiKey, metadata } = connectionOptions;
     const temporal = Connection.lazy({
       address: address.temporal,
       tls,
       apiKey,
       metadata,
-      connectTimeout: Math.min(timeoutMsOf(address), LONGEST_CALL_MS),
+      connectTimeout: Math.min(this.timeoutMs, LONGEST_CALL_MS),
       channelArgs: { "grpc.max_reconnect_backoff_ms": 5000 },
     });
     this.client = new Client({ connection: temporal, namespace });
-    this.timeoutMs = timeoutMsOf(address);
-    this.taskQueue = taskQueueOf(address);
   }
 
   /** Rejects unless the server and the store both answer. */
@@ -101,6 +110,24 @@ export class FleetConnection {
     const tls = this.connectionOptions.tls ? "on" : "off";
     const message = `Cannot reach ${server} (${details.replace(/\s*Resolution note:\s*$/, "")}). Check --temporal, that the server runs, and whether it takes TLS, which is ${tls} here (TEMPORAL_TLS).`;
     return infrastructureError("temporal-unreachable", message, error);
+  }
+}
+
+/** Rejects unless the store can be written, listed and deleted from. */
+async function openStore(location: string, env: Services["env"]): Promise<Store> {
+  const store = location.startsWith("s3://")
+    ? new (await withPeers("s3", import("../store/s3.js"))).S3Store(location, env)
+    : new FolderStore(location);
+  const probe = `probes/${randomUUID()}`;
+  try {
+    // A listing comes first, since some servers make a mistyped bucket when it is written to.
+    await store.list("probes");
+    await store.put(probe, "");
+    await store.remove(probe);
+    return store;
+  } catch (error) {
+    store.close();
+    throw error;
   }
 }
 

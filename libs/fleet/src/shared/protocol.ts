@@ -115,7 +115,3 @@ export interface Outcome {
   /** The ids of the images that a score rests on. */
   tags?: Tags;
 }
-
-export interface Refusal {
-  message: string;
-}

@@ -1,7 +1,6 @@
 import type { Kind, ModelApi, ModelNeeds } from "@benchgate/registry";
 import type { Resources } from "@benchgate/runner";
-import { queueNameOf, VERSION } from "./address.js";
-import type { FleetConnection } from "./connection.js";
+import { VERSION } from "./address.js";
 
 /** What a worker says of itself in the store. It holds names, and no variable's value. */
 export interface WorkerInfo {
@@ -31,10 +30,6 @@ export interface Requirements {
   parts: { kind: Kind; name: string; plugin: string; version: string | null }[];
   keys: Pick<ModelNeeds, "api" | "credentials">[];
   variables: string[];
-}
-
-export function workersFolder({ namespace, address }: FleetConnection): string {
-  return `workers/${encodeURIComponent(namespace)}@${queueNameOf(address)}`;
 }
 
 export function hasKey(worker: WorkerInfo, { api, credentials }: Requirements["keys"][number]): boolean {

@@ -103,12 +103,10 @@ export class S3Store implements Store {
   }
 
   #unlessMissing<T>(request: Promise<T>): Promise<T | null> {
-    return this.#explained(
-      request.catch((error: unknown) => {
-        if (error instanceof Error && ["NoSuchKey", "NotFound"].includes(error.name)) return null;
-        throw error;
-      }),
-    );
+    return request.catch((error: unknown) => {
+      if (error instanceof Error && ["NoSuchKey", "NotFound"].includes(error.name)) return null;
+      throw this.#explain(error);
+    });
   }
 
   #explained<T>(request: Promise<T>): Promise<T> {

@@ -5,7 +5,7 @@ import { isSecret, messageOf } from "@benchgate/task";
 import pLimit from "p-limit";
 import { VERSION } from "../shared/address.js";
 import type { FleetConnection } from "../shared/connection.js";
-import { workersFolder, type WorkerInfo } from "../shared/worker-info.js";
+import type { WorkerInfo } from "../shared/worker-info.js";
 import { putJson } from "../store/store.js";
 import type { SlotSupplier } from "./slot-supplier.js";
 
@@ -75,7 +75,7 @@ export class WorkerRegistration {
   }
 
   #key(): string {
-    return `${workersFolder(this.connection)}/${this.info.name}${this.info.draining ? ".draining" : ""}`;
+    return `${this.connection.workersFolder}/${this.info.name}${this.info.draining ? ".draining" : ""}`;
   }
 
   #write(): Promise<void> {

@@ -15,7 +15,7 @@ const exceeds = (a: Amount, b: Amount): boolean => a.usd > b.usd || a.tokens > b
 
 /** One try's spending. Where there is a budget, no request leaves before the run's account has granted its cost. */
 export class RemoteBudget implements SharedLedger {
-  #spent = NOTHING;
+  spent = NOTHING;
   readonly #reserved: Amount[] = [];
   /** What the try may spend without asking the account. */
   #ceiling = NOTHING;
@@ -40,14 +40,10 @@ export class RemoteBudget implements SharedLedger {
     this.#account = unlimited ? null : { workflowId, args: [{ spent, holdings: {} }, oneTrial] };
   }
 
-  get spent(): Amount {
-    return this.#spent;
-  }
-
   reserve(amount: Amount, signal: AbortSignal): Promise<Shortfall | null> {
     return this.#oneAtATime(async () => {
-      if (this.#account && exceeds(sum(this.#spent, ...this.#reserved, amount), this.#ceiling)) {
-        const { shortfall } = await this.#retrying(() => this.#claim(amount), signal);
+      if (this.#account && exceeds(sum(this.spent, ...this.#reserved, amount), this.#ceiling)) {
+        const { shortfall } = await this.#claimThroughOutage(amount, signal);
         if (shortfall) return shortfall;
       }
       this.#reserved.push(amount);
@@ -57,8 +53,8 @@ export class RemoteBudget implements SharedLedger {
 
   settle(reserved: Amount, spent: Amount): void {
     this.#reserved.splice(this.#reserved.indexOf(reserved), 1);
-    this.#spent = sum(this.#spent, spent);
-    if (!this.#spare || exceeds(this.#spent, this.#ceiling)) void this.#report();
+    this.spent = sum(this.spent, spent);
+    if (!this.#spare || exceeds(this.spent, this.#ceiling)) void this.#report();
   }
 
   /** Gives back what the try reserved and did not spend. */
@@ -81,7 +77,7 @@ export class RemoteBudget implements SharedLedger {
   async #claim(wanted: Amount): Promise<Answer> {
     const leaseMs = LEASE_TIMEOUTS * this.connection.timeoutMs;
     this.#renewal ??= setInterval(() => void this.#report(), leaseMs / 2).unref();
-    const [spent, reserved] = [this.#spent, sum(...this.#reserved)];
+    const [spent, reserved] = [this.spent, sum(...this.#reserved)];
     // The account gives up the spare room on this message, even if its answer is lost.
     [this.#ceiling, this.#spare] = [sum(spent, reserved), false];
     const request: Claim = {
@@ -96,10 +92,8 @@ export class RemoteBudget implements SharedLedger {
     };
     const answer = await this.#update<Answer>("claim", request);
     if (answer.shortfall) return answer;
-    [this.#ceiling, this.#spare] = [
-      sum(this.#ceiling, wanted, answer.spare ? wanted : NOTHING),
-      answer.spare,
-    ];
+    this.#ceiling = sum(this.#ceiling, wanted, answer.spare ? wanted : NOTHING);
+    this.#spare = answer.spare;
     return answer;
   }
 
@@ -117,11 +111,11 @@ export class RemoteBudget implements SharedLedger {
     return result as T;
   }
 
-  async #retrying<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  async #claimThroughOutage(wanted: Amount, signal: AbortSignal): Promise<Answer> {
     const deadline = performance.now() + OUTAGE_TIMEOUTS * this.connection.timeoutMs;
     for (;;) {
       try {
-        return await call();
+        return await this.#claim(wanted);
       } catch (error) {
         if (performance.now() > deadline) throw error;
       }

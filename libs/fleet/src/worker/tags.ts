@@ -1,5 +1,5 @@
 import type { Tags } from "@benchgate/store";
-import { usageError } from "@benchgate/task";
+import { getOrAdd, usageError } from "@benchgate/task";
 import type { Executor, RunSettings, TrialSpec } from "@benchgate/trial";
 
 /** By the run's settings and the task's folder, so that a task's tags are looked up once on each worker. */
@@ -12,17 +12,11 @@ export async function requireSameTags(
   executor: Executor,
   signal: AbortSignal,
 ): Promise<Tags> {
-  const ofRun = lookedUp.get(spec.settings) ?? new Map<string, Tags>();
-  lookedUp.set(spec.settings, ofRun);
-  const tags =
-    ofRun.get(spec.reading.dir) ??
-    (await executor
-      .tags(spec, () => true, { signal, onLog: () => undefined })
-      .then(
-        (found): Tags => Object.fromEntries(found),
-        // The trial itself reports an image that cannot be had.
-        () => null,
-      ));
+  const ofRun = getOrAdd(lookedUp, spec.settings, () => new Map<string, Tags>());
+  const lookUp = async (): Promise<Tags> =>
+    Object.fromEntries(await executor.tags(spec, () => true, { signal, onLog: () => undefined }));
+  // The trial itself reports an image that cannot be had.
+  const tags = ofRun.get(spec.reading.dir) ?? (await lookUp().catch(() => null));
   if (tags === null) return {};
   ofRun.set(spec.reading.dir, tags);
   for (const [name, id] of Object.entries(tags)) {

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { CallControl, Run, Runs } from "@benchgate/runner";
 import { LEDGER_FILE } from "@benchgate/store";
-import { messageOf, type TaskReading } from "@benchgate/task";
+import { getOrAdd, messageOf, type TaskReading } from "@benchgate/task";
 import { diskShortage, type RunSettings } from "@benchgate/trial";
 import { bundlesOf, type Plan, type UploadedTask, type TrialWork } from "../shared/protocol.js";
 import type { Blobs } from "../store/blobs.js";
@@ -41,13 +41,8 @@ export class WorkerRun {
   /** One object for all trials with the same access, by which the executor shares their images. */
   settingsFor({ foreign, variables }: TrialWork["access"]): RunSettings {
     const key = JSON.stringify([foreign, variables]);
-    const settings = this.#byAccess.get(key) ?? {
-      ...this.settings,
-      foreign,
-      variables: this.#offered(variables),
-    };
-    this.#byAccess.set(key, settings);
-    return settings;
+    const offered = this.#offered(variables);
+    return getOrAdd(this.#byAccess, key, () => ({ ...this.settings, foreign, variables: offered }));
   }
 
   #offered(variables: RunSettings["variables"]): string[] {
@@ -99,8 +94,7 @@ export class WorkerRun {
   }
 
   async #once<T>(key: string, make: () => Promise<T>): Promise<T> {
-    const made = (this.#unpacked.get(key) as Promise<T> | undefined) ?? make();
-    this.#unpacked.set(key, made);
+    const made = getOrAdd(this.#unpacked, key, make) as Promise<T>;
     try {
       return await made;
     } catch (error) {
@@ -132,7 +126,7 @@ export class WorkerRuns {
 
   async use<T>(plan: Plan, work: (run: WorkerRun) => Promise<T>): Promise<T> {
     const key = JSON.stringify([plan.settings, plan.requirements.sandbox]);
-    const open = this.#open.get(key) ?? this.#begin(key, plan);
+    const open = getOrAdd(this.#open, key, () => this.#begin(key, plan));
     clearTimeout(open.timer);
     open.users += 1;
     try {
@@ -169,7 +163,6 @@ export class WorkerRuns {
       this.#endings.add(ending);
     });
     const open: OpenRun = { run, users: 0, end };
-    this.#open.set(key, open);
     return open;
   }
 }

@@ -11,7 +11,6 @@ import {
 } from "@benchgate/task";
 import type { Executor } from "@benchgate/trial";
 import { NativeConnection, Worker } from "@temporalio/worker";
-import { queueNameOf } from "../shared/address.js";
 import { FleetConnection } from "../shared/connection.js";
 import type { Activities } from "../workflows/trials.js";
 import { describeWorker, WorkerRegistration } from "./registration.js";
@@ -62,15 +61,12 @@ export class FleetWorker {
     const control = { signal: stop, onEvent: withoutRepeats(onEvent) };
     const machine = machineResources();
     const { cpus = machine.cpus, memoryMb = machine.memoryMb, variables } = request;
+    const concurrency = request.concurrency ?? Math.ceil(cpus);
     const connection = await FleetConnection.open(request.address, services.env);
     const { store, timeoutMs } = connection;
     const runs = new WorkerRuns(this.runs, control, store, variables, timeoutMs / 2);
     try {
-      const slots = new SlotSupplier(
-        request.concurrency ?? Math.ceil(cpus),
-        { cpus, memoryMb },
-        timeoutMs / 30,
-      );
+      const slots = new SlotSupplier(concurrency, { cpus, memoryMb }, timeoutMs / 30);
       const [info, code] = await Promise.all([
         describeWorker({ registry, services, gateway }, timeoutMs, slots, variables),
         workflowCode(services.home),
@@ -92,7 +88,7 @@ export class FleetWorker {
 async function poll(activity: TrialActivity, code: string, ending: AbortSignal): Promise<void> {
   const { connection, info } = activity.worker;
   const notice = (message: string): void => activity.control.onEvent({ type: "notice", message });
-  const { address, namespace, taskQueue } = connection;
+  const { address, namespace, queueName, taskQueue } = connection;
   const failed = (error: unknown): never => {
     throw infrastructureError(
       "worker-failed",
@@ -131,7 +127,7 @@ async function poll(activity: TrialActivity, code: string, ending: AbortSignal):
   const [workflowsEnded, trialsEnded] = [workflows.run(), trials.run()];
   const { resources } = info;
   notice(
-    `The worker ${info.name} serves the task queue ${queueNameOf(address)}: ${info.slots} at a time, within ${resources.cpus} CPUs and ${resources.memoryMb} MB.`,
+    `The worker ${info.name} serves the task queue ${queueName}: ${info.slots} at a time, within ${resources.cpus} CPUs and ${resources.memoryMb} MB.`,
   );
   const eitherEnded = Promise.race([workflowsEnded, trialsEnded]).catch(() => undefined);
   await untilAborted(ending, () => eitherEnded).catch(() => undefined);

@@ -11,7 +11,6 @@ import {
   someOf,
   trialSchema,
   usageError,
-  type Configuration,
   type GateOutput,
   type Results,
   type Trial,
@@ -66,14 +65,10 @@ export async function readFolder(dir: string, signal?: AbortSignal): Promise<Fol
   const trials = await readTrials(trialDirs, signal);
   const complete = Boolean(job.finished_at) && trials.length >= job.n_total_trials;
   const unfinished = complete ? null : notFinished("job", trials.length, job.n_total_trials);
-  const configuration = await configurationOfJob(dir);
-  return { results: { kind: "job", name, trials, unfinished, configuration }, trialDirs };
-}
-
-/** Harbor's jobs do not say. Only `resume` needs the manifest, so a damaged one stops no report. */
-async function configurationOfJob(dir: string): Promise<Configuration | undefined> {
+  // Harbor's jobs have no manifest. Only `resume` needs it, so a damaged one stops no report.
   const manifest = await readManifest(dir).catch(() => null);
-  return manifest ? configurationOf(manifest.request.configFile) : undefined;
+  const configuration = manifest ? configurationOf(manifest.request.configFile) : undefined;
+  return { results: { kind: "job", name, trials, unfinished, configuration }, trialDirs };
 }
 
 export async function readGate(output: GateOutput, dir: string, signal?: AbortSignal): Promise<Folder> {

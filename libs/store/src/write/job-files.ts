@@ -15,10 +15,8 @@ export interface JobFacts {
 /** Harbor's `config.json` of a job. */
 export function jobConfig(job: JobFacts, specs: readonly TrialSpec[]): object {
   const distinct = (describe: (spec: TrialSpec) => object): object[] => {
-    const items = new Map<string, object>();
-    for (const item of specs.filter(({ identity }) => identity.attempt === 1).map(describe))
-      items.set(JSON.stringify(item), item);
-    return [...items.values()];
+    const items = specs.filter(({ identity }) => identity.attempt === 1).map(describe);
+    return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
   };
   return {
     job_name: basename(job.dir),
@@ -32,13 +30,17 @@ export function jobConfig(job: JobFacts, specs: readonly TrialSpec[]): object {
   };
 }
 
-/** The text of Harbor's `lock.json` of a job, in pieces, since it lists every trial. */
+/** The text of Harbor's `lock.json` of a job, in large pieces, since it lists every trial. */
 export function* jobLock(job: JobFacts, specs: readonly TrialSpec[]): Generator<string> {
   const head = JSON.stringify({ schema_version: 3, created_at: job.startedAt, ...limitsOf(job) });
-  yield `${head.slice(0, -1)},"trials":[`;
-  for (const [index, spec] of specs.entries())
-    yield `${index > 0 ? "," : ""}\n${JSON.stringify(trialLock(spec))}`;
-  yield "\n]}\n";
+  let text = `${head.slice(0, -1)},"trials":[`;
+  for (const [index, spec] of specs.entries()) {
+    text += `${index > 0 ? "," : ""}\n${JSON.stringify(trialLock(spec))}`;
+    if (text.length < 65_536) continue;
+    yield text;
+    text = "";
+  }
+  yield `${text}\n]}\n`;
 }
 
 function limitsOf({ settings: { config }, request }: JobFacts): object {

@@ -6,7 +6,6 @@ import type { TrialSpec } from "@benchgate/trial";
 import { z } from "zod";
 import { jobConfig, jobLock, type JobFacts } from "./job-files.js";
 import { JobStats } from "./job-stats.js";
-import type { Store } from "./store.js";
 import { exceptionOf, trialConfig, trialLock, trialResult } from "./trial-files.js";
 
 /** The job's `result.json` grows with the job, so it is rewritten less and less often. */
@@ -19,22 +18,20 @@ const storedSchema = z.object({ benchgate: trialSchema });
  * Stores a job in Harbor's layout. A trial has finished exactly when its `result.json` exists. A trial's small
  * files are written synchronously, which takes a fraction of the time of the thread pool's round trips.
  */
-export class JobFolder implements Store {
+export class JobFolder {
+  readonly dir: string;
   readonly #stats: JobStats;
   readonly #running = new Set<string>();
   #specs: readonly TrialSpec[] = [];
-  #ended = 0;
   #summaryDue = 0;
   #summary: Promise<void> = Promise.resolve();
 
   constructor(private readonly job: JobFacts) {
+    this.dir = job.dir;
     this.#stats = new JobStats(job.request?.adjustments?.metrics);
   }
 
-  get dir(): string {
-    return this.job.dir;
-  }
-
+  /** The result that an earlier start of the job stored, if it is whole. */
   find({ identity }: TrialSpec): Trial | null {
     try {
       const stored: unknown = JSON.parse(readFileSync(join(this.dir, identity.name, "result.json"), "utf8"));
@@ -47,19 +44,21 @@ export class JobFolder implements Store {
     }
   }
 
+  /** Records that these trials are part of the job, and which of them have their result. */
   async plan(specs: readonly TrialSpec[], ended: readonly Trial[]): Promise<void> {
     this.#specs = [...this.#specs, ...specs];
     this.#stats.planned = this.#specs.length;
-    for (const trial of ended) this.#count(trial);
+    for (const trial of ended) this.#stats.add(trial);
     await mkdir(this.dir, { recursive: true });
     for (const name of await readdir(this.dir))
       if (/\.json\.\w+\.tmp$/.test(name)) await rm(join(this.dir, name), { force: true });
     this.#log(`Planned ${specs.length - ended.length} trials on ${this.job.sandbox}`);
     await writeJsonAtomic(join(this.dir, "config.json"), jobConfig(this.job, this.#specs));
-    await writeFileAtomic(join(this.dir, "lock.json"), inLargePieces(jobLock(this.job, this.#specs)));
+    await writeFileAtomic(join(this.dir, "lock.json"), jobLock(this.job, this.#specs));
     await this.#writeSummary(null);
   }
 
+  /** Gives an empty folder for a trial's logs, in place of any earlier try's. */
   async begin(spec: TrialSpec): Promise<string> {
     const dir = join(this.dir, spec.identity.name);
     if (this.#running.has(spec.identity.id)) this.#stats.retries += 1;
@@ -92,20 +91,16 @@ export class JobFolder implements Store {
     if (exception) writeFileSync(join(dir, "exception.txt"), `${exception.type}: ${exception.message}\n`);
     writeFileSync(join(dir, "result.json.tmp"), jsonText(trialResult(spec, trial, dir)));
     renameSync(join(dir, "result.json.tmp"), join(dir, "result.json"));
-    this.#count(trial);
+    this.#stats.add(trial);
     this.#log(`${trial.name} ${ending}`);
     // The trial is stored. The job's summary is written again at the end.
     if (performance.now() >= this.#summaryDue) await this.#writeSummary(null).catch(() => undefined);
   }
 
+  /** The job counts as finished if every trial has a result, and it was not interrupted. */
   close(interrupted: boolean): Promise<void> {
-    const complete = !interrupted && this.#ended === this.#specs.length;
+    const complete = !interrupted && this.#stats.completed === this.#specs.length;
     return this.#writeSummary(complete ? new Date().toISOString() : null);
-  }
-
-  #count(trial: Trial): void {
-    this.#ended += 1;
-    this.#stats.add(trial);
   }
 
   #log(message: string): void {
@@ -118,7 +113,8 @@ export class JobFolder implements Store {
 
   /** One at a time, so that an older summary never replaces a newer one. */
   #writeSummary(finishedAt: string | null): Promise<void> {
-    this.#summaryDue = performance.now() + SUMMARY_INTERVAL_MS + SUMMARY_INTERVAL_MS_PER_TRIAL * this.#ended;
+    this.#summaryDue =
+      performance.now() + SUMMARY_INTERVAL_MS + SUMMARY_INTERVAL_MS_PER_TRIAL * this.#stats.completed;
     const write = (): Promise<void> => {
       this.#stats.running = this.#running.size;
       return writeJsonAtomic(join(this.dir, "result.json"), {
@@ -137,15 +133,4 @@ export class JobFolder implements Store {
 
 function jsonText(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
-}
-
-function* inLargePieces(pieces: Iterable<string>): Generator<string> {
-  let text = "";
-  for (const piece of pieces) {
-    text += piece;
-    if (text.length < 65_536) continue;
-    yield text;
-    text = "";
-  }
-  yield text;
 }

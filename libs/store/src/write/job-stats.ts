@@ -1,12 +1,6 @@
-import { chanceOfPass, spendingOf, type Trial } from "@benchgate/task";
+import { chanceOfPass, getOrAdd, spendingOf, type Trial } from "@benchgate/task";
 import type { Metric } from "../job/request.js";
 import { agentName, exceptionOf, modelInfo, spendingFields } from "./trial-files.js";
-
-function getOrAdd<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
-  return value;
-}
 
 /** How one agent, model and variant did on one data set. */
 class Evaluation {
@@ -90,7 +84,7 @@ export class JobStats {
   planned = 0;
   running = 0;
   retries = 0;
-  #completed = 0;
+  completed = 0;
   #errored = 0;
   #cancelled = 0;
   #spending = spendingOf([]);
@@ -108,7 +102,7 @@ export class JobStats {
       trial,
       exceptions,
     );
-    this.#completed += 1;
+    this.completed += 1;
     this.#spending = spendingOf([this.#spending, trial]);
     if (exceptions.size > 0) this.#errored += 1;
     if (trial.error?.kind === "interrupted") this.#cancelled += 1;
@@ -121,16 +115,14 @@ export class JobStats {
     const evals = evaluations.map((evaluation): [string, object] => {
       // Harbor's key leaves out the provider, and two may serve one model.
       const shared = evaluations.some((other) => other !== evaluation && keyOf(other) === keyOf(evaluation));
-      return [
-        keyOf(evaluation, shared ? (evaluation.first.model ?? "") : undefined),
-        evaluation.describe(this.metrics),
-      ];
+      const key = keyOf(evaluation, shared ? (evaluation.first.model ?? "") : undefined);
+      return [key, evaluation.describe(this.metrics)];
     });
     return {
-      n_completed_trials: this.#completed,
+      n_completed_trials: this.completed,
       n_errored_trials: this.#errored,
       n_running_trials: this.running,
-      n_pending_trials: this.planned - this.#completed - this.running,
+      n_pending_trials: this.planned - this.completed - this.running,
       n_cancelled_trials: this.#cancelled,
       n_retries: this.retries,
       evals: Object.fromEntries(evals),

@@ -73,9 +73,7 @@ export function trialLock(spec: PlannedSpec): object {
     },
     agent: agentConfig(spec),
     ...shared,
-    extra_instructions: shared.extra_instructions?.map((text) => ({
-      digest: `sha256:${sha256(text)}`,
-    })),
+    extra_instructions: shared.extra_instructions?.map((text) => ({ digest: `sha256:${sha256(text)}` })),
     verifier: { ...shared.verifier, environment_mode: verifierMode(spec) },
   };
 }

@@ -19,6 +19,8 @@ export class AgentEnvironment {
   channelUrl: string | null = null;
   /** What `/tests` held before the present step's agent. */
   fixtures: TestFixtures = NO_FIXTURES;
+  /** True once the sandbox is removed, and no snapshot's has taken its place. */
+  isClosed = false;
   /** Whether to verify again after a failure of ours. Other agents' whole trials are cheap to run again. */
   readonly keepsWork: boolean;
   /** The network reads this object for each connection, so each step writes its own policies into it. */
@@ -27,7 +29,6 @@ export class AgentEnvironment {
   #running: RunningEnvironment | undefined;
   #needsService = false;
   #prepared = false;
-  #closed = false;
   #holdsTests = false;
   #imageFixtures = NO_FIXTURES;
   /** The sandbox before anything of the task ran in it. */
@@ -50,13 +51,8 @@ export class AgentEnvironment {
     return this.#running;
   }
 
-  /** True once the sandbox is removed, and no snapshot's has taken its place. */
-  get isClosed(): boolean {
-    return this.#closed;
-  }
-
   async close(): Promise<void> {
-    this.#closed = true;
+    this.isClosed = true;
     await this.context.tryCleanUp(() => this.current.close());
   }
 
@@ -115,7 +111,7 @@ export class AgentEnvironment {
       Object.assign(this.#policies, present);
     }
     await this.#attach(this.#running);
-    this.#closed = false;
+    this.isClosed = false;
   }
 
   async #open(snapshot: Image | undefined): Promise<RunningEnvironment> {

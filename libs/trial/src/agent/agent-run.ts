@@ -2,10 +2,9 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { uploadToLogs } from "@benchgate/kit";
 import { sandboxPaths, type AgentContext, type GatewaySession } from "@benchgate/registry";
-import { resolveVariables, type Note, type Trial, type Variables } from "@benchgate/task";
+import { resolveVariables, type NetworkPolicy, type Note, type Trial, type Variables } from "@benchgate/task";
 import { agentPolicies } from "../spec/network.js";
-import type { StepPlan } from "../spec/step-plan.js";
-import type { TrialContext } from "../state/context.js";
+import type { StepPlan, TrialContext } from "../state/context.js";
 import type { AgentEnvironment } from "./agent-environment.js";
 import { judgeEnding, markOfLockOut } from "./ending.js";
 import { openModelRoute, type ModelRoute } from "./model-route.js";
@@ -19,7 +18,7 @@ export class AgentRun {
   hasStarted = false;
   readonly #trajectory: Trajectory;
   #env: Variables = {};
-  #online = false;
+  readonly #policy: NetworkPolicy;
   #route: ModelRoute | null = null;
   #spending: Pick<Trial, "usage" | "costUsd"> | null = null;
 
@@ -28,6 +27,7 @@ export class AgentRun {
     private readonly environment: AgentEnvironment,
     private readonly context: TrialContext,
   ) {
+    this.#policy = agentPolicies(plan.task, context.spec.settings.config.network).agent;
     const named = { ...context.spec.identity, agentVersion: context.agent.version };
     this.#trajectory = new Trajectory(join(plan.dir, "agent/trajectory.json"), named, plan.task.instruction);
   }
@@ -39,10 +39,8 @@ export class AgentRun {
       who: "agent",
       file: "the job file",
     });
-    const policy = agentPolicies(this.plan.task, spec.settings.config.network).agent;
-    this.#online = policy.mode === "public";
     // Each step has a session of its own. The ledger holds them all to the trial's one budget.
-    this.#route = await openModelRoute(dependencies.gateway, agent, spec, policy, record.spending);
+    this.#route = await openModelRoute(dependencies.gateway, agent, spec, this.#policy, record.spending);
     this.environment.session = agent.callsFromSandbox ? (this.#route?.session ?? null) : null;
   }
 
@@ -68,7 +66,7 @@ export class AgentRun {
     const { sandbox, network } = environment.current;
     const session = this.#route?.session ?? null;
 
-    const { agentContext, env, prepared } = await record.phase("setup", async () => {
+    const run = await record.phase("setup", async () => {
       await environment.prepare(task);
       if (step && (await setUpStep(sandbox, task, step, signal))) await environment.noteFixtures();
       const agentContext: AgentContext = {
@@ -77,7 +75,7 @@ export class AgentRun {
         model: spec.identity.model,
         access: this.#route?.access(environment.channelUrl) ?? null,
         submission: verifier.readsSubmission ? null : (spec.submission ?? null),
-        online: this.#online,
+        online: this.#policy.mode === "public",
         resolveVariables: (variables) => context.resolve(variables),
         record: (entry) => this.#trajectory.record(entry),
         logsDir: join(dir, "agent"),
@@ -86,18 +84,13 @@ export class AgentRun {
       // Behind the gateway, the sandbox never holds a model's key.
       const withheld = (session && agentContext.access?.credentials) ?? [];
       const env = Object.fromEntries(Object.entries(this.#env).filter(([name]) => !withheld.includes(name)));
-      return {
-        agentContext,
-        env,
-        prepared: await setUpAgent(agent, agentContext, env, spec.agent?.setUpTimeoutSec),
-      };
+      const prepared = await setUpAgent(agent, agentContext, env, spec.agent?.setUpTimeoutSec);
+      return () => runAgent(agent, agentContext, env, prepared, session);
     });
 
     this.hasStarted = true;
     await network.enter("agent");
-    const [ending] = await Promise.allSettled([
-      record.phase("agent", () => runAgent(agent, agentContext, env, prepared, session)),
-    ]);
+    const [ending] = await Promise.allSettled([record.phase("agent", run)]);
     await network.enter("baseline");
     return judgeEnding(ending, session);
   }

@@ -25,11 +25,8 @@ export async function setUpAgent(
   );
   return withDeadline({ seconds, reason, signal: context.signal }, async (signal) => {
     const sandbox = sandboxForAgent(context, env, signal, []);
-    const prepared = await untilWoundDown(
-      Promise.resolve(agent.setUp?.({ ...context, sandbox, signal })),
-      signal,
-    );
-    return prepared ?? {};
+    const settingUp = Promise.resolve(agent.setUp?.({ ...context, sandbox, signal }));
+    return (await untilWoundDown(settingUp, signal)) ?? {};
   });
 }
 

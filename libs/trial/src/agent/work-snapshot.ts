@@ -68,12 +68,11 @@ export async function readState(sandbox: Sandbox, signal: AbortSignal): Promise<
 
 /** A snapshot has only files on disk. Tests that needed anything else would fail in it, and give a wrong score. */
 export async function snapshotWork(
-  { sandbox, sandboxes, services }: RunningEnvironment,
+  { sandbox, sandboxes, group }: RunningEnvironment,
   first: SandboxState | null,
   signal: AbortSignal,
 ): Promise<KeptWork> {
-  if (services.hasGroup)
-    return { unfit: "No snapshot holds the side services and volumes of a Compose file." };
+  if (group) return { unfit: "No snapshot holds the side services and volumes of a Compose file." };
   try {
     if (!first) return { unfit: "The sandbox's processes could not be listed." };
     const { processes, hasFilesInMemory, names } = await readState(sandbox, signal);

@@ -2,16 +2,11 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent, Score } from "@benchgate/registry";
 import { toFailure, type Failure, type Task, type Trial } from "@benchgate/task";
-import { defaultRetry } from "../retry/policy.js";
-import { withRetries } from "../retry/tries.js";
-import type { StepPlan } from "../spec/step-plan.js";
+import { defaultRetry, withRetries } from "../retry/policy.js";
 import { limitTime } from "../spec/time-limit.js";
-import { TrialContext } from "../state/context.js";
+import { TrialContext, type StepPlan } from "../state/context.js";
 import { TrialRecord } from "../state/record.js";
 import { linesRun } from "./test-lines.js";
-
-/** The folder for a control's logs, beside the `verifier` folder of the trial or step that it was run for. */
-const FOLDER = "control";
 
 /** A control's nop starts one command, so that it meets whatever keeps every agent from starting one. */
 const NOP: Agent = {
@@ -23,12 +18,10 @@ const NOP: Agent = {
 };
 
 /** How the task's own reference fared, in a fresh sandbox, at the point where an agent's work broke the tests. */
-export interface ControlResult {
+export interface ControlResult extends Pick<Trial, "reward" | "rewards"> {
   agent: "oracle" | "nop";
   /** Null if the tests gave it a reward. */
   failure: Failure | null;
-  reward: Trial["reward"];
-  rewards: Trial["rewards"];
   /** For nop, the lines of `test.sh` that ran, if they could be noted. */
   lines: readonly string[];
 }
@@ -45,7 +38,8 @@ export async function runControl(
   const { identity, reading, taskDigest, settings } = context.spec;
   const spec = { identity: { ...identity, agent: name, model: null }, reading, taskDigest, settings };
   const { signal, onEvent } = context.control;
-  const folder = join(dir, FOLDER);
+  // Its logs go beside the `verifier` folder of the trial or step that it is run for.
+  const folder = join(dir, "control");
   // An oracle that never ends must not hold the job up.
   const limited = limitTime(task, settings.config);
   const hasSolution = name === "oracle";
@@ -70,15 +64,9 @@ export async function runControl(
   // The oracle's outputs are the task's answers, and a job's folder is often shared.
   for (const stepDir of ["", ...steps.map((each) => join("steps", each.name))])
     await rm(join(folder, stepDir, "artifacts"), { recursive: true, force: true });
-  const last = trial.steps?.at(-1) ?? trial;
+  const { error, reward, rewards } = trial.steps?.at(-1) ?? trial;
   const lines = await linesRun(step ? join(folder, "steps", step.name) : folder);
-  return {
-    agent: name,
-    failure: trial.error ?? last.error,
-    reward: last.reward,
-    rewards: last.rewards,
-    lines,
-  };
+  return { agent: name, failure: trial.error ?? error, reward, rewards, lines };
 }
 
 /** A job of model agents may lack the variables that only the oracle reads. */

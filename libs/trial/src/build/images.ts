@@ -4,6 +4,7 @@ import type { Image, ImageSource, SandboxProvider, Services } from "@benchgate/r
 import {
   decodeText,
   findBaseImage,
+  getOrAdd,
   ifExists,
   isBenchgateError,
   parseDockerfile,
@@ -11,9 +12,10 @@ import {
   usageError,
   type BaseImage,
   type ServiceImage,
+  type Task,
 } from "@benchgate/task";
 import { withDeadline } from "../calls/deadline.js";
-import type { EnvironmentSource } from "../spec/environment-source.js";
+import { agentSourceOf, verifierSourcesOf, type EnvironmentSource } from "../spec/environment-source.js";
 import { guardFor } from "../spec/network.js";
 import type { RunSettings, ImageControl } from "../spec/spec.js";
 import { compositionOf, type Composition } from "./composition.js";
@@ -42,20 +44,39 @@ export class Images {
     private readonly ask: SandboxProvider["image"] = (request) => provider.image(request),
   ) {}
 
-  /** A copy that builds and pulls nothing. `note` is given the name of each outside image that would be used. */
-  dry(note: (name: string) => void): Images {
-    return new Images(this.provider, this.settings, this.hostVariables, async ({ source }) => {
-      if (source.kind === "named") note(source.name);
-      if (source.kind === "dockerfile")
-        for (const name of await parentsOf(source.dockerfile))
-          if (!source.parents[name] && !name.includes("$")) note(name);
-      return { id: "", warnings: [] };
-    });
+  /** Every image that a task names, its side services' too, in a fixed order. Their ids are part of a cached trial's key. */
+  async forTask(task: Task, control: ImageControl): Promise<Image[]> {
+    const sources = [agentSourceOf(task), ...verifierSourcesOf(task)];
+    // A Compose file is refused before anything is built.
+    const compositions = await Promise.all(sources.map((source) => this.compositionOf(source)));
+    const made: Image[] = [];
+    for (const [index, source] of sources.entries())
+      made.push(...(await this.forServices(source, compositions[index] ?? null, control)).values());
+    return made;
   }
 
-  /** What the provider has under that name, whatever the configuration maps it to. */
-  named(name: string, timeoutSec: number, control: ImageControl): Promise<Image> {
-    return this.#request({ kind: "named", name }, { ...OF_THE_TASK, timeoutSec }, control);
+  /** The id of each `wanted` prebuilt or parent image of a task, by the name that it is asked for by. */
+  async tagsOf(
+    task: Task,
+    wanted: (name: string) => boolean,
+    control: ImageControl,
+  ): Promise<Map<string, string>> {
+    const names = new Set<string>();
+    // A copy that builds and pulls nothing, and notes the outside images that it would use.
+    const dry = new Images(this.provider, this.settings, this.hostVariables, async ({ source }) => {
+      if (source.kind === "named") names.add(source.name);
+      if (source.kind === "dockerfile")
+        for (const name of await parentsOf(source.dockerfile))
+          if (!source.parents[name] && !name.includes("$")) names.add(name);
+      return { id: "", warnings: [] };
+    });
+    await dry.forTask(task, control);
+    const build = { ...OF_THE_TASK, timeoutSec: task.environment.buildTimeoutSec };
+    const tags = new Map<string, string>();
+    // The provider is asked for the name itself, whatever the configuration maps it to.
+    for (const name of [...names].filter(wanted))
+      tags.set(name, (await this.#request({ kind: "named", name }, build, control)).id);
+    return tags;
   }
 
   compositionOf(environment: EnvironmentSource): Promise<Composition | null> {
@@ -155,17 +176,13 @@ export class Images {
   async #sourceOf(key: string, { build, image, root }: BaseImage): Promise<ImageSource> {
     if (root !== undefined && this.provider.capabilities.rootFolders) return { kind: "root", path: root };
     if (!build) return { kind: "named", name: image ?? key };
-    const dockerfile = resolve(this.settings.repositoryRoot, build.dockerfile);
+    const { repositoryRoot } = this.settings;
+    const dockerfile = resolve(repositoryRoot, build.dockerfile);
     if (!(await ifExists(readFile(dockerfile)))) {
       const message = `benchgate.yaml builds ${key} from ${build.dockerfile}, which does not exist. Correct images.${key}.build.dockerfile.`;
       throw usageError("bad-config", message);
     }
-    return {
-      kind: "dockerfile",
-      dockerfile,
-      context: resolve(this.settings.repositoryRoot, build.context),
-      parents: {},
-    };
+    return { kind: "dockerfile", dockerfile, context: resolve(repositoryRoot, build.context), parents: {} };
   }
 
   #request(source: ImageSource, build: Build, { signal, onLog }: ImageControl): Promise<Image> {
@@ -190,8 +207,7 @@ export class Images {
 
   /** A build that the task broke stays broken for the run. One that failed on our side is tried again. */
   async #once(key: string, make: () => Promise<Image>): Promise<Image> {
-    const image = this.#made.get(key) ?? make();
-    this.#made.set(key, image);
+    const image = getOrAdd(this.#made, key, make);
     try {
       return await image;
     } catch (error) {

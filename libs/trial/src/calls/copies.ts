@@ -13,8 +13,7 @@ export const COPY_CAPS = {
 
 const LIMITS: readonly string[] = ["too-large", "cut", "total"];
 
-type Downloader = Pick<Sandbox, "download">;
-type Caps = Pick<DownloadRequest, "maxFileBytes" | "maxTotalBytes" | "maxFiles">;
+export type Caps = Pick<DownloadRequest, keyof typeof COPY_CAPS>;
 
 export function isWithin(path: string, folder: string): boolean {
   return `${path}/`.startsWith(posix.join(folder, "/"));
@@ -48,7 +47,7 @@ export function limitMarks(source: string, result: DownloadResult, caps: Caps): 
  * agrees. The link is followed in the sandbox.
  */
 export async function downloadThroughLink(
-  from: Downloader,
+  from: Pick<Sandbox, "download">,
   request: DownloadRequest & { exactCopy: string },
   follows: (destination: string) => boolean = () => true,
 ): Promise<DownloadResult> {

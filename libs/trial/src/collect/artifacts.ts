@@ -96,16 +96,11 @@ export class Artifacts {
     return [...this.task.verifier.collect, ...this.#wanted].some(({ service }) => service !== undefined);
   }
 
-  collect(): Promise<void> {
-    return this.#collect((service) => (service === undefined ? this.sandbox : null));
-  }
-
-  collectFromSideServices(named: (service: string) => Source): Promise<void> {
-    return this.#collect((service) => (service === undefined ? null : named(service)));
-  }
-
-  /** The hooks, and then the artifacts, of the services for which there is a source. */
-  async #collect(sourceOf: (service: string | undefined) => Source | null): Promise<void> {
+  /** The hooks, and then the artifacts: of `main`, or of the side services if there is a way to find them. */
+  async collect(sideService?: (name: string) => Source): Promise<void> {
+    const main = sideService ? undefined : this.sandbox;
+    const sourceOf = (service?: string): Source | undefined =>
+      service === undefined ? main : sideService?.(service);
     for (const { command, user, timeoutSec, service } of this.task.verifier.collect) {
       const result = await sourceOf(service)?.exec({
         command: shellCommand(command),
@@ -137,12 +132,8 @@ export class Artifacts {
     );
     const path = this.#absolute(source);
     const { separate } = this.task.verifier;
-    const request = {
-      ...COPY_CAPS,
-      source: path,
-      skip: excludeFilter(exclude),
-      signal: this.context.control.signal,
-    };
+    const { signal } = this.context.control;
+    const request = { ...COPY_CAPS, source: path, skip: excludeFilter(exclude), signal };
     if (overlap !== undefined) {
       this.manifest.push({ source, destination, type: "directory", status: "skipped", service });
       // It comes with the folder that holds it.

@@ -9,7 +9,7 @@ import {
   type Sandbox,
 } from "@benchgate/registry";
 import { ifExists, writeJsonAtomic, quickFs, quickly, type Note } from "@benchgate/task";
-import { limitMarks, omissionWarnings, passedLimit } from "../calls/copies.js";
+import { limitMarks, omissionWarnings, passedLimit, type Caps } from "../calls/copies.js";
 import type { TrialRecord } from "../state/record.js";
 import { MANIFEST, PUBLISHED, type Artifacts } from "./artifacts.js";
 
@@ -20,8 +20,6 @@ const AGENT_CAPS = {
   maxFiles: 50_000,
   oversize: "cut",
 } as const;
-
-type Caps = Pick<DownloadRequest, keyof typeof AGENT_CAPS>;
 
 /**
  * Copies the sandbox's `/logs` into a trial's folder. A download is among the dearest calls to an engine,

@@ -26,7 +26,6 @@ interface Disk {
 export class DiskWatch {
   /** By device. */
   readonly #disks = new Map<number, Disk>();
-  readonly #providersFolders = new WeakMap<SandboxProvider, Promise<readonly string[]>>();
   #trials = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -40,14 +39,14 @@ export class DiskWatch {
       if (device === undefined) continue;
       const known = this.#disks.get(device);
       // The folder that stood for a disk may have been removed.
-      if (!known || known.freeMb === Infinity)
-        this.#disks.set(device, {
-          folder,
-          freeMb: 0,
-          fallMbPerMs: 0,
-          lookedAt: 0,
-          fullAt: known?.fullAt ?? -1,
-        });
+      if (known && known.freeMb !== Infinity) continue;
+      this.#disks.set(device, {
+        folder,
+        freeMb: 0,
+        fallMbPerMs: 0,
+        lookedAt: 0,
+        fullAt: known?.fullAt ?? -1,
+      });
     }
     const since = performance.now();
     this.#trials += 1;
@@ -57,23 +56,13 @@ export class DiskWatch {
       this.#look();
       const filled = [...this.#disks].filter(([, { fullAt }]) => fullAt >= since).map(([device]) => device);
       if (filled.length === 0) return null;
-      const used = [...folders, ...(provider ? await this.#foldersOf(provider) : [])];
+      const machine = await Promise.resolve(provider?.machine?.()).catch(() => undefined);
+      const used = [...folders, ...(machine?.folders ?? [])];
       const folder = used.find((each) => filled.includes(deviceOf(each) ?? NaN));
       if (folder === undefined) return null;
       const message = `The disk of ${folder} filled up during the trial. Free some space, as with benchgate prune, and run again.`;
       return infrastructureError("disk-full", message);
     };
-  }
-
-  #foldersOf(provider: SandboxProvider): Promise<readonly string[]> {
-    const folders =
-      this.#providersFolders.get(provider) ??
-      Promise.resolve(provider.machine?.()).then(
-        (machine) => machine?.folders ?? [],
-        () => (this.#providersFolders.delete(provider), []),
-      );
-    this.#providersFolders.set(provider, folders);
-    return folders;
   }
 
   #look(): void {

@@ -16,13 +16,8 @@ export function variablesOf(task: Task, withOracle: boolean): { name: string; ha
     withOracle ? task.solution.env : {},
   ].flatMap(templateNames);
   // Compose leaves a variable empty if it is not set, unless the file requires it.
-  for (const environment of environmentsOf(task))
-    uses.push(
-      ...(environment.compose?.variables ?? []).map(({ name, need }) => ({
-        name,
-        hasDefault: need !== "required",
-      })),
-    );
+  for (const { name, need } of environmentsOf(task).flatMap(({ compose }) => compose?.variables ?? []))
+    uses.push({ name, hasDefault: need !== "required" });
   // Steps inherit variables, and would each repeat them.
   return [...new Map(uses.map((use) => [JSON.stringify(use), use])).values()];
 }

@@ -32,6 +32,8 @@ export interface RunningEnvironment {
   network: TrialNetwork;
   /** Once the network is attached, the caller starts the remaining services with `afterMain`. */
   services: TrialServices;
+  /** Null unless a Compose file asks for more than a plain sandbox. */
+  group: TrialGroup | null;
   /** Removes the sandbox and its side services before the trial's end. */
   close(): Promise<void>;
 }
@@ -148,6 +150,7 @@ export async function startEnvironment(
     sandboxes,
     network,
     services,
+    group,
     close: () => (group ? services.close() : sandbox.dispose()),
   };
 }

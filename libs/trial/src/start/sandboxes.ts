@@ -25,11 +25,10 @@ export class TrialSandboxes implements SandboxFactory {
 
   async start(changes: Partial<SandboxSpec> = {}): Promise<Sandbox> {
     // A sandbox with a network of its own does not use the trial's proxy.
-    const hasOwnNetwork = Boolean(changes.network) || this.online;
-    const sandbox = await (hasOwnNetwork
-      ? this.#start({ ...this.spec, network: { mode: "public" }, ...changes })
-      : this.startUnattached(changes));
-    if (!hasOwnNetwork) await this.network.attach(sandbox);
+    if (changes.network ?? this.online)
+      return watchCalls(await this.#start({ ...this.spec, network: { mode: "public" }, ...changes }));
+    const sandbox = await this.startUnattached(changes);
+    await this.network.attach(sandbox);
     return watchCalls(sandbox);
   }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { sandboxPaths, type Sandbox, type Upload } from "@benchgate/registry";
-import { quickFs, taskError } from "@benchgate/task";
+import { getOrAdd, quickFs, taskError } from "@benchgate/task";
 import type { Images } from "../build/images.js";
 import { COPY_CAPS, downloadThroughLink, isWithin, passedLimit, uploadsOf } from "../calls/copies.js";
 import type { TrialContext } from "../state/context.js";
@@ -29,19 +29,15 @@ export async function fixturesOf(
   const { source, image, runsPrograms, sandbox } = environment;
   const { images } = context.dependencies;
   const { signal } = context.control;
+  const { scratchDir } = context.spec.settings;
   const { workdir } = sandbox;
   const getsFiles = source.uploadsFolder && (workdir === "/" || isWithin(workdir, sandboxPaths.tests));
   const key = JSON.stringify([image.id, runsPrograms || getsFiles ? source.folder : null]);
-  const ofRun = fixturesByRun.get(images) ?? new Map<string, Promise<TestFixtures>>();
-  fixturesByRun.set(images, ofRun);
+  const ofRun = getOrAdd(fixturesByRun, images, () => new Map<string, Promise<TestFixtures>>());
 
   const earlier = ofRun.get(key);
   if (!earlier && !isSnapshot) {
-    const first = copyFixtures(
-      sandbox,
-      join(context.spec.settings.scratchDir, `tests-${randomUUID()}`),
-      signal,
-    );
+    const first = copyFixtures(sandbox, join(scratchDir, `tests-${randomUUID()}`), signal);
     ofRun.set(key, first);
     first.catch(() => ofRun.delete(key));
     return first;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent, Gateway, Networks, SandboxProvider, Services, Verifier } from "@benchgate/registry";
-import { messageOf, resolveVariables, type Variables } from "@benchgate/task";
+import { messageOf, resolveVariables, type Step, type Task, type Variables } from "@benchgate/task";
 import type { Images } from "../build/images.js";
 import type { TrialControl, TrialSpec } from "../spec/spec.js";
 import type { TrialRecord } from "./record.js";
@@ -17,6 +17,17 @@ export interface TrialDependencies {
   gateway: Gateway;
   /** What the task's templates may read. */
   hostVariables: Services["env"];
+}
+
+/** One step of a trial. A task without steps is run as a single one. */
+export interface StepPlan {
+  /** Of a multi-step task, the step as a task. */
+  task: Task;
+  /** Null for a task without steps. */
+  step: Step | null;
+  /** Where the step's `agent`, `verifier` and `artifacts` folders go. */
+  dir: string;
+  isLast: boolean;
 }
 
 /** Whose work a trial verifies: the oracle's, a control's, none, an audit's, or that of an agent under test. */

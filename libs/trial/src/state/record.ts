@@ -1,7 +1,7 @@
 import type { Score } from "@benchgate/registry";
 import {
-  addUsage,
   BenchgateError,
+  spendingOf,
   toFailure,
   type EventListener,
   type Failure,
@@ -13,12 +13,6 @@ import {
 } from "@benchgate/task";
 
 type Spending = Pick<Trial, "usage" | "costUsd">;
-
-function addSpending(a: Spending, b: Spending): Spending {
-  if (!a.usage || !b.usage) return a.usage ? a : b;
-  const costUsd = a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd;
-  return { usage: addUsage(a.usage, b.usage), costUsd };
-}
 
 const inStep = (name: string, message: string): string => `In the step ${JSON.stringify(name)}: ${message}`;
 
@@ -56,7 +50,7 @@ export class TrialRecord {
   spend(spending: Spending): void {
     const step = this.#steps.at(-1);
     if (step) Object.assign(step, spending);
-    this.spending = addSpending(this.spending, spending);
+    this.spending = spendingOf([this.spending, spending]);
   }
 
   /** Keeps a step's own result. Its error keeps its owner, and gains the step's name. */

@@ -69,10 +69,6 @@ function notRun({ steps, rewardStrategy }: Task, scores: readonly StepScore[], s
     rewardStrategy === "final"
       ? "the reward is that of the last step that ran, not of the task's last"
       : `the reward is the mean over ${scores.length} of ${steps.length} steps`;
-  return [
-    {
-      kind: "steps-not-run",
-      message: `These steps did not run: ${someOf(names)}. As in Harbor, ${meaning}. ${stop}`,
-    },
-  ];
+  const message = `These steps did not run: ${someOf(names)}. As in Harbor, ${meaning}. ${stop}`;
+  return [{ kind: "steps-not-run", message }];
 }

@@ -20,11 +20,10 @@ import { defaultRetry, waitBeforeRetry } from "../retry/policy.js";
 import { verifierSourceOf } from "../spec/environment-source.js";
 import { verifierPolicies } from "../spec/network.js";
 import { verifierNameOf } from "../spec/plugins.js";
-import type { StepPlan } from "../spec/step-plan.js";
 import { prepareSandbox } from "../start/prepare.js";
 import { startEnvironment, type RunningEnvironment } from "../start/running-environment.js";
 import { fixturesOf, type TestFixtures } from "../start/test-fixtures.js";
-import type { TrialContext } from "../state/context.js";
+import type { StepPlan, TrialContext } from "../state/context.js";
 import { askVerifier } from "./ask-verifier.js";
 
 export interface Attempt {

@@ -1,5 +1,6 @@
 import type { Image, Sandbox, SideService } from "@benchgate/registry";
 import {
+  getOrAdd,
   someOf,
   taskError,
   type BenchgateError,
@@ -11,8 +12,7 @@ import type { Composition } from "../../build/composition.js";
 import { withDeadline } from "../../calls/deadline.js";
 import { launchProgram } from "./entrypoint.js";
 import type { TrialGroup } from "./group.js";
-import { awaitHealthy } from "./health.js";
-import { RunningService } from "./running-service.js";
+import { awaitHealthy, RunningService } from "./running-service.js";
 
 interface ServicesPlan {
   composition: Composition | null;
@@ -38,10 +38,6 @@ export class TrialServices {
 
   constructor(private readonly plan: ServicesPlan) {}
 
-  get hasGroup(): boolean {
-    return this.plan.group !== null;
-  }
-
   /** Starts what `main` depends on. */
   async beforeMain(): Promise<void> {
     const main = this.plan.composition?.main;
@@ -57,7 +53,7 @@ export class TrialServices {
       this.#main = { launched, healthy: launched.then(() => this.#mainHealthy(sandbox, signal)) };
       const sides = (composition?.sides ?? []).map(async (service) => {
         const side = await this.#start(service, signal);
-        await this.#waiting(side.name, side.ready(signal));
+        await this.#waiting(service.name, side.ready(signal));
       });
       return [this.#main.healthy, ...sides];
     });
@@ -75,10 +71,6 @@ export class TrialServices {
     const side = this.#sides.get(name);
     if (!side) throw taskError("task-invalid", `No service ${name} runs. Mend service in task.toml.`);
     return side.service;
-  }
-
-  async stopMain(): Promise<void> {
-    await this.plan.group?.stopMain();
   }
 
   /** Saves the side services' output, and removes them with `main`. */
@@ -119,27 +111,17 @@ export class TrialServices {
 
   #start(service: ComposeService, signal: AbortSignal): Promise<RunningService> {
     const { group, images, composition, warn } = this.plan;
-    const { name, line } = service;
-    const start = async (): Promise<RunningService> => {
+    const { name } = service;
+    return getOrAdd(this.#starts, name, async () => {
       await Promise.all(this.#dependencies(service, signal));
       const image = images.get(name);
       if (!group || !image || !composition) throw new Error(`The service ${name} is not in the plan.`);
       const started = await group.startSide(service, image, signal);
       warn(...image.warnings, ...started.warnings);
-      const limited = service.limits.memoryMb !== null;
-      const side = new RunningService(
-        name,
-        `${composition.file}:${line}`,
-        started,
-        this.#checkOf(service),
-        limited,
-      );
+      const side = new RunningService(service, composition.file, started, this.#checkOf(service));
       this.#sides.set(name, side);
       return side;
-    };
-    const side = this.#starts.get(name) ?? start();
-    this.#starts.set(name, side);
-    return side;
+    });
   }
 
   #dependencies({ dependsOn }: ComposeService, signal: AbortSignal): Promise<void>[] {

@@ -44,17 +44,16 @@ export class Storage {
         : [],
     );
     const all = [...new Map([...logs, ...service.mounts].map((mount) => [mount.target, mount])).values()];
-    const sourceOf = (mount: ServiceMount): string | undefined =>
-      mount.kind === "host" ? mount.path : mount.kind === "file" ? this.#copies.get(mount.path) : undefined;
-    return {
-      mounts: all.flatMap((mount) => {
-        const source = sourceOf(mount);
-        return source === undefined ? [] : [{ source, target: mount.target, readOnly: mount.readOnly }];
-      }),
-      volumes: all
-        .filter((mount) => sourceOf(mount) === undefined)
-        .map((mount) => ({ name: nameOf(mount), target: mount.target, readOnly: mount.readOnly })),
-    };
+    const mounts: MemberSpec["mounts"][number][] = [];
+    const volumes: MemberSpec["volumes"][number][] = [];
+    for (const mount of all) {
+      const { kind, target, readOnly } = mount;
+      const source =
+        kind === "host" ? mount.path : kind === "file" ? this.#copies.get(mount.path) : undefined;
+      if (source === undefined) volumes.push({ name: nameOf(mount), target, readOnly });
+      else mounts.push({ source, target, readOnly });
+    }
+    return { mounts, volumes };
   }
 
   async remove(): Promise<void> {

@@ -1,7 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { aTrial } from "#test/results";
-import { defaultRetry } from "./policy.js";
-import { withRetries } from "./tries.js";
+import { defaultRetry, withRetries } from "./policy.js";
 
 const usage = { requests: 1, inputTokens: 1, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 1 };
 const failing = (owner, kind) =>
