@@ -153,9 +153,9 @@ export const journeys = {
       "benchgate.yaml": "sandbox: local\n",
       "wrong.ts": `import { createBenchgate } from "benchgate";
         import { agentConformance } from "benchgate/testing";
-        import { parseJunit } from "benchgate/kit";
-        // @ts-expect-error A report is bytes.
-        await parseJunit("<testsuite/>");
+        import { parseXml } from "benchgate/kit";
+        // @ts-expect-error The source is text.
+        await parseXml(Buffer.from("<testsuite/>"), { strict: true });
         // @ts-expect-error A misspelt option.
         void createBenchgate().run({ agents: ["nop"] });
         // @ts-expect-error A reward may be null.

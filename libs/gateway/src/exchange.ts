@@ -1,7 +1,6 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { Writable } from "node:stream";
-import { endingMark } from "@benchgate/kit";
-import type { Grant } from "@benchgate/registry";
+import { endingMark, type Grant } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import type { Admitted } from "./admit.js";
 import type { Api, Reading } from "./apis/api.js";
@@ -10,10 +9,9 @@ import type { Account } from "./credentials.js";
 import { Faults, type Fault } from "./faults.js";
 import { Meter } from "./meter.js";
 import { UNTRACKED, type Outcomes, type Progress } from "./outcomes.js";
-import { StreamRedactor } from "./redact.js";
-import { breakOff, relay, type Ending } from "./relay.js";
+import { relay, type Ending } from "./relay.js";
 import { OwnBudgetSpent } from "./spending/budget.js";
-import { FREE, type TrialSpending } from "./spending/trial-spending.js";
+import type { TrialSpending } from "./spending/trial-spending.js";
 import type { Reply, Upstream } from "./upstream.js";
 
 const CONTROL_PROMPT = "Reply with the word OK.";
@@ -96,7 +94,7 @@ export class Exchange {
   ): Promise<FailedAttempt | null> {
     const { shared, signal } = this;
     const bill = request.call.free
-      ? FREE
+      ? null
       : await shared.spending.reserve(request, signal, (why) => this.#progress.waiting(why));
     const attempts = new Attempts(shared, request, this.#faults, signal);
     let meter: Meter | undefined;
@@ -109,8 +107,8 @@ export class Exchange {
     } finally {
       const reading = meter?.reading ?? null;
       const lost = Boolean(reading?.error) || (!reading?.stop && !signal.aborted);
-      if (attempts.billable) bill.pay(reading, meter?.bytes ?? 0, lost);
-      else bill.cancel();
+      if (attempts.billable) bill?.pay(reading, meter?.bytes ?? 0, lost);
+      else bill?.cancel();
     }
   }
 
@@ -148,20 +146,17 @@ export class Exchange {
       response.end();
     } else {
       this.#report(this.#faults.broken(ending, silenceMsOf(request, this.shared.limits)));
-      breakOff(response);
+      // So that the client cannot take it for a whole reply. What was already written still arrives.
+      const { socket } = response;
+      socket?.end(() => socket.destroy());
     }
   }
 
   async #relay({ body }: Reply, meter: Meter, to: Writable, onRead?: () => void): Promise<Ending> {
-    const ending = await relay({
-      from: body,
-      to,
-      redactor: new StreamRedactor(this.shared.account.value),
-      idleMs: silenceMsOf(this.request, this.shared.limits),
-      onChunk: (chunk) => {
-        meter.push(chunk);
-        onRead?.();
-      },
+    const limits = { key: this.shared.account.value, idleMs: silenceMsOf(this.request, this.shared.limits) };
+    const ending = await relay(body, to, limits, (chunk) => {
+      meter.push(chunk);
+      onRead?.();
     });
     if (ending === "whole") meter.end();
     return ending;

@@ -1,16 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  endingMark,
-  endingOfError,
-  isRateLimit,
-  tryParseJson,
-  type JsonObject,
-  type ModelEnding,
-} from "@benchgate/kit";
+import { asArray, asCount, asObject, asString, tryParseJson, type JsonObject } from "@benchgate/kit";
+import { endingMark, endingOfError, isRateLimit, type ModelEnding } from "@benchgate/registry";
 import { infrastructureError, type BenchgateError, type Note } from "@benchgate/task";
 import type { Account } from "./credentials.js";
 import { redact } from "./redact.js";
@@ -58,18 +48,12 @@ export class Faults {
       return this.#rejected(said, ending);
     if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(body))) {
       // A key that may not use one model may still use another.
-      return fault(
-        "credential-rejected",
-        `${said} ${this.#keyFix()}`,
-        status === 403 ? "another-model" : "another-key",
-      );
+      const remedy = status === 403 ? "another-model" : "another-key";
+      return fault("credential-rejected", `${said} ${this.#keyFix()}`, remedy);
     }
     if (status === 404 || (status === 400 && body.includes("model_not_found"))) {
-      return fault(
-        "model-not-found",
-        `${said} Check the model's name, and ${endpointVariable}.`,
-        "another-model",
-      );
+      const fix = `Check the model's name, and ${endpointVariable}.`;
+      return fault("model-not-found", `${said} ${fix}`, "another-model");
     }
     if (status >= 500 || status === 408 || status === 409)
       return fault("provider-failed", `${said} Run again later.`, "retry");

@@ -205,7 +205,7 @@ export class Outcomes {
    * For when the agent's time is up. A model that thinks and a provider that has stalled are both silent, so
    * open calls are kept until the provider does something. One that stays silent for `graceMs` has failed.
    */
-  awaitSilentCalls(graceMs: number): Promise<unknown> {
+  async awaitSilentCalls(graceMs: number): Promise<void> {
     const message = `The provider of ${this.needs.model} was silent when the agent's time ran out, and for ${Math.round(graceMs / 1000)} s more. Run the trial again.`;
     const heard = (call: OpenCall): Promise<void> =>
       new Promise((resolve) => {
@@ -219,7 +219,8 @@ export class Outcomes {
         };
       });
     const silent = this.#mainAnswered ? [...this.#open].filter(({ sent, waiting }) => sent && !waiting) : [];
-    return (this.watching = Promise.all(silent.map(heard)));
+    this.watching = Promise.all(silent.map(heard));
+    await this.watching;
   }
 
   failure(): BenchgateError | null {

@@ -1,20 +1,16 @@
-import type { ServerResponse } from "node:http";
 import { finished, type Readable, type Writable } from "node:stream";
-import type { StreamRedactor } from "./redact.js";
+import { StreamRedactor } from "./redact.js";
 
 export type Ending = "whole" | "cut" | "silent";
 
-interface Relay {
-  from: Readable;
-  to: Writable;
-  redactor: StreamRedactor;
-  idleMs: number;
-  /** Sees each chunk after the client does. */
-  onChunk: (chunk: Buffer) => void;
-}
-
-/** Copies a reply at the client's pace. It leaves `to` open. */
-export function relay({ from, to, redactor, idleMs, onChunk }: Relay): Promise<Ending> {
+/** Copies a reply at the client's pace, with `key` masked. It leaves `to` open. `onChunk` sees each chunk after the client does. */
+export function relay(
+  from: Readable,
+  to: Writable,
+  { key, idleMs }: { key: string; idleMs: number },
+  onChunk: (chunk: Buffer) => void,
+): Promise<Ending> {
+  const redactor = new StreamRedactor(key);
   return new Promise((resolve) => {
     const idle = setTimeout(() => {
       // Then it is the client that is slow.
@@ -40,9 +36,4 @@ export function relay({ from, to, redactor, idleMs, onChunk }: Relay): Promise<E
       resolve(error ? "cut" : "whole");
     });
   });
-}
-
-/** Ends a reply so that the client cannot take it for a whole one, after what was already written. */
-export function breakOff({ socket }: ServerResponse): void {
-  socket?.end(() => socket.destroy());
 }

@@ -8,15 +8,13 @@ export {
   CLI_REQUEST_TIMEOUT_MS,
   type AgentCli,
   type CliContext,
-  type CliInvocation,
   type CliPackage,
   type CliPlatform,
   type CliStop,
 } from "./cli-agent/cli.js";
-export { contentText } from "./cli-agent/content.js";
 export { TrajectoryWriter, type ModelReply } from "./cli-agent/trajectory.js";
-export { endingMark, endingOfError, endingOfStop, isRateLimit, type ModelEnding } from "./models/endings.js";
 export { parseModel } from "./models/names.js";
+export { endingMark, type ModelEnding } from "@benchgate/registry";
 
 // JSON of no certain shape.
 export {
@@ -24,13 +22,14 @@ export {
   asCount,
   asObject,
   asString,
+  contentText,
   isObject,
   tryParseJson,
   type JsonObject,
 } from "./json/values.js";
 
 // Commands and files in a sandbox.
-export { execUntil } from "./sandboxes/exec-until.js";
+export { execUntil } from "@benchgate/registry";
 export { exitMarks } from "./sandboxes/exit-marks.js";
 export { inLoginShell } from "./sandboxes/login-shell.js";
 export { machineResources } from "./sandboxes/machine.js";
@@ -39,10 +38,7 @@ export { uploadToLogs } from "./sandboxes/upload-to-logs.js";
 export { INTERCEPTION, verifierLogCaps } from "@benchgate/registry";
 
 // Test reports.
-export { parseCtrf } from "./reports/ctrf.js";
-export { parseJunit } from "./reports/junit.js";
 export { readTestReports, type TestReports } from "./reports/read-reports.js";
-export type { TestCase } from "./reports/test-case.js";
 export { parseXml, type XmlElement } from "./reports/xml.js";
 
 // Isolated suites.
@@ -53,7 +49,6 @@ export {
   SuiteWorkspace,
   type SuiteStep,
   type SuiteStepRecord,
-  type SuiteWorkspaceSettings,
 } from "./suites/workspace.js";
 
 // Checked downloads.
@@ -61,11 +56,9 @@ export {
   archiveFormat,
   download,
   downloadsFolder,
-  npmPackage,
   pinnedWheel,
   unpackArchive,
   type Download,
-  type NpmPackage,
   type PinnedWheel,
 } from "@benchgate/downloads";
 

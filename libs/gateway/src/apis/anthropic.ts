@@ -1,14 +1,6 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  endingOfStop,
-  isObject,
-  type JsonObject,
-} from "@benchgate/kit";
-import { NO_TOKENS, type Api, type Reading } from "./api.js";
-import { objectsIn } from "./objects-in.js";
+import { asArray, asCount, asObject, asString, isObject, type JsonObject } from "@benchgate/kit";
+import { endingOfStop } from "@benchgate/registry";
+import { NO_TOKENS, objectsIn, type Api, type Reading } from "./api.js";
 
 const OAUTH_BETA = "oauth-2025-04-20";
 const OFFLINE_TOOL = /^(custom$|bash_|text_editor_|computer_|memory_|tool_search_)/;
@@ -71,31 +63,20 @@ export const anthropic: Api = {
 };
 
 function read(event: JsonObject, reading: Reading): void {
-  switch (event.type) {
-    case "content_block_delta":
-      readBlock(asObject(event.delta), reading);
-      return;
-    case "content_block_start":
-      readBlock(asObject(event.content_block), reading);
-      return;
-    case "message_start":
-      readUsage(asObject(event.message).usage, reading);
-      return;
-    case "message_delta":
-      readUsage(event.usage, reading);
-      reading.counted = reading.tokens !== null && isObject(event.usage);
-      reading.ending ??= endingOfStop(asString(asObject(event.delta).stop_reason));
-      return;
-    case "message_stop":
-      reading.stop = "message_stop";
-      return;
-    default:
-      if (!Array.isArray(event.content)) return;
-      for (const block of event.content) readBlock(asObject(block), reading);
-      readUsage(event.usage, reading);
-      reading.counted = true;
-      reading.stop = asString(event.stop_reason) || "unknown";
-      reading.ending = endingOfStop(reading.stop);
+  if (event.type === "content_block_delta") readBlock(asObject(event.delta), reading);
+  else if (event.type === "content_block_start") readBlock(asObject(event.content_block), reading);
+  else if (event.type === "message_start") readUsage(asObject(event.message).usage, reading);
+  else if (event.type === "message_stop") reading.stop = "message_stop";
+  else if (event.type === "message_delta") {
+    readUsage(event.usage, reading);
+    reading.counted = reading.tokens !== null && isObject(event.usage);
+    reading.ending ??= endingOfStop(asString(asObject(event.delta).stop_reason));
+  } else if (Array.isArray(event.content)) {
+    for (const block of event.content) readBlock(asObject(block), reading);
+    readUsage(event.usage, reading);
+    reading.counted = true;
+    reading.stop = asString(event.stop_reason) || "unknown";
+    reading.ending = endingOfStop(reading.stop);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { JsonObject, ModelEnding } from "@benchgate/kit";
-import type { Credential } from "@benchgate/registry";
+import { isObject, type JsonObject } from "@benchgate/kit";
+import type { Credential, ModelEnding } from "@benchgate/registry";
 
 export interface Tokens {
   /** Cache reads and writes included. */
@@ -57,4 +57,19 @@ export interface Api {
   withPrompt(body: JsonObject, prompt: string): JsonObject;
   authorize(credential: Credential, headers: IncomingHttpHeaders): IncomingHttpHeaders;
   errorBody(status: number, message: string): JsonObject;
+}
+
+/** Every object in a value, except under the keys in `skip`. */
+export function objectsIn(
+  value: unknown,
+  skip: readonly string[] = [],
+  found: JsonObject[] = [],
+): JsonObject[] {
+  if (Array.isArray(value)) {
+    for (const item of value) objectsIn(item, skip, found);
+  } else if (isObject(value)) {
+    found.push(value);
+    for (const key in value) if (!skip.includes(key)) objectsIn(value[key], skip, found);
+  }
+  return found;
 }

@@ -1,14 +1,6 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  endingOfStop,
-  isObject,
-  type JsonObject,
-} from "@benchgate/kit";
-import { NO_TOKENS, type Api, type Reading } from "./api.js";
-import { objectsIn } from "./objects-in.js";
+import { asArray, asCount, asObject, asString, isObject, type JsonObject } from "@benchgate/kit";
+import { endingOfStop } from "@benchgate/registry";
+import { NO_TOKENS, objectsIn, type Api, type Reading } from "./api.js";
 
 const PATH = /^\/v1(?:beta|alpha)?\/models\/([\w.-]+):(generateContent|streamGenerateContent|countTokens)$/;
 const STATUSES: Record<number, string> = {

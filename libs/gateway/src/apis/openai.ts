@@ -1,14 +1,6 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  endingOfStop,
-  isObject,
-  type JsonObject,
-} from "@benchgate/kit";
-import { NO_TOKENS, type Api, type Call, type Reading } from "./api.js";
-import { objectsIn } from "./objects-in.js";
+import { asArray, asCount, asObject, asString, isObject, type JsonObject } from "@benchgate/kit";
+import { endingOfStop } from "@benchgate/registry";
+import { NO_TOKENS, objectsIn, type Api, type Call, type Reading } from "./api.js";
 
 const OFFLINE_TOOL = /^(function|custom|namespace|local_shell|apply_patch|tool_search|computer.*)$/;
 /** These hold the client's own data, in any shape. */
@@ -103,10 +95,7 @@ function readChat(event: JsonObject, reading: Reading): void {
     if (reading.stop === "error" || reading.stop === "abort")
       reading.error ??= { message: `The reply ended with ${reading.stop}`, ...asObject(choice.error) };
   }
-  const { usage } = event;
-  if (isObject(usage)) {
-    readUsage(usage.prompt_tokens, usage.prompt_tokens_details, usage.completion_tokens, usage, reading);
-  }
+  readUsage(event.usage, "prompt_tokens", "completion_tokens", reading);
 }
 
 function readResponse(event: JsonObject, reading: Reading): void {
@@ -118,20 +107,12 @@ function readResponse(event: JsonObject, reading: Reading): void {
 
   const ends = /^response\.(completed|incomplete|failed)$/.test(type);
   if (!ends && !Array.isArray(event.output)) return;
-  const {
-    output,
-    usage,
-    status,
-    error,
-    incomplete_details: details,
-  } = ends ? asObject(event.response) : event;
+  const { output, usage, status, error, incomplete_details } = ends ? asObject(event.response) : event;
   for (const item of asArray(output)) readItem(asObject(item), reading);
   if (type === "response.failed" || status === "failed") reading.error ??= asObject(error);
-  reading.stop = asString(asObject(details).reason) || asString(status) || "completed";
+  reading.stop = asString(asObject(incomplete_details).reason) || asString(status) || "completed";
   reading.ending ??= endingOfStop(reading.stop);
-  if (isObject(usage)) {
-    readUsage(usage.input_tokens, usage.input_tokens_details, usage.output_tokens, usage, reading);
-  }
+  readUsage(usage, "input_tokens", "output_tokens", reading);
 }
 
 function readItem({ type, content }: JsonObject, reading: Reading): void {
@@ -141,20 +122,18 @@ function readItem({ type, content }: JsonObject, reading: Reading): void {
   else if (type !== "message" || asArray(content).map(asObject).some(says)) reading.answered = true;
 }
 
-function readUsage(
-  input: unknown,
-  details: unknown,
-  output: unknown,
-  usage: JsonObject,
-  reading: Reading,
-): void {
+/** The two APIs differ only in the names of the counts. */
+function readUsage(usage: unknown, inputName: string, outputName: string, reading: Reading): void {
+  if (!isObject(usage)) return;
+  const input = asCount(usage[inputName]);
+  const details = asObject(usage[`${inputName}_details`]);
   reading.tokens = {
     ...NO_TOKENS,
-    input: asCount(input),
-    cacheRead: asCount(asObject(details).cached_tokens),
-    cacheWrite: asCount(asObject(details).cache_write_tokens),
+    input,
+    cacheRead: asCount(details.cached_tokens),
+    cacheWrite: asCount(details.cache_write_tokens),
     // Some compatible servers count thinking only in the total.
-    output: Math.max(asCount(output), asCount(usage.total_tokens) - asCount(input)),
+    output: Math.max(asCount(usage[outputName]), asCount(usage.total_tokens) - input),
   };
   reading.counted = reading.stop !== null;
 }

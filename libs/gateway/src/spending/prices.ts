@@ -1,8 +1,9 @@
+import { isIP } from "node:net";
+import { parseModel } from "@benchgate/kit";
 import type { Grant, ModelApi } from "@benchgate/registry";
-import type { Price } from "@benchgate/task";
+import { forbiddenKind, type Price } from "@benchgate/task";
 import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { Tokens } from "../apis/api.js";
-import { isLocalEndpoint, makerOf } from "./hosting.js";
 
 /** US dollars for a million tokens. */
 interface Rates extends Price {
@@ -49,6 +50,22 @@ export async function tariffOf(
   const price = known ?? find(flagship, { providerId });
   if (!price) throw new Error(`The table of prices lacks ${flagship}.`);
   return { ratesAt: (inputTokens) => ratesOf(price, inputTokens), estimated: !known };
+}
+
+/** Names that no public resolver answers for. */
+const PRIVATE_NAME = /^[^.]+$|\.(localhost|local|internal|lan|home\.arpa|svc)$/;
+
+/** Whether the endpoint is on this machine or its private network. */
+function isLocalEndpoint(origin: string): boolean {
+  const host = new URL(origin).hostname.replace(/^\[|\]$/g, "");
+  return isIP(host) ? forbiddenKind(host, []) !== null : PRIVATE_NAME.test(host);
+}
+
+/** For a model that only its maker hosts. Whatever the endpoint is, such a model is behind it, and is billed. */
+function makerOf(name: string): { api: ModelApi; model: string } | null {
+  const { model } = parseModel(name);
+  const { api } = parseModel(model);
+  return api && !model.startsWith("gpt-oss") ? { api, model } : null;
 }
 
 function ratesOf(price: ModelPrice, inputTokens: number): Rates {

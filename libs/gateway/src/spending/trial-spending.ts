@@ -18,8 +18,6 @@ export interface Bill {
   pay(reading: Reading | null, replyBytes: number, lost: boolean): void;
 }
 
-export const FREE: Bill = { cancel: () => undefined, pay: () => undefined };
-
 /** Turns one trial's requests into reservations, and their replies into usage and cost. */
 export class TrialSpending {
   readonly usage: Usage = {
@@ -48,7 +46,9 @@ export class TrialSpending {
     signal: AbortSignal,
     onWait: (why: BenchgateError) => void,
   ): Promise<Bill> {
-    const tariff = await this.#tariffOf(call.model);
+    const lookUp = this.#tariffs.get(call.model) ?? tariffOf(call.model, this.grant, this.origin);
+    this.#tariffs.set(call.model, lookUp);
+    const tariff = await lookUp;
     const estimate = this.#estimator.estimate(call.model, body);
     const output = (call.maxOutput || MAX_OUTPUT[this.grant.needs.api]) * call.answers;
     const most = { ...NO_TOKENS, input: estimate.tokens, output };
@@ -60,7 +60,12 @@ export class TrialSpending {
     });
     const charge = (tokens: Tokens, usd: number | null, lost: boolean): void => {
       const amount = amountOf(tokens, usd, tariff);
-      this.#record(tokens, usd);
+      this.usage.requests++;
+      this.usage.inputTokens += tokens.input;
+      this.usage.cacheReadTokens += tokens.cacheRead;
+      this.usage.cacheWriteTokens += tokens.cacheWrite;
+      this.usage.outputTokens += tokens.output;
+      this.costUsd = usd === null || this.costUsd === null ? null : this.costUsd + usd;
       if (tariff?.estimated) this.usage.estimatedRequests = (this.usage.estimatedRequests ?? 0) + 1;
       if (!lost) this.#own = add(this.#own, amount);
       settle(amount);
@@ -78,21 +83,6 @@ export class TrialSpending {
         charge(tokens, tariff && costOf(tokens, tariff), lost);
       },
     };
-  }
-
-  #tariffOf(model: string): Promise<Tariff | null> {
-    const tariff = this.#tariffs.get(model) ?? tariffOf(model, this.grant, this.origin);
-    this.#tariffs.set(model, tariff);
-    return tariff;
-  }
-
-  #record(tokens: Tokens, usd: number | null): void {
-    this.usage.requests++;
-    this.usage.inputTokens += tokens.input;
-    this.usage.cacheReadTokens += tokens.cacheRead;
-    this.usage.cacheWriteTokens += tokens.cacheWrite;
-    this.usage.outputTokens += tokens.output;
-    this.costUsd = usd === null || this.costUsd === null ? null : this.costUsd + usd;
   }
 }
 

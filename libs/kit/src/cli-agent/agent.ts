@@ -28,10 +28,8 @@ function needsOf(
   const { api: maker, model } = parseModel(given);
   if (maker !== null && maker !== api) {
     const fix = `Name another model, or write ${api}/${model} if your endpoint serves it through that API.`;
-    throw usageError(
-      "bad-model",
-      `${name} speaks only the ${api} API, and ${given} uses the ${maker} API. ${fix}`,
-    );
+    const message = `${name} speaks only the ${api} API, and ${given} uses the ${maker} API. ${fix}`;
+    throw usageError("bad-model", message);
   }
   const substitute = substitutes?.get(model);
   if (substitute) {

@@ -40,13 +40,6 @@ export interface CliContext {
   mcpServers: readonly McpServer[];
 }
 
-/** How a CLI is started. */
-export interface CliInvocation {
-  args: readonly string[];
-  env: Variables;
-  stdin: string;
-}
-
 /** Why a CLI says that it stopped early. */
 export interface CliStop {
   reason: string;
@@ -81,7 +74,7 @@ export interface AgentCli {
   files?(context: CliContext): Record<string, string>;
   /** Settings that outrank the task's own. They go to `CLI_ENFORCED_SETTINGS`. */
   enforced?(context: CliContext): object;
-  invoke(context: CliContext): CliInvocation;
+  invoke(context: CliContext): { args: readonly string[]; env: Variables; stdin: string };
   /** Takes each line of stdout that is a JSON object. */
   readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null;
   /** For a CLI whose output leaves out its subagents. */

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { withNode } from "@benchgate/downloads";
 import type { AgentContext, AgentOutcome, ExecResult, Services } from "@benchgate/registry";
+import { endingMark, endingOfError } from "@benchgate/registry";
 import { infrastructureError, messageOf, tailOf, type Note, type Variables } from "@benchgate/task";
 import { isObject, tryParseJson } from "../json/values.js";
-import { endingMark, endingOfError } from "../models/endings.js";
 import { exitMarks } from "../sandboxes/exit-marks.js";
 import { inLoginShell } from "../sandboxes/login-shell.js";
 import { CLI_HOME, type AgentCli, type CliStop } from "./cli.js";
@@ -122,23 +122,14 @@ function requireFairChance(
   const { started, stop, exitCode, outOfMemory, stderr } = ending;
   const said = `It exited with ${String(exitCode)}${outOfMemory ? ", out of memory" : ""}`;
   const detail = `See agent/${name}.txt.\n${tailOf(stop?.reason ?? stderr)}`.trimEnd();
-  if (!started) {
-    throw infrastructureError(
-      "agent-setup-failed",
-      `${name} ${version} cannot start in this sandbox. ${said}. ${detail}`,
-    );
-  }
+  const failure = (kind: string, what: string): Error =>
+    infrastructureError(kind, `${name} ${what}. ${said}. ${detail}`);
+  if (!started) throw failure("agent-setup-failed", `${version} cannot start in this sandbox`);
   if (access?.answered?.()) return;
   if (stop && endingOfError(stop.reason)) return;
-  if (access?.answered || !trajectory.replied) {
-    throw infrastructureError(
-      "model-unreached",
-      `${name} never got a reply from its model. ${said}. ${detail}`,
-    );
-  }
-  if (stop?.blamesModel) {
-    throw infrastructureError("model-unreached", `${name} gave up on reaching its model. ${said}. ${detail}`);
-  }
+  if (access?.answered || !trajectory.replied)
+    throw failure("model-unreached", "never got a reply from its model");
+  if (stop?.blamesModel) throw failure("model-unreached", "gave up on reaching its model");
 }
 
 function marksFor(

@@ -82,24 +82,17 @@ export async function configure(cli: AgentCli, context: AgentContext): Promise<v
   const sessions = cli.sessions?.folder;
   const folders = new Set(["home", cli.skillsFolder, sessions ?? "."].flatMap(withParents));
   const cliContext = cliContextOf(context);
-  const files = Object.entries(cli.files?.(cliContext) ?? {});
-  const enforced = cli.enforced ? [JSON.stringify(cli.enforced(cliContext))] : [];
-  await sandbox.upload([
-    // An earlier step's sessions would be read into this step's trajectory.
-    ...[...folders].map((path): Upload => ({
-      kind: "folder",
-      target: inHome(path),
-      mode: 0o777,
-      replace: path === sessions,
-    })),
-    ...files.map(([path, content]): Upload => ({
-      kind: "content",
-      target: inHome(path),
-      content,
-      mode: 0o666,
-    })),
-    ...enforced.map((content): Upload => ({ kind: "content", target: CLI_ENFORCED_SETTINGS, content })),
-  ]);
+  const uploads: Upload[] = [];
+  // An earlier step's sessions would be read into this step's trajectory.
+  for (const path of folders)
+    uploads.push({ kind: "folder", target: inHome(path), mode: 0o777, replace: path === sessions });
+  for (const [path, content] of Object.entries(cli.files?.(cliContext) ?? {}))
+    uploads.push({ kind: "content", target: inHome(path), content, mode: 0o666 });
+  if (cli.enforced) {
+    const content = JSON.stringify(cli.enforced(cliContext));
+    uploads.push({ kind: "content", target: CLI_ENFORCED_SETTINGS, content });
+  }
+  await sandbox.upload(uploads);
 
   const { skillsDir } = task.environment;
   if (skillsDir === null) return;

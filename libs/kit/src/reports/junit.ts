@@ -1,6 +1,11 @@
 import { decodeText } from "@benchgate/task";
-import type { TestCase } from "./test-case.js";
 import { parseXml, type XmlElement } from "./xml.js";
+
+/** One test of a report. */
+export interface TestCase {
+  name: string;
+  status: "passed" | "failed" | "skipped";
+}
 
 const SUITES = ["testsuites", "testsuite"];
 
@@ -10,16 +15,10 @@ export async function parseJunit(bytes: Uint8Array): Promise<TestCase[]> {
   if (!SUITES.includes(tagOf(root))) throw new Error("its root is neither <testsuites> nor <testsuite>");
   const cases = testCasesIn(root);
   // pytest lists a test a second time if it fails and then its teardown does.
+  const repeats = (element: XmlElement, previous: XmlElement | undefined): boolean | undefined =>
+    previous && has(previous, "failure") && has(element, "error") && nameOf(previous) === nameOf(element);
   return cases
-    .filter((element, index) => {
-      const previous = cases[index - 1];
-      return !(
-        previous &&
-        has(previous, "failure") &&
-        has(element, "error") &&
-        nameOf(previous) === nameOf(element)
-      );
-    })
+    .filter((element, index) => !repeats(element, cases[index - 1]))
     .map((element) => ({ name: nameOf(element), status: statusOf(element) }));
 }
 

@@ -3,25 +3,18 @@ import { extname, join, relative } from "node:path";
 import { sandboxPaths, type Score } from "@benchgate/registry";
 import { decodeText, messageOf, quickFs, type Note } from "@benchgate/task";
 import { parseCtrf } from "./ctrf.js";
-import { parseJunit } from "./junit.js";
-import type { TestCase } from "./test-case.js";
+import { parseJunit, type TestCase } from "./junit.js";
 
 export interface TestReports extends Pick<Score, "tests" | "failedTests" | "warnings"> {
   /** Whether there is any report, even an empty or unreadable one. Then a test runner did start. */
   found: boolean;
 }
 
-interface Format {
-  label: string;
-  extension: string;
-  /** Tell a broken report from a file that was never meant as one. */
-  nameHint: RegExp;
-  textHint: RegExp;
-  parse(bytes: Uint8Array): TestCase[] | Promise<TestCase[]>;
-}
-
-/** One run often leaves both, so only the first format that lists a test counts. */
-const FORMATS: Format[] = [
+/**
+ * One run often leaves both, so only the first format that lists a test counts. The hints tell a broken report from a
+ * file that was never meant as one.
+ */
+const FORMATS = [
   {
     label: "CTRF",
     extension: ".json",
@@ -50,21 +43,19 @@ export async function readTestReports(folder: string, cut: readonly string[] = [
         lists.push(await format.parse(bytes));
       } catch (error) {
         if (format.nameHint.test(file) || format.textHint.test(decodeText(bytes))) {
-          warnings.push(unreadable(file, format, error));
+          warnings.push(unreadable(file, format.label, error));
         }
       }
     }
   }
-  return { ...summarise(lists.flat()), warnings, found: lists.length + warnings.length > 0 };
-}
-
-function summarise(cases: TestCase[]): Pick<Score, "tests" | "failedTests"> {
+  const cases = lists.flat();
   const passed = cases.filter(({ status }) => status === "passed").length;
   const failedTests = cases.filter(({ status }) => status === "failed").map(({ name }) => name);
-  return { tests: cases.length > 0 ? { passed, total: cases.length } : null, failedTests };
+  const tests = cases.length > 0 ? { passed, total: cases.length } : null;
+  return { tests, failedTests, warnings, found: lists.length + warnings.length > 0 };
 }
 
-function unreadable(file: string, { label }: Format, error: unknown): Note {
+function unreadable(file: string, label: string, error: unknown): Note {
   const why = messageOf(error).replace(/\s+/g, " ").slice(0, 200);
   const message = `${sandboxPaths.verifierLogs}/${file} cannot be read as ${label} (${why}), so its tests are not counted. The reward is not affected.`;
   return { kind: "report-unreadable", message };

@@ -69,83 +69,72 @@ export async function runSuites<Suite, Report>(
   );
   const signal = AbortSignal.any([context.signal, stop.signal]);
   try {
-    const runner = new Runner({ ...context, signal }, plan);
+    const stoppable = { ...context, signal };
     const buildLog: SuiteStepRecord[] = [];
-    const image = await orFailure(runner.build(buildLog));
-    if (image instanceof SuiteStepFailure) return { buildLog, runs: image, warnings: runner.warnings };
+    const warnings: Note[] = [];
+    const image = await orFailure(build(stoppable, plan, buildLog, warnings));
+    if (image instanceof SuiteStepFailure) return { buildLog, runs: image, warnings };
 
-    const limit = pLimit(plan.concurrency);
+    const runSuite = async (suite: Suite): Promise<SuiteRun<Suite, Report>> => {
+      const run: SuiteRun<Suite, Report> = { suite, attempts: [], log: [] };
+      const attempt = (workspace: SuiteWorkspace): Promise<Report> =>
+        plan.attempt(workspace, suite, run.attempts);
+      do run.attempts.push(await orFailure(inSandbox(stoppable, plan, { image }, run.log, attempt)));
+      while (plan.retries(run.attempts));
+      return run;
+    };
     // After an error there will be no score, so the other suites stop.
     const stopAll = (error: unknown): [] => (stop.abort(error), []);
-    const runs = await Promise.all(
-      plan.suites.map((suite) => limit(() => runner.run(suite, image).catch(stopAll))),
-    );
+    const runs = await pLimit(plan.concurrency).map(plan.suites, (suite) => runSuite(suite).catch(stopAll));
     signal.throwIfAborted();
-    return { buildLog, runs: runs.flat(), warnings: runner.warnings };
+    return { buildLog, runs: runs.flat(), warnings };
   } finally {
     clearTimeout(timer);
   }
 }
 
-class Runner<Suite, Report> {
-  warnings: Note[] = [];
+type BuildPlan = Omit<SuitePlan<unknown, unknown>, "suites" | "attempt" | "retries">;
 
-  constructor(
-    private readonly context: VerifierContext,
-    private readonly plan: SuitePlan<Suite, Report>,
-  ) {}
+async function build(
+  context: VerifierContext,
+  plan: BuildPlan,
+  log: SuiteStepRecord[],
+  warnings: Note[],
+): Promise<Image> {
+  const { submission, logsDir, sandboxes } = context;
+  const archive = join(logsDir, "submission.tar.gz");
+  if (submission === null) await packAgentsWork(context, archive, plan.maxSubmissionMb);
+  else await packSubmission(submission, archive);
 
-  async build(log: SuiteStepRecord[]): Promise<Image> {
-    const { submission, logsDir, sandboxes } = this.context;
-    const archive = join(logsDir, "submission.tar.gz");
-    if (submission === null) await packAgentsWork(this.context, archive, this.plan.maxSubmissionMb);
-    else await packSubmission(submission, archive);
+  const offline = { network: { mode: "no-network" } } as const;
+  const { image, finish } = await inSandbox(context, plan, offline, log, async (workspace, sandbox) => {
+    warnings.push(...sandbox.warnings);
+    const stage = (): Promise<void> => workspace.unpack(archive, (why) => notAnArchive(submission, why));
+    const finish = await plan.build(workspace, stage);
+    return { finish, image: await sandboxes.snapshot(sandbox) };
+  });
+  if (!finish) return image;
+  return inSandbox(context, plan, { image }, log, async (workspace, sandbox) => {
+    await finish(workspace);
+    return sandboxes.snapshot(sandbox);
+  });
+}
 
-    const { image, finish } = await this.inSandbox(
-      { network: { mode: "no-network" } },
-      log,
-      async (workspace, sandbox) => {
-        this.warnings = [...sandbox.warnings];
-        const stage = (): Promise<void> => workspace.unpack(archive, (why) => notAnArchive(submission, why));
-        const finish = await this.plan.build(workspace, stage);
-        return { finish, image: await sandboxes.snapshot(sandbox) };
-      },
-    );
-    if (!finish) return image;
-    return this.inSandbox({ image }, log, async (workspace, sandbox) => {
-      await finish(workspace);
-      return sandboxes.snapshot(sandbox);
-    });
-  }
-
-  async run(suite: Suite, image: Image): Promise<SuiteRun<Suite, Report>> {
-    const run: SuiteRun<Suite, Report> = { suite, attempts: [], log: [] };
-    const attempt = (workspace: SuiteWorkspace): Promise<Report> =>
-      this.plan.attempt(workspace, suite, run.attempts);
-    do run.attempts.push(await orFailure(this.inSandbox({ image }, run.log, attempt)));
-    while (this.plan.retries(run.attempts));
-    return run;
-  }
-
-  private async inSandbox<T>(
-    changes: Parameters<SandboxFactory["start"]>[0],
-    log: SuiteStepRecord[],
-    work: (workspace: SuiteWorkspace, sandbox: Sandbox) => Promise<T>,
-  ): Promise<T> {
-    const { sandboxes, task, signal } = this.context;
-    const { workdir, limits, shell } = this.plan;
-    signal.throwIfAborted();
-    const sandbox = await sandboxes.start({ workdir, limits, ...changes });
-    const env = { ...this.context.env, ...this.plan.env };
-    try {
-      return await work(
-        new SuiteWorkspace(sandbox, { shell, env, user: task.verifier.user, signal }, log),
-        sandbox,
-      );
-    } finally {
-      // A failed clean-up keeps the score. The trial retries it at its end, and warns.
-      await sandbox.dispose().catch(() => undefined);
-    }
+async function inSandbox<T>(
+  { sandboxes, task, env, signal }: VerifierContext,
+  plan: BuildPlan,
+  changes: Parameters<SandboxFactory["start"]>[0],
+  log: SuiteStepRecord[],
+  work: (workspace: SuiteWorkspace, sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const sandbox = await sandboxes.start({ workdir: plan.workdir, limits: plan.limits, ...changes });
+  const settings = { shell: plan.shell, env: { ...env, ...plan.env }, user: task.verifier.user, signal };
+  try {
+    return await work(new SuiteWorkspace(sandbox, settings, log), sandbox);
+  } finally {
+    // A failed clean-up keeps the score. The trial retries it at its end, and warns.
+    await sandbox.dispose().catch(() => undefined);
   }
 }
 

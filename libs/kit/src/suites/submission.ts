@@ -1,9 +1,10 @@
 import { closeSync, createReadStream, createWriteStream, openSync, writeFileSync } from "node:fs";
-import { copyFile, lstat, open, readdir, readlink, rm, stat } from "node:fs/promises";
+import { copyFile, lstat, readdir, readlink, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
+import { archiveFormat } from "@benchgate/downloads";
 import type { VerifierContext } from "@benchgate/registry";
 import { tailOf, taskError } from "@benchgate/task";
 import type { Pack } from "tar-stream";
@@ -17,7 +18,7 @@ exec tar --create --file - --ignore-failed-read --owner 0 --group 0 --numeric-ow
 /** Writes a folder or a tar archive as a tar.gz. A folder's files belong to root and keep their modes and times. */
 export async function packSubmission(source: string, target: string): Promise<void> {
   const isFolder = (await stat(source)).isDirectory();
-  if (!isFolder && (await isGzip(source))) return copyFile(source, target);
+  if (!isFolder && (await archiveFormat(source)) === "tar.gz") return copyFile(source, target);
   const tar = isFolder ? await tarOf(source) : createReadStream(source);
   await pipeline(tar, createGzip({ level: 1 }), createWriteStream(target));
 }
@@ -35,7 +36,10 @@ export async function packAgentsWork(context: VerifierContext, target: string, m
   const keep = (chunk: Buffer): void => {
     bytes += chunk.length;
     try {
-      if (bytes > maxMb * MIB) throw tooLarge(sandbox.workdir, maxMb);
+      if (bytes > maxMb * MIB) {
+        const message = `The agent left over ${maxMb} MB in ${sandbox.workdir}. To score that much, raise the verifier's maxSubmissionMb.`;
+        throw taskError("submission-too-large", message);
+      }
       writeFileSync(file, chunk);
     } catch (error) {
       stop.abort(error);
@@ -62,17 +66,6 @@ export async function packAgentsWork(context: VerifierContext, target: string, m
     closeSync(file);
     await rm(draft, { force: true });
   }
-}
-
-function tooLarge(folder: string, maxMb: number): Error {
-  const message = `The agent left over ${maxMb} MB in ${folder}. To score that much, raise the verifier's maxSubmissionMb.`;
-  return taskError("submission-too-large", message);
-}
-
-async function isGzip(path: string): Promise<boolean> {
-  const file = await open(path);
-  const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
-  return buffer.readUInt16BE() === 0x1f8b;
 }
 
 async function tarOf(folder: string): Promise<Readable> {

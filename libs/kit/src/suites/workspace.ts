@@ -34,16 +34,11 @@ export class SuiteStepFailure extends Error {
   }
 }
 
-export interface SuiteWorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
-  /** The command to which a step's script is appended, such as `bash -lc`. */
-  shell: readonly string[];
-}
-
 /** The working folder of one fresh sandbox. Every step run in it is added to `log`. */
 export class SuiteWorkspace {
   constructor(
     private readonly sandbox: Sandbox,
-    private readonly settings: SuiteWorkspaceSettings,
+    private readonly settings: Pick<ExecRequest, "env" | "user" | "signal"> & { shell: readonly string[] },
     private readonly log: SuiteStepRecord[],
   ) {}
 

@@ -1,7 +1,6 @@
 import type { NetworkPolicy } from "@benchgate/task";
 import type { GroupSpec, SandboxGroup } from "./group.js";
 import type { Image, ImageRequest, Sandbox, SandboxSpec } from "./sandbox.js";
-import type { Stored } from "./stored.js";
 
 export interface SandboxCapabilities {
   networkModes: readonly NetworkPolicy["mode"][];
@@ -20,6 +19,15 @@ export interface Machine {
   memoryMb: number;
   /** The host's folders that they write to. */
   folders: readonly string[];
+}
+
+/** Something that is kept between runs, and that `prune` may remove. */
+export interface Stored {
+  name: string;
+  bytes: number;
+  /** In milliseconds since 1970. The oldest go first, so what others stand on has to be newer than they are. */
+  usedAt: number;
+  remove(): Promise<void>;
 }
 
 export interface SandboxProvider {

@@ -1,4 +1,4 @@
-import type { ExecRequest, ExecResult, Sandbox } from "@benchgate/registry";
+import type { ExecRequest, ExecResult, Sandbox } from "./interfaces/sandbox.js";
 
 const MOST_BYTES = 1024 * 1024;
 
