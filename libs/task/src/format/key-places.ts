@@ -15,10 +15,14 @@ interface Place {
 export class Places {
   /** The first line with a key that is nested deeper than `MAX_DEPTH`. */
   tooDeepAt: number | undefined;
+  /** The keys with their values, other than those within a value. */
+  readonly pairs: AST.TOMLKeyValue[];
   private readonly root: Place = { line: undefined, depth: 0 };
 
   constructor(private readonly text: string) {
-    for (const node of topLevelOf(text)) {
+    const nodes = topLevelOf(text);
+    this.pairs = nodes.flatMap((node) => (node.type === "TOMLKeyValue" ? [node] : node.body));
+    for (const node of nodes) {
       if (node.type === "TOMLKeyValue") this.addPairs(this.root, [node]);
       else this.addPairs(this.add(this.root, node.resolvedKey, node), node.body);
     }

@@ -30,3 +30,16 @@ describe("a task.toml of many unknown keys", () => {
     });
   });
 });
+
+it("names every line of TOML 1.1, and every date that the calendar lacks", () => {
+  const findings = new Findings();
+  const lines = ['a = "\\e"', "b = 1", "c = { d = 1, }", "e = 2023-02-30", "f = 10:30", "g = 0000-01-01"];
+  readConfig(`[metadata]\n${lines.join("\n")}\n`, findings);
+  expect(findings.list().map(({ line, message }) => [line, message.includes("TOML 1.1")])).toEqual([
+    [2, true],
+    [4, true],
+    [5, false],
+    [6, true],
+    [7, false],
+  ]);
+});

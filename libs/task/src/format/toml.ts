@@ -31,6 +31,11 @@ export function readToml(text: string, findings: Findings): { data: unknown; pla
   }
   const refusal = harborRefusal(text);
   if (refusal) findings.add("harbor-differs", refusal.message, FILE, refusal.line);
+  // The parser stops at its first refusal, so each key is then tried alone.
+  for (const { range, loc } of refusal ? places.pairs : []) {
+    const own = harborRefusal(text.slice(...range));
+    if (own) findings.add("harbor-differs", own.message, FILE, loc.start.line + own.line - 1);
+  }
   return { data: plain(parsed), places };
 }
 
