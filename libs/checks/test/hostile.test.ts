@@ -1,7 +1,7 @@
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { readPython } from "../src/python/statements.js";
 import { commandsIn } from "../src/shell/commands.js";
 import { splitScript } from "../src/shell/words.js";
@@ -36,6 +36,45 @@ describe("a hostile task", () => {
       ]);
       const dir = taskWith({ ...Object.fromEntries(files), ...grading("true", `pip download a>=1${text}`) });
       expect(placed(await lint(dir))).toContain("unquoted-bound tests/test.sh:2");
+    },
+  );
+
+  it("is told of each script that was not read whole", async () => {
+    const dir = taskWith({
+      "solution/solve.sh": "def test_a(".repeat(3000),
+      "tests/test_a.py": `assert a == 1\n${"# c\n".repeat(5000)}`,
+    });
+    expect(placed(await lint(dir))).toEqual(
+      expect.arrayContaining(["script-not-read solution/solve.sh:1", "script-not-read tests/test_a.py:1"]),
+    );
+  });
+
+  it("is read the same on a slow machine, or else not judged", async () => {
+    const text = "a b\n".repeat(1000);
+    const clock = vi.spyOn(process, "cpuUsage");
+    onTestFinished(() => clock.mockRestore());
+    const taking = (seconds) => {
+      clock.mockReturnValue({ user: seconds * 1e6, system: 0 }).mockReturnValueOnce({ user: 0, system: 0 });
+      return splitScript(text);
+    };
+    expect(await taking(30)).toHaveLength(1000);
+    await expect(taking(90)).rejects.toMatchObject({ owner: "infrastructure" });
+  });
+
+  it.each(["cat <<A; ls\nA", "cat <<A >a && cat <<B >b\nA\nB", "ls !(a) `b``c`"])(
+    "has the lines of its build after %j followed",
+    async (start) => {
+      const lintWith = (last) =>
+        lint(
+          taskWith({
+            ...building("COPY . .\nRUN sh setup.sh"),
+            "environment/setup.sh": `${start}\n${last}\n`,
+            "environment/expected.txt": "the answer is forty-two",
+            "tests/expected.txt": "the answer is forty-two",
+          }),
+        );
+      expect(await lintWith("rm expected.txt")).toEqual([]);
+      expect(placed(await lintWith("true"))).toEqual(["answers-in-image environment/Dockerfile:3"]);
     },
   );
 

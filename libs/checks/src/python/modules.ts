@@ -6,6 +6,7 @@ import { readPython, type Python } from "./statements.js";
 
 export interface Module extends Python {
   file: string;
+  line: number;
 }
 
 /** The Python under tests/, and that which test.sh holds. */
@@ -19,6 +20,7 @@ export const testModulesOf = oncePerTask(async (reading): Promise<Module[]> => {
   return Promise.all(
     [...sources, ...inline].map(async ({ file, text, line }) => ({
       file,
+      line,
       ...(await readPython(text, line)),
     })),
   );

@@ -26,3 +26,14 @@ it("tells apart two methods of one name", async () => {
 it("says nothing of a function that it cannot parse", async () => {
   expect(await unasserting("def test_a():\n  x = $a $b\n\ndef test_b():\n  pass\n")).toEqual([4]);
 });
+
+it.each(["\r", "\r\n"])("reads lines that end in %j as it reads those that end in LF", async (end) => {
+  const text = '# a\ndef test_a():\n  """b\n  c"""\n\ndef test_b():\n  assert d\n';
+  expect(await readPython(text.replaceAll("\n", end))).toEqual(await readPython(text));
+});
+
+it("keeps a long string and the words around it whole", async () => {
+  const text = "é😀".repeat(500);
+  const { statements } = await readPython(`${"a".repeat(600)} = "${text}"`);
+  expect(statements).toEqual([{ line: 1, code: ["a".repeat(600), "=", '""'], strings: [{ text, line: 1 }] }]);
+});

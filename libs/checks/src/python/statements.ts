@@ -21,12 +21,16 @@ export interface Python {
   statements: Statement[];
   /** Those that are in no other function, and have no syntax error. */
   definitions: Definition[];
+  /** Only its start was read. */
+  isCut: boolean;
 }
 
 const MAX_DEPTH = 100;
 const WHOLE = new Set(["string", "block"]);
 
-export function readPython(text: string, firstLine = 1): Promise<Python> {
+export function readPython(written: string, firstLine = 1): Promise<Python> {
+  // Python ends a line at a lone CR too, and the grammar does not.
+  const text = written.replace(/\r\n?/g, "\n");
   const statements: Statement[] = [];
   const definitions: Definition[] = [];
   const lineOf = (node: Node): number => firstLine + node.startPosition.row;
@@ -63,8 +67,8 @@ export function readPython(text: string, firstLine = 1): Promise<Python> {
       definitions.push({ line: lineOf(node), name, body: statements.slice(first) });
   }
 
-  return readTree("python", text, (root) => {
+  return readTree("python", text, (root, isCut) => {
     readBlock(root, 0, false);
-    return { statements, definitions };
+    return { statements, definitions, isCut };
   });
 }

@@ -23,6 +23,7 @@ import { possibleSecret } from "./possible-secret.js";
 import { rootAgent } from "./root-agent.js";
 import { scriptBom } from "./script-bom.js";
 import { scriptCrlf } from "./script-crlf.js";
+import { scriptNotRead } from "./script-not-read.js";
 import { scriptUtf16 } from "./script-utf16.js";
 import { sharedVerifier } from "./shared-verifier.js";
 import { shellCrlf } from "./shell-crlf.js";
@@ -46,6 +47,7 @@ export const checksPlugin = definePlugin({
     scriptUtf16,
     scriptBom,
     shellCrlf,
+    scriptNotRead,
     testsInImage,
     solutionInImage,
     answersInImage,

@@ -1,20 +1,16 @@
 import { posix } from "node:path";
-import { splitScript, type Redirect, type Words } from "./words.js";
+import { splitScript, type Words } from "./words.js";
 
 /** What a simple command runs, without the keywords, assignments and wrappers before it. */
-export interface Command {
+export interface Command extends Words {
   file: string;
-  line: number;
   /** The program's last name, with no version: `/usr/bin/python3.12` is `python`. Empty if it runs none. */
   name: string;
   /** The program as written, and its arguments. */
   words: string[];
   args: string[];
-  redirects: Redirect[];
   /** What runs next depends on it: it is a condition, a loop's head, or comes before `&&` or `||`. */
   decides: boolean;
-  /** The operator after it. */
-  end: string;
 }
 
 export type Variables = Map<string, string>;
@@ -43,7 +39,11 @@ function nameOf(program: string): string {
   return posix.basename(program).replace(/^(python|pip)[\d.]+$/, "$1");
 }
 
-function commandOf({ words, redirects, line, end }: Words, file: string, variables: Variables): Command {
+function commandOf(
+  { words, redirects, line, end, isCut }: Words,
+  file: string,
+  variables: Variables,
+): Command {
   let decides = end === "&&" || end === "||";
   let isWrapped = false;
   let start = 0;
@@ -67,6 +67,7 @@ function commandOf({ words, redirects, line, end }: Words, file: string, variabl
     redirects: redirects.map((each) => ({ ...each, target: fill(each.target, variables) })),
     decides,
     end,
+    isCut,
   };
 }
 

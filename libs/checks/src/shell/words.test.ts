@@ -40,6 +40,28 @@ describe("splitScript", () => {
     },
   );
 
+  it.each([
+    ["cat <<A <<B\nrm a\nA\nit's\nB", ["cat"], ["rm a\n", "it's\n"]],
+    ["cat <<A >a && cat <<-'B' >b\nrm a\nA\n\trm b\n\tB", ["cat", "cat"], ["rm a\n", "rm b\n"]],
+    ["cat <<A >a; cat <<B >b\nrm a\nA\nrm b\nB", ["cat", "cat"], ["rm a\n", "rm b\n"]],
+    ["python - <<A; ls\nrm a\nA", ["python -", "ls"], ["rm a\n"]],
+    ["cat <<A>a\nrm a\nA", ["cat"], ["rm a\n"]],
+    ["# cat <<A; b\necho '<<A;'\ncat <<A\nb <<A;\nA", ["echo <<A;", "cat"], ["b <<A;\n"]],
+    ['rm -r !(a|+(b)) c @("d")', ['rm -r !(a|+(b)) c @("d")'], []],
+    ["rm `a``b` `c d` e", ["a", "b", "c d", "rm $() e"], []],
+  ])("reads %j, and what follows it", async (text, commands, bodies) => {
+    const found = await splitScript(`${text}\nrm z\n`);
+    expect(found.map(({ words }) => words.join(" "))).toEqual([...commands, "rm z"]);
+    expect(found.flatMap(({ redirects }) => redirects.flatMap(({ heredoc }) => heredoc?.body ?? []))).toEqual(
+      bodies,
+    );
+    expect(found.at(-1).line).toBe(text.split("\n").length + 1);
+  });
+
+  it("reads a long pipeline that ends in a syntax error", async () => {
+    expect(await wordsOf("a | ".repeat(15_000))).toHaveLength(15_000);
+  });
+
   it("reads to the end of a long chain of commands", async () => {
     expect((await wordsOf(`${"a && ".repeat(15_000)}b`)).at(-1)).toEqual(["b"]);
   });

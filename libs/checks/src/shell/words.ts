@@ -1,4 +1,5 @@
 import { partsOf, readTree, type Node } from "../syntax/tree.js";
+import { maskScript } from "./masks.js";
 
 export interface Redirect {
   operator: string;
@@ -15,10 +16,11 @@ export interface Words {
   line: number;
   /** The operator that ends it, such as `&&`. */
   end: string;
+  /** It is no command, but marks a script of which only the start was read. */
+  isCut?: boolean;
 }
 
 const MAX_DEPTH = 50;
-const MAX_DELIMITERS = 50;
 const SUBSTITUTIONS = ["command_substitution", "process_substitution"];
 const EXPANSIONS = ["expansion", "arithmetic_expansion", "array"];
 const WHOLE = new Set([...SUBSTITUTIONS, ...EXPANSIONS, "string", "heredoc_body"]);
@@ -29,6 +31,7 @@ const REDIRECT = /^(<<-|&?[<>]+[&|]?)([=-]?)$/;
 /** The simple commands of a Bash script. Those within a substitution come before the one that holds it. */
 export function splitScript(text: string, firstLine = 1): Promise<Words[]> {
   const commands: Words[] = [];
+  const [masked, heredocs] = maskScript(text, firstLine);
 
   // The grammar hangs a redirection on a whole list, and the arguments after it on the redirection.
   // So commands are put together from the tree's leaves, which also serves the parts that have syntax errors.
@@ -63,7 +66,12 @@ export function splitScript(text: string, firstLine = 1): Promise<Words[]> {
       if (operator) {
         // The grammar has no node for the dash in `python - <<END`.
         if (gap.trim() === "-") words.push("-");
-        redirect = { operator, target, touches: gap ? null : (words.at(-1) ?? null) };
+        redirect = {
+          operator,
+          target,
+          touches: gap ? null : (words.at(-1) ?? null),
+          ...heredocs.get(startIndex),
+        };
         command.redirects.push(redirect);
         if (/^<<-?$/.test(operator)) heredoc = redirect;
       } else if (redirect && !(gap && redirect.target)) {
@@ -109,23 +117,11 @@ export function splitScript(text: string, firstLine = 1): Promise<Words[]> {
     return { body: operator === "<<-" ? body.replace(/^\t+/gm, "") : body, line };
   }
 
-  return readTree("bash", maskHeredocLines(text), (root) => {
+  return readTree("bash", masked, (root, isCut) => {
     readList(root, 0);
+    if (isCut) commands.push({ words: [], redirects: [], line: firstLine, end: "", isCut });
     return commands;
   });
-}
-
-/**
- * The grammar ends a heredoc at any line that starts with its delimiter, as `PYTHONPATH=.` does with `PY`, and takes
- * a first line such as `\documentclass` for an argument. Such starts are masked for it, and no offset moves.
- */
-function maskHeredocLines(text: string): string {
-  const delimiters = [...new Set(text.match(/(?<=<<-? ?["']?)[A-Z]\w{0,50}/g))]
-    .slice(0, MAX_DELIMITERS)
-    .join("|");
-  if (!delimiters) return text;
-  const misread = new RegExp(String.raw`^(?!\t*(?:${delimiters})$)([ \t]*)(?=${delimiters}|\\\w).`, "gm");
-  return text.replace(misread, "$1_");
 }
 
 /** Takes out the backslashes that double quotes give a meaning to. */

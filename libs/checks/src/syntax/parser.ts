@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
+import { infrastructureError } from "@benchgate/task";
 import { Language, Parser, type Node } from "web-tree-sitter";
 
 export type Grammar = "bash" | "python";
@@ -8,12 +9,15 @@ export type Grammar = "bash" | "python";
 /** Set by the build: where it puts the grammars, as seen from this module. Their packages are not installed with ours. */
 declare const BENCHGATE_GRAMMARS: string | undefined;
 
-// The parser takes quadratic time on some broken input, with which a pull request could stall the gate.
-// These limits, in microseconds of CPU time, are several times what sound code takes.
-const TIME_PER_TEXT = 500_000;
-const TIME_PER_CHARACTER = 5;
-/** How much is read of a text that goes over the time limit. */
+// The parser takes quadratic time on some input, with which a pull request could stall the gate. It then reads the
+// text again and again, so the limit is on the chunks that it asks for, which is the same on every machine.
+const CHUNK_LENGTH = 256;
+const CHUNKS_PER_TEXT = 50_000;
+const CHUNKS_PER_CHARACTER = 0.25;
+/** How much is read of a text that goes over the limit. */
 const START_LENGTH = 2000;
+/** For slow work that the count misses. It gives no verdict, since CPU time depends on the machine. */
+const MAX_CPU_SECONDS = 60;
 
 const runtime = Parser.init();
 const parsers: Partial<Record<Grammar, Promise<Parser>>> = {};
@@ -42,18 +46,33 @@ function withoutOptimizer<T>(work: () => T): T {
 }
 
 /** Parses a text, and frees its tree once `read` returns. A syntax error becomes a node of the tree. */
-export async function withTree<T>(grammar: Grammar, text: string, read: (root: Node) => T): Promise<T> {
+export async function withTree<T>(
+  grammar: Grammar,
+  text: string,
+  read: (root: Node, isCut: boolean) => T,
+): Promise<T> {
   const parser = await (parsers[grammar] ??= load(grammar));
-  const deadline = process.cpuUsage().user + TIME_PER_TEXT + TIME_PER_CHARACTER * text.length;
-  const tree = withoutOptimizer(() =>
-    parser.parse(text, null, { progressCallback: () => process.cpuUsage().user > deadline }),
-  );
+  const deadline = process.cpuUsage().user + MAX_CPU_SECONDS * 1e6;
+  let chunksLeft = CHUNKS_PER_TEXT + CHUNKS_PER_CHARACTER * text.length;
+  const chunkAt = (index: number): string => {
+    chunksLeft--;
+    return text.slice(index, index + CHUNK_LENGTH);
+  };
+  const progressCallback = (): boolean => chunksLeft < 0 || process.cpuUsage().user > deadline;
+  const tree = withoutOptimizer(() => parser.parse(chunkAt, null, { progressCallback }));
   if (!tree) {
     parser.reset();
-    return withTree(grammar, text.slice(0, Math.min(START_LENGTH, text.length / 2)), read);
+    if (chunksLeft >= 0)
+      throw infrastructureError(
+        "internal",
+        `A ${grammar} script took over ${MAX_CPU_SECONDS} s to parse. Shorten it.`,
+      );
+    return withTree(grammar, text.slice(0, Math.min(START_LENGTH, text.length / 2)), (root) =>
+      read(root, true),
+    );
   }
   try {
-    return read(tree.rootNode);
+    return read(tree.rootNode, false);
   } finally {
     tree.delete();
   }
