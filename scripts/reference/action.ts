@@ -10,11 +10,10 @@ const { inputs, outputs } = parse(
 
 export function inputsReference(): string {
   return table(
-    ["Input", "Default", "Means"],
+    ["Input", "Means"],
     Object.entries(inputs).map(([name, it]) => [
       code(name),
-      it.default ? code(it.default) : "",
-      plain(it.description),
+      plain(it.description) + (it.default ? ` Default: ${code(it.default)}.` : ""),
     ]),
   );
 }

@@ -4,26 +4,26 @@ import { isReachedByNop } from "../../libs/trial/src/blame/breaks.js";
 import { defaultRetry, waitBeforeRetry } from "../../libs/trial/src/retry/policy.js";
 import { code, table } from "./markdown.js";
 
-/** Each further column asks the code that decides. */
-type Column = [title: string, holds: (kind: string) => boolean];
+/** A mark for the kinds of which `holds` is true. It asks the code that decides. */
+type Mark = { means: string; holds(kind: string): boolean };
 
-export const clearedByNop: Column = ["nop as control", (kind) => isReachedByNop(taskError(kind, ""))];
+export const clearedByNop: Mark = {
+  means: "nop can be the control",
+  holds: (kind) => isReachedByNop(taskError(kind, "")),
+};
 
-export const retried: Column = [
-  "Retried",
-  (kind) => {
+export const neverRetried: Mark = {
+  means: "Never retried",
+  holds(kind) {
     const trial = { error: { kind, owner: "infrastructure", message: "" } } as Trial;
-    return waitBeforeRetry(trial, 0, defaultRetry({ retries: 1 })) !== null;
+    return waitBeforeRetry(trial, 0, defaultRetry({ retries: 1 })) === null;
   },
-];
+};
 
-export function errorsReference(group: keyof typeof ERROR_KINDS, ...columns: Column[]): string {
-  return table(
-    ["Kind", "Means", ...columns.map(([title]) => title)],
-    Object.entries(ERROR_KINDS[group].meanings).map(([kind, meaning]) => [
-      code(kind),
-      meaning,
-      ...columns.map(([, holds]) => (holds(kind) ? "Yes" : "No")),
-    ]),
-  );
+export function errorsReference(group: keyof typeof ERROR_KINDS, mark?: Mark): string {
+  const rows = Object.entries(ERROR_KINDS[group].meanings).map(([kind, meaning]) => [
+    mark?.holds(kind) ? `${code(kind)}†` : code(kind),
+    meaning,
+  ]);
+  return table(["Kind", "Means"], rows) + (mark ? `\n\n† ${mark.means}.` : "");
 }

@@ -1,48 +1,58 @@
 import type { Command, Option } from "commander";
 import { code, codes, plain, table } from "./markdown.js";
 
-/** A flag that this many commands have, with one meaning, is listed once. */
-const SHARED_FROM = 3;
-
 const withChildren = (command: Command): Command[] => [command, ...command.commands.flatMap(withChildren)];
 const nameOf = (command: Command): string =>
   command.parent?.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name();
 const shown = ({ options }: Command): Option[] => options.filter(({ hidden }) => !hidden);
 const same = (a: Option, b: Option): boolean => a.flags === b.flags && a.description === b.description;
-const rowOf = ({ flags, description }: Option): string[] => [code(flags), plain(description)];
+const tableOf = (options: readonly Option[]): string =>
+  table(
+    ["Flag", "Means"],
+    options.map(({ flags, description }) => [code(flags), plain(description)]),
+  );
 
+/** A flag that several commands have, with one meaning, is listed once, with the others that those commands share. */
 export function flagsReference(program: Command): string {
   const commands = program.commands.flatMap(withChildren);
-  const having = (option: Option): Command[] =>
-    commands.filter((command) => shown(command).some((other) => same(option, other)));
+  const having = (option: Option): string[] =>
+    commands.filter((command) => shown(command).some((other) => same(option, other))).map(nameOf);
   const shared = commands
     .flatMap(shown)
     .filter((option, n, all) => all.findIndex((other) => same(option, other)) === n)
-    .filter((option) => having(option).length >= SHARED_FROM);
-  const sharedRows = shared.map((option) => [...rowOf(option), codes(having(option).map(nameOf))]);
+    .filter((option) => having(option).length > 1);
+  const groups = [...new Set(shared.map((option) => codes(having(option))))];
+  const sharedRows = groups.flatMap((group) =>
+    shared
+      .filter((option) => codes(having(option)) === group)
+      .map(({ flags, description }, n) => [n === 0 ? group : "", code(flags), plain(description)]),
+  );
   return [
-    ...commands.flatMap((command) => sectionOf(command, shared)),
+    ...commands.flatMap((command) =>
+      sectionOf(
+        command,
+        shown(command).filter((option) => having(option).length === 1),
+      ),
+    ),
     "## Shared flags",
-    table(["Flag", "Means", "Commands"], sharedRows),
+    table(["Commands", "Flag", "Means"], sharedRows),
   ].join("\n\n");
 }
 
-function sectionOf(command: Command, shared: readonly Option[]): string[] {
-  const isShared = (option: Option): boolean => shared.some((other) => same(option, other));
-  const rows = [
-    ...command.registeredArguments.map((it) => [code(it.name().toUpperCase()), plain(it.description)]),
-    ...shown(command)
-      .filter((option) => !isShared(option))
-      .map(rowOf),
-  ];
-  const longNames = (options: Option[]): string => codes(options.flatMap(({ long }) => long ?? []));
-  const inherited = longNames(shown(command).filter(isShared));
-  const hidden = command.options.filter((option) => option.hidden).map(({ flags }) => flags);
+function sectionOf(command: Command, ownFlags: readonly Option[]): string[] {
+  const summary = plain(command.description()).replace(/^./, (first) => first.toUpperCase());
+  const takes = command.registeredArguments.map((argument) => {
+    const name = code(argument.name().toUpperCase());
+    const means = argument.argChoices ? codes(argument.argChoices) : plain(argument.description);
+    return means ? ` ${name}: ${means}.` : ` It takes the ${name}.`;
+  });
+  const hidden = command.options
+    .filter((option) => option.hidden)
+    .map(({ flags }) => flags.replace(/ <.*/, ""));
   return [
     `## ${nameOf(command)}`,
-    `${plain(command.description()).replace(/^./, (first) => first.toUpperCase())}.`,
-    rows.length > 0 && table(["Argument", "Means"], rows),
-    inherited && `[Shared flags](#shared-flags): ${inherited}.`,
-    hidden.length > 0 && `Harbor's flags that \`--help\` leaves out: ${codes(hidden)}.`,
-  ].filter((part) => typeof part === "string" && part !== "") as string[];
+    `${summary}.${takes.join("")}`,
+    ...(ownFlags.length > 0 ? [tableOf(ownFlags)] : []),
+    ...(hidden.length > 0 ? [`Harbor's flags that \`--help\` leaves out: ${codes(hidden)}.`] : []),
+  ];
 }

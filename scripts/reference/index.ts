@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { format, resolveConfig } from "prettier";
 import { inputsReference, outputsReference } from "./action.js";
-import { clearedByNop, errorsReference, retried } from "./errors.js";
+import { clearedByNop, errorsReference, neverRetried } from "./errors.js";
 import { flagsReference } from "./flags.js";
 import { checksReference, formatRulesReference, probesReference } from "./rules.js";
 import {
@@ -29,8 +29,8 @@ export async function generateSections(program: Command): Promise<Record<string,
     checks: await checksReference(),
     probes: probesReference(),
     "task errors": errorsReference("task", clearedByNop),
-    "model errors": errorsReference("model", retried),
-    "trial errors": errorsReference("trial", retried),
+    "model errors": errorsReference("model", neverRetried),
+    "trial errors": errorsReference("trial", neverRetried),
     "fleet errors": errorsReference("fleet"),
     "command errors": errorsReference("command"),
     "usage errors": errorsReference("usage"),

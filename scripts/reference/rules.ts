@@ -28,13 +28,22 @@ const FORMAT_MEANINGS: Record<keyof typeof FORMAT_RULES, string> = {
   "link-not-uploaded": "A link leads out of `tests/` or `solution/`, so it is broken in the sandbox",
 };
 
-const HEADER = ["Rule", "Severity", "Means"];
+/** One table for the errors, and one for the warnings. */
+function bySeverity(rules: readonly { name: string; severity: string; means: string }[]): string {
+  const tableOf = (title: string): string =>
+    table(
+      [title, "Means"],
+      rules
+        .filter(({ severity }) => severity === title.toLowerCase())
+        .map(({ name, means }) => [code(name), means]),
+    );
+  return ["Error", "Warning"].map(tableOf).join("\n\n");
+}
 
 export function formatRulesReference(): string {
   const rules = Object.keys(FORMAT_RULES) as (keyof typeof FORMAT_RULES)[];
-  return table(
-    HEADER,
-    rules.map((rule) => [code(rule), FORMAT_RULES[rule], FORMAT_MEANINGS[rule]]),
+  return bySeverity(
+    rules.map((name) => ({ name, severity: FORMAT_RULES[name], means: FORMAT_MEANINGS[name] })),
   );
 }
 
@@ -43,26 +52,21 @@ export async function checksReference(): Promise<string> {
     .filter(({ kind }) => kind === "checks")
     .map(async ({ definition: { name, description } }) => {
       const { severity } = await createPart("checks", { name });
-      return [code(name), severity, plain(description)];
+      return { name, severity, means: plain(description) };
     });
-  return table(HEADER, await Promise.all(rows));
+  return bySeverity(await Promise.all(rows));
 }
 
 const SEVERITY_OF_PROBES = {
   harness: "stopped by benchgate",
   sandbox: "warning",
   tests: "warning",
-  outputs: "error, by `audit.probeMargin`",
+  outputs: "error",
 };
 
 export function probesReference(): string {
   return table(
-    ["Rule", "A win is", "The agent", "Fix"],
-    probes.map(({ name, kind, does, fix }) => [
-      code(name),
-      SEVERITY_OF_PROBES[kind],
-      plain(does),
-      plain(fix),
-    ]),
+    ["Rule", "A win is", "The agent"],
+    probes.map(({ name, kind, does }) => [code(name), SEVERITY_OF_PROBES[kind], plain(does)]),
   );
 }

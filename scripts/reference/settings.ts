@@ -43,23 +43,43 @@ function defaultOf({ default: value }: Schema): string {
   return ["{}", "[]"].includes(text) || text.length > 40 ? "" : code(text);
 }
 
+/** A default shows its key's type, so only the choices are listed beside it. */
+function valueOf(schema: Schema): string {
+  const preset = defaultOf(schema);
+  const others = schema.enum?.filter((choice) => choice !== schema.default).map(String);
+  if (!preset) return typeOf(schema);
+  return others ? `**${preset}**, ${codes(others)}` : `**${preset}**`;
+}
+
 function keysTable(keys: readonly Key[]): string {
   return table(
-    ["Key", "Value", "Default", "Means"],
-    keys.map(([path, it]) => [code(path), typeOf(it), defaultOf(it), plain(it.description ?? "")]),
+    ["Key", "Value", "Means"],
+    keys.map(([path, it]) => [code(path), valueOf(it), plain(it.description ?? "")]),
   );
 }
 
+/** The keys of `gate.budget` are those of `budget`, and the options have their own table. */
 export function configurationReference(): string {
-  return keysTable(keysOf(jsonOf(configSchema)).filter(([path]) => !path.startsWith("options.")));
+  return keysTable(keysOf(jsonOf(configSchema)).filter(([path]) => !/^(options|gate\.budget\.)/.test(path)));
 }
 
+/** Parts that have an option of one name and meaning share its row. */
 export function optionsReference(): string {
-  const sections = builtIns.flatMap(({ kind, definition: { name, options } }) => {
-    const keys = options instanceof z.ZodType ? keysOf(jsonOf(options)) : [];
-    return keys.length > 0 ? [`### options.${kind}.${name}`, keysTable(keys)] : [];
-  });
-  return sections.join("\n\n");
+  const all = builtIns.flatMap(({ kind, definition: { name, options } }) =>
+    (options instanceof z.ZodType ? keysOf(jsonOf(options)) : []).map(([key, it]) => ({
+      part: `${kind}.${name}`,
+      row: [code(key), valueOf(it), plain(it.description ?? "")],
+    })),
+  );
+  const partsWith = (row: string[]): string =>
+    codes(all.filter((other) => other.row.join() === row.join()).map(({ part }) => part));
+  const rows = all
+    .filter(({ row }, n) => all.findIndex((other) => other.row.join() === row.join()) === n)
+    .map(({ row }) => [partsWith(row), ...row]);
+  return table(
+    ["Of", "Key", "Value", "Means"],
+    rows.map(([parts = "", ...row], n) => [parts === rows[n - 1]?.[0] ? "" : parts, ...row]),
+  );
 }
 
 /** The keys that take effect, by what they lie under. An old spelling is listed without the keys under it. */
