@@ -1,8 +1,8 @@
-import { taskError, type Trial } from "@benchgate/task";
+import { FORMAT_RULES, taskError, type Trial } from "@benchgate/task";
 import { ERROR_KINDS } from "../../libs/task/src/error-kinds.js";
 import { isReachedByNop } from "../../libs/trial/src/blame/breaks.js";
 import { defaultRetry, waitBeforeRetry } from "../../libs/trial/src/retry/policy.js";
-import { code, table } from "./markdown.js";
+import { code, codes, table } from "./markdown.js";
 
 /** A mark for the kinds of which `holds` is true. It asks the code that decides. */
 type Mark = { means: string; holds(kind: string): boolean };
@@ -20,10 +20,18 @@ export const neverRetried: Mark = {
   },
 };
 
+/** A task's error that is also a rule of reading has its meaning on the page of rules. */
 export function errorsReference(group: keyof typeof ERROR_KINDS, mark?: Mark): string {
-  const rows = Object.entries(ERROR_KINDS[group].meanings).map(([kind, meaning]) => [
-    mark?.holds(kind) ? `${code(kind)}†` : code(kind),
-    meaning,
-  ]);
-  return table(["Kind", "Means"], rows) + (mark ? `\n\n† ${mark.means}.` : "");
+  const meanings = Object.entries(ERROR_KINDS[group].meanings);
+  const ofReading = meanings
+    .map(([kind]) => kind)
+    .filter((kind) => group === "task" && kind in FORMAT_RULES && kind !== "unsupported");
+  const rows = meanings
+    .filter(([kind]) => !ofReading.includes(kind))
+    .map(([kind, meaning]) => [mark?.holds(kind) ? `${code(kind)}†` : code(kind), meaning]);
+  return [
+    table(["Kind", "Means"], rows),
+    ...(mark ? [`† ${mark.means}.`] : []),
+    ...(ofReading.length > 0 ? [`Also [as in the lint](rules.md#reading-a-task): ${codes(ofReading)}.`] : []),
+  ].join("\n\n");
 }
