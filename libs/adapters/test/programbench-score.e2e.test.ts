@@ -8,7 +8,7 @@ import { PLUGIN_API_VERSION, defineAgent, definePlugin, defineVerifier } from "@
 import { tempFolder, writeFiles } from "#test/files";
 import { describeWith, namespaces, root } from "#test/needs";
 import { STASH } from "../src/programbench/scoring/build.js";
-import { programbenchVerifier } from "../src/programbench/scoring/index.js";
+import { verifier as programbenchVerifier } from "../src/programbench/index.js";
 import {
   FIXTURE,
   compiling,

@@ -4,10 +4,7 @@ import { ContainerModule } from "inversify";
 const testScript = defineVerifier({
   name: "test-script",
   description: "Runs the task's tests/test.sh and reads the reward that it writes",
-  async create() {
-    const { verify } = await import("./test-script/verify.js");
-    return { verify };
-  },
+  create: async () => ({ verify: (await import("./test-script/verify.js")).verify }),
 });
 
 const plugin = definePlugin({

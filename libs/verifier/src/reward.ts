@@ -1,4 +1,4 @@
-import { isObject } from "@benchgate/kit";
+import { isObject, tryParseJson } from "@benchgate/kit";
 import { type Score, sandboxPaths } from "@benchgate/registry";
 import { type BenchgateError, decodeText, taskError } from "@benchgate/task";
 
@@ -28,11 +28,6 @@ export function parseRewards(file: RewardFile, bytes: Uint8Array): Record<string
   return file === "reward.json" ? parseObject(text) : { reward: parseNumber(text) };
 }
 
-/** Whether one of the numbers is named as the reward. If none is, `reward.txt` may still hold it. */
-export function namesReward(rewards: Record<string, number>, rewardKey: string | null): boolean {
-  return Object.keys(rewards).some((key) => key === rewardKey || key === "reward");
-}
-
 export function malformed(file: RewardFile, problem: string, fix = FIXES[file]): BenchgateError {
   return taskError("reward-malformed", `${sandboxPaths.verifierLogs}/${file} ${problem}. ${fix}`);
 }
@@ -52,12 +47,8 @@ function parseNumber(text: string): number {
 
 function parseObject(text: string): Record<string, number> {
   const refuse = (why: string): BenchgateError => malformed("reward.json", `holds ${quote(text)}, ${why}`);
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(text.trim());
-  } catch {
-    throw refuse("which is not valid JSON");
-  }
+  const parsed = tryParseJson(text.trim());
+  if (parsed === undefined) throw refuse("which is not valid JSON");
   if (!isObject(parsed)) throw refuse("which is not an object");
   const entries = Object.entries(parsed);
   if (entries.length === 0) throw refuse("which has no reward");
@@ -92,11 +83,8 @@ export function chooseReward(rewards: Record<string, number>, rewardKey: string 
     const keys = entries.slice(0, 20).map(([key]) => quote(key));
     const wanted = quote(rewardKey ?? "reward");
     const problem = `has no key ${wanted}, only ${keys.join(", ")}${entries.length > keys.length ? ", …" : ""}`;
-    throw malformed(
-      "reward.json",
-      problem,
-      "Add it, write it to reward.txt, or set rewardKey in benchgate.yaml to one of these.",
-    );
+    const fix = "Add it, write it to reward.txt, or set rewardKey in benchgate.yaml to one of these.";
+    throw malformed("reward.json", problem, fix);
   }
   const [key, reward] = chosen;
   if (rewardKey === null || key === rewardKey) return { reward, rewards, warnings: [] };

@@ -5,8 +5,5 @@ export const adapter = defineAdapter({
   name: "humaneval",
   description: "OpenAI's HumanEval: 164 Python functions to complete",
   options: humanevalOptions,
-  async create(services, options) {
-    const { humanevalAdapter } = await import("./adapter.js");
-    return humanevalAdapter(services, options);
-  },
+  create: async (services, options) => (await import("./adapter.js")).humanevalAdapter(services, options),
 });

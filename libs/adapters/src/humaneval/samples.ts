@@ -17,11 +17,8 @@ export async function submissionsIn(
   const file = await readText((await ifExists(stat(run)))?.isDirectory() ? join(run, "samples.jsonl") : run);
   const known = new Set(ids);
   const submissions: Submission[] = [];
-  for (const { line, value } of parseLines(
-    file,
-    sampleSchema,
-    "a sample: an object with the texts task_id and completion",
-  )) {
+  const shape = "a sample: an object with the texts task_id and completion";
+  for (const { line, value } of parseLines(file, sampleSchema, shape)) {
     if (!known.has(value.task_id)) {
       const message = `${file.path}:${line} answers ${JSON.stringify(value.task_id)}, which is not among the problems. Remove the line, or give the source that has it.`;
       throw usageError("unknown-instance", message);

@@ -1,12 +1,12 @@
 import type { Adapter, Services } from "@benchgate/registry";
-import { createBlobs } from "./benchmark/blobs.js";
+import { blobFinder } from "./benchmark/blobs.js";
 import type { Options } from "./benchmark/options.js";
 import { openSource } from "./benchmark/source.js";
 import { taskFilesOf } from "./task.js";
 import { Evaluator } from "./upstream/index.js";
 
 export function createAdapter(services: Services, options: Options): Adapter {
-  const blobs = createBlobs(services, options);
+  const findBlob = blobFinder(services, options);
   const { blobDir, hfRepo, hfRevision } = options;
   return {
     async open(source, signal) {
@@ -14,7 +14,7 @@ export function createAdapter(services: Services, options: Options): Adapter {
       return {
         version,
         instances: ids,
-        convert: (id) => taskFilesOf(id, { tasksDir, options, blobs, signal }),
+        convert: (id) => taskFilesOf(id, { tasksDir, options, findBlob, signal }),
         verifierOptions: { programbench: { blobDir, hfRepo, hfRevision } },
         upstream: new Evaluator(services, { tasksDir, ids }, options),
       };

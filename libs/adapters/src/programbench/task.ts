@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskFiles } from "@benchgate/registry";
 import { stringify } from "smol-toml";
-import { bundledBlob, type Blobs } from "./benchmark/blobs.js";
+import { bundledBlob, type FindBlob } from "./benchmark/blobs.js";
 import {
   activeBranches,
   imageOf,
@@ -21,7 +21,7 @@ const HOUR_SEC = 3600;
 export interface Conversion {
   tasksDir: string;
   options: Options;
-  blobs: Blobs;
+  findBlob: FindBlob;
   signal: AbortSignal;
 }
 
@@ -70,7 +70,7 @@ function taskToml(instance: Instance): string {
 
 /** A branch that the source holds as a folder, as the fixture's does, is on no hub. So it always goes along. */
 async function blobFiles(instance: Instance, conversion: Conversion): Promise<TaskFiles> {
-  const { tasksDir, options, blobs, signal } = conversion;
+  const { tasksDir, options, findBlob, signal } = conversion;
   const files: Record<string, TaskFiles[string]> = {};
   const unpacked = join(tasksDir, instance.id, "tests");
   const folders = existsSync(unpacked) ? await namesIn(unpacked) : [];
@@ -79,7 +79,7 @@ async function blobFiles(instance: Instance, conversion: Conversion): Promise<Ta
       const { packBranch } = await import("./benchmark/pack.js");
       files[bundledBlob(name)] = await packBranch(join(unpacked, name));
     } else if (options.withBlobs) {
-      files[bundledBlob(name)] = { copy: await blobs.blobFor(instance, name, null, signal) };
+      files[bundledBlob(name)] = { copy: await findBlob(instance.id, name, signal) };
     }
   }
   return files;

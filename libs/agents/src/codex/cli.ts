@@ -36,11 +36,9 @@ export function codexCli(options: CodexOptions): AgentCli {
         ...["exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"],
         // These outrank the task's own `.codex/config.toml`. Codex starts with a login shell's variables, and one
         // for each command would reset the image's PATH.
-        ...[
-          `--model=${access.model}`,
-          "--config=model_provider=benchgate",
-          "--config=allow_login_shell=false",
-        ],
+        `--model=${access.model}`,
+        "--config=model_provider=benchgate",
+        "--config=allow_login_shell=false",
         "-",
       ],
       env: { CODEX_HOME: CLI_HOME, BENCHGATE_MODEL_KEY: access.key },

@@ -13,26 +13,17 @@ const OUT_OF_CONTEXT = /exceeds the maximum number of tokens/;
 /** Reads a line of `--output-format=stream-json`. */
 export function readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null {
   const error = asString(asObject(event.error).message);
-  switch (event.type) {
-    case "message":
-      if (event.role === "assistant") trajectory.say({}, asString(event.content));
-      return null;
-    case "tool_use":
-      trajectory.call({}, asString(event.tool_id), asString(event.tool_name), asObject(event.parameters));
-      return null;
-    case "tool_result":
-      trajectory.result(asString(event.tool_id), asString(event.output) || error);
-      return null;
-    case "error":
-      trajectory.note(asString(event.message));
-      return event.severity === "error" ? { reason: asString(event.message), blamesModel: false } : null;
-    case "result":
-      return error
-        ? { reason: error, blamesModel: error.includes("API Error") && !OUT_OF_CONTEXT.test(error) }
-        : null;
-    default:
-      return null;
+  if (event.type === "message" && event.role === "assistant") trajectory.say({}, asString(event.content));
+  else if (event.type === "tool_use")
+    trajectory.call({}, asString(event.tool_id), asString(event.tool_name), asObject(event.parameters));
+  else if (event.type === "tool_result")
+    trajectory.result(asString(event.tool_id), asString(event.output) || error);
+  else if (event.type === "error") {
+    trajectory.note(asString(event.message));
+    if (event.severity === "error") return { reason: asString(event.message), blamesModel: false };
   }
+  if (event.type !== "result" || !error) return null;
+  return { reason: error, blamesModel: error.includes("API Error") && !OUT_OF_CONTEXT.test(error) };
 }
 
 /**

@@ -1,23 +1,12 @@
 import { endingMark, parseModel } from "@benchgate/kit";
-import type {
-  Agent,
-  AgentContext,
-  AgentOutcome,
-  ModelAccess,
-  ModelApi,
-  ModelNeeds,
-} from "@benchgate/registry";
+import type { Agent, AgentContext, AgentOutcome, ModelAccess, ModelNeeds } from "@benchgate/registry";
 import { messageOf, usageError, type Note, type Variables } from "@benchgate/task";
 import { ask, loadApi, type Reply } from "./ask.js";
 import { extractScript } from "./extract.js";
 import type { Options } from "./options.js";
 import { findPython, runOnce } from "./script.js";
 
-const CREDENTIALS: Record<ModelApi, string> = {
-  anthropic: "ANTHROPIC_API_KEY",
-  gemini: "GEMINI_API_KEY",
-  openai: "OPENAI_API_KEY",
-};
+const CREDENTIALS = { anthropic: "ANTHROPIC_API_KEY", gemini: "GEMINI_API_KEY", openai: "OPENAI_API_KEY" };
 
 export function oneShotAgent(options: Options): Agent {
   return {
@@ -68,7 +57,7 @@ async function run(
   const code = ending.kind === "whole" ? extractScript(step.message) : "";
   if (code === "")
     return { marks: [noScript(`${access.model} ended with ${ending.reason} and no whole script.`)] };
-  return { marks: await runOnce(context, { python, code, timeoutSec: options.scriptTimeoutSec, step }) };
+  return { marks: await runOnce(context, { python, code, timeoutSec: options.scriptTimeoutSec }, step) };
 }
 
 function noScript(why: string): Note {

@@ -18,17 +18,12 @@ export async function findPython({ sandbox }: AgentContext): Promise<string> {
   );
 }
 
-export interface ScriptRun {
-  python: string;
-  code: string;
-  timeoutSec: number;
-  /** The model's step, which gets the run as its tool call. */
-  step: TrajectoryStep;
-}
-
-/** Runs the script once, and says how it ended. */
-export async function runOnce({ sandbox, task }: AgentContext, run: ScriptRun): Promise<Note[]> {
-  const { python, code, timeoutSec, step } = run;
+/** Runs the script once, as the tool call of the model's `step`, and says how it ended. */
+export async function runOnce(
+  { sandbox, task }: AgentContext,
+  { python, code, timeoutSec }: { python: string; code: string; timeoutSec: number },
+  step: TrajectoryStep,
+): Promise<Note[]> {
   step.tool_calls = [{ tool_call_id: CALL_ID, function_name: "python", arguments: { code } }];
   await sandbox.upload([{ kind: "content", content: `${code}\n`, target: SCRIPT }]);
   // Unbuffered, so that what it printed outlives a time-out.

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { exitMarks, runScript } from "@benchgate/kit";
 import { sandboxPaths, type AgentContext, type AgentOutcome } from "@benchgate/registry";
-import { tailOf, taskError, uploadFilter, type Note } from "@benchgate/task";
+import { tailOf, taskError, uploadFilter } from "@benchgate/task";
 
 const LOG = `${sandboxPaths.agentLogs}/oracle.txt`;
 
@@ -30,17 +30,12 @@ export async function runSolution(context: AgentContext): Promise<AgentOutcome> 
     log: LOG,
     env,
   });
-  if (result.exitCode === 0) return { marks: exitMarks("solve.sh", result, task) };
+  const marks = exitMarks("solve.sh", result, task);
+  if (result.exitCode === 0) return { marks };
 
   await writeFile(join(logsDir, "exit-code.txt"), String(result.exitCode));
   const tail = tailOf((await sandbox.exec({ command: ["tail", "-c", "4096", LOG] })).stdout);
-  const told = (mark: Note): Note => ({
-    ...mark,
-    message: `${mark.message} Its output, in agent/oracle.txt, ends:\n${tail}`,
-  });
-  return {
-    marks: exitMarks("solve.sh", result, task).map((mark) =>
-      tail && mark.kind === "agent-exit" ? told(mark) : mark,
-    ),
-  };
+  const exit = marks.find(({ kind }) => kind === "agent-exit");
+  if (exit && tail) exit.message += ` Its output, in agent/oracle.txt, ends:\n${tail}`;
+  return { marks };
 }

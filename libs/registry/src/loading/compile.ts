@@ -83,7 +83,10 @@ class Compilation {
     const imports = new Imports(this.origin, hooks, this.#lookedAt);
     hooks.onResolve({ filter: /^/ }, async (request): Promise<OnResolveResult | null> => {
       if (request.pluginData === DELEGATED) return null;
-      if (request.kind === "entry-point") return this.#findEntry(imports);
+      if (request.kind === "entry-point") {
+        this.#entry = (await imports.entry(this.specifier)) ?? "";
+        return this.#entry ? { path: this.#entry } : this.#missing("No such file or package is found");
+      }
       const found = await imports.find(request);
       if (found?.own) return { path: found.path };
       const lazy = request.kind !== "import-statement";
@@ -125,13 +128,6 @@ class Compilation {
       lookedAt: [...this.#lookedAt],
       findsFiles: [...this.#files.values()].some((bytes) => FINDS_FILES.test(bytes.toString())),
     };
-  }
-
-  async #findEntry(imports: Imports): Promise<OnResolveResult> {
-    const path = await imports.entry(this.specifier);
-    if (path === null) return this.#missing("No such file or package is found");
-    this.#entry = path;
-    return { path };
   }
 
   #missing(problem: string): OnResolveResult {

@@ -39,10 +39,8 @@ export async function load(given: unknown, origin: PluginOrigin, services: Servi
   const { exported, digest, locate } = await importPlugin(given, origin).catch((error: unknown) => {
     throw notLoaded(`The plugin ${given}`, error);
   });
-  return {
-    ...(await toPlugin(exported, `The default export of ${given}`, services, locate)),
-    version: digest,
-  };
+  const plugin = await toPlugin(exported, `The default export of ${given}`, services, locate);
+  return { ...plugin, version: digest };
 }
 
 export async function inspect(specifier: string, folder: string): Promise<PluginFiles> {

@@ -25,10 +25,8 @@ export function packageVersions(imported: ReadonlyMap<string, string>): string[]
     }
   }
   for (const [file, name] of [...imported].sort(([, a], [, b]) => (a < b ? -1 : 1))) {
-    add(
-      name,
-      foldersUpFrom(dirname(file)).find((folder) => manifestIn(folder).version !== undefined),
-    );
+    const folder = foldersUpFrom(dirname(file)).find((above) => manifestIn(above).version !== undefined);
+    add(name, folder);
   }
   return [...new Set(found.values())].sort();
 }

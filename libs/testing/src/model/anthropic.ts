@@ -121,9 +121,8 @@ function blocks({
 }
 
 function stopReason({ stop, toolCalls }: Answer): string {
-  return { end: toolCalls.length > 0 ? "tool_use" : "end_turn", "cut-off": "max_tokens", refused: "refusal" }[
-    stop
-  ];
+  const end = toolCalls.length > 0 ? "tool_use" : "end_turn";
+  return { end, "cut-off": "max_tokens", refused: "refusal" }[stop];
 }
 
 function inputUsage({ usage: { inputTokens, cacheReadTokens, cacheWriteTokens } }: Answer): JsonObject {

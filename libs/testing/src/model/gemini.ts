@@ -36,14 +36,10 @@ export const geminiContent: Protocol = {
       ...Object.keys(hosted),
     ]),
   }),
-  whole: (answer, { model }) => ({
-    ...last(
-      answer,
-      partsOf(answer, (text) => (text ? [text] : [])),
-    ),
-    modelVersion: model,
-    responseId: newId(""),
-  }),
+  whole(answer, { model }) {
+    const parts = partsOf(answer, (text) => (text ? [text] : []));
+    return { ...last(answer, parts), modelVersion: model, responseId: newId("") };
+  },
   events(answer, { model }) {
     const parts = partsOf(answer, pieces);
     const { inputTokens } = answer.usage;

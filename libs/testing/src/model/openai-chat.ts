@@ -87,11 +87,8 @@ function deltas({ text, toolCalls }: Answer): JsonObject[] {
 }
 
 function finishReason({ stop, toolCalls }: Answer): string {
-  return {
-    end: toolCalls.length > 0 ? "tool_calls" : "stop",
-    "cut-off": "length",
-    refused: "content_filter",
-  }[stop];
+  const end = toolCalls.length > 0 ? "tool_calls" : "stop";
+  return { end, "cut-off": "length", refused: "content_filter" }[stop];
 }
 
 function usage({ usage: used }: Answer): JsonObject {

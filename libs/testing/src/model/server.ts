@@ -2,16 +2,15 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { isObject, tryParseJson } from "@benchgate/kit";
+import { asString, isObject, tryParseJson, type JsonObject } from "@benchgate/kit";
 import { messageOf } from "@benchgate/task";
 import { anthropicMessages } from "./anthropic.js";
 import { geminiContent } from "./gemini.js";
 import { openaiChat } from "./openai-chat.js";
 import { openaiResponses } from "./openai-responses.js";
-import type { Protocol } from "./protocol.js";
+import { joinLines, type HttpError, type Protocol } from "./protocol.js";
 import { sendJson, sendReply, tokensIn } from "./reply.js";
-import { readRequest } from "./request.js";
-import type { ModelScript, ScriptedRequest } from "./script.js";
+import type { ModelScript, ScriptedRequest, ScriptedTurn } from "./script.js";
 
 export interface ScriptedModelOptions {
   script: ModelScript;
@@ -47,7 +46,9 @@ const ROUTES: readonly { path: RegExp; protocol: Protocol; countField?: string }
 export async function startScriptedModel(options: ScriptedModelOptions): Promise<ScriptedModel> {
   const requests: ScriptedRequest[] = [];
   const server = createServer((incoming, response) => {
-    serve(incoming, response, options, requests).catch(() => response.destroy());
+    serve(incoming, response, options, requests)
+      .then((plain) => plain && sendJson(response, plain))
+      .catch(() => response.destroy());
   });
   // Clients close idle connections. If the server did, it could race with a new request.
   server.keepAliveTimeout = 0;
@@ -70,40 +71,72 @@ export async function startScriptedModel(options: ScriptedModelOptions): Promise
   return { url, env, requests, close };
 }
 
+/** Sends the script's reply, or else gives the JSON to send in its place. */
 async function serve(
   incoming: IncomingMessage,
   response: ServerResponse,
   { script, key }: ScriptedModelOptions,
   requests: ScriptedRequest[],
-): Promise<void> {
+): Promise<HttpError | null> {
   const url = new URL(incoming.url ?? "/", "http://127.0.0.1");
   const raw = await text(incoming);
   const route = ROUTES.find(({ path }) => incoming.method === "POST" && path.test(url.pathname));
-  if (!route) {
-    const message = `The scripted model does not serve ${incoming.method ?? ""} ${url.pathname}.`;
-    sendJson(response, openaiChat.error(404, message));
-    return;
-  }
+  if (!route)
+    return openaiChat.error(
+      404,
+      `The scripted model does not serve ${incoming.method ?? ""} ${url.pathname}.`,
+    );
   const { protocol, countField } = route;
   const body = tryParseJson(raw);
-  if (!isObject(body)) {
-    sendJson(response, protocol.error(400, "The body is not a JSON object."));
-    return;
-  }
+  if (!isObject(body)) return protocol.error(400, "The body is not a JSON object.");
   const request = readRequest(protocol, incoming, url, body);
   if (!countField) requests.push(request);
-  if (key !== undefined && request.credential !== key) {
-    sendJson(response, protocol.badKey);
-    return;
-  }
-  if (countField) {
-    sendJson(response, { status: 200, body: { [countField]: tokensIn(raw) } });
-    return;
-  }
+  if (key !== undefined && request.credential !== key) return protocol.badKey;
+  if (countField) return { status: 200, body: { [countField]: tokensIn(raw) } };
   try {
     sendReply(response, protocol, request, await script(request));
+    return null;
   } catch (error) {
     // Not a 500, which clients would retry.
-    sendJson(response, protocol.error(400, `The model's script failed: ${messageOf(error)}`));
+    return protocol.error(400, `The model's script failed: ${messageOf(error)}`);
   }
+}
+
+function readRequest(
+  protocol: Protocol,
+  { headers }: IncomingMessage,
+  url: URL,
+  body: JsonObject,
+): ScriptedRequest {
+  const call = protocol.read(body, url.pathname);
+  const keys = [
+    headers["x-api-key"],
+    headers["x-goog-api-key"],
+    headers.authorization?.replace(/^Bearer /i, ""),
+    url.searchParams.get("key"),
+  ];
+  return {
+    ...call,
+    api: protocol.api,
+    path: url.pathname + url.search,
+    turns: joinNeighbours(call.turns),
+    credential: keys.map(asString).find(Boolean) ?? null,
+    headers,
+    body,
+  };
+}
+
+function joinNeighbours(turns: ScriptedTurn[]): ScriptedTurn[] {
+  const joined: ScriptedTurn[] = [];
+  for (const turn of turns) {
+    const previous = joined.at(-1);
+    if (previous?.role !== turn.role) {
+      joined.push(turn);
+      continue;
+    }
+    previous.text = joinLines([previous.text, turn.text]);
+    previous.toolCalls.push(...turn.toolCalls);
+    previous.toolResults.push(...turn.toolResults);
+  }
+  return joined;
 }

@@ -21,28 +21,18 @@ export interface AdapterSubject extends Omit<PluginSubject, "task"> {
 const SAMPLE = 3;
 
 async function open(subject: AdapterSubject): Promise<Benchmark> {
-  const adapter = await createPart("adapters", subject);
-  return adapter.open(
-    subject.source === undefined ? null : resolve(subject.source),
-    new AbortController().signal,
-  );
+  const source = subject.source === undefined ? null : resolve(subject.source);
+  return (await createPart("adapters", subject)).open(source, new AbortController().signal);
 }
 
 /** The folder with the first instances as tasks. */
 async function converted(subject: AdapterSubject, bench: Workbench, limit: number): Promise<string> {
   const { benchgate, config } = await bench.harness("adapters", await createPart("adapters", subject));
   const output = join(bench.folder, "tasks");
-  const { tasks } = await benchgate.convert({
-    adapter: UNDER_TEST,
-    source: subject.source,
-    output,
-    limit,
-    config,
-  });
-  assert.deepEqual(
-    tasks.flatMap(({ error }) => error?.message ?? []),
-    [],
-  );
+  const { source } = subject;
+  const { tasks } = await benchgate.convert({ adapter: UNDER_TEST, source, output, limit, config });
+  const errors = tasks.flatMap(({ error }) => error?.message ?? []);
+  assert.deepEqual(errors, []);
   return output;
 }
 

@@ -8,10 +8,8 @@ export const verifierConformance: readonly PluginCase[] = [
     const [verifier, path] = [await createPart("verifiers", subject), await bench.writeTask()];
     const [solved] = await bench.trials("verifiers", verifier, { path, agent: "oracle" });
     const [idle] = await bench.trials("verifiers", verifier, { path, agent: "nop" });
-    assert.ok(
-      rewardOf(solved) > rewardOf(idle),
-      `The oracle got ${rewardOf(solved)}, and nop ${rewardOf(idle)}.`,
-    );
+    const [best, least] = [rewardOf(solved), rewardOf(idle)];
+    assert.ok(best > least, `The oracle got ${best}, and nop ${least}.`);
   }),
 
   pluginCase(
@@ -37,10 +35,8 @@ export const verifierConformance: readonly PluginCase[] = [
         return verifier.verify({ ...context, sandbox, sandboxes, fetchLogs: () => Promise.resolve(false) });
       },
     });
-    const [trial] = await bench.trials("verifiers", cutOff, {
-      path: await bench.writeTask(),
-      agent: "oracle",
-    });
+    const path = await bench.writeTask();
+    const [trial] = await bench.trials("verifiers", cutOff, { path, agent: "oracle" });
     assertOurFailure(trial);
   }),
 ];

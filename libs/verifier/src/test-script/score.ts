@@ -1,10 +1,12 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { readTestReports, type ScriptResult } from "@benchgate/kit";
-import { type ExecResult, type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
+import { type Score, type VerifierContext, sandboxPaths } from "@benchgate/registry";
 import {
   type BenchgateError,
   type Note,
+  type Task,
   ifExists,
   tailOf,
   tailOfFile,
@@ -13,18 +15,10 @@ import {
   BROKE_TESTS,
   GRADER_CRASHED,
 } from "@benchgate/task";
-import {
-  type Reward,
-  type RewardFile,
-  chooseReward,
-  malformed,
-  namesReward,
-  parseRewards,
-} from "../reward.js";
+import { type Reward, type RewardFile, chooseReward, malformed, parseRewards } from "../reward.js";
 import { CRASH_BYTES, graderCrash } from "./grader-crash.js";
 import { LOG_FILE, type Omitted, omissionNotes } from "./logs.js";
 import { whyTestsNeverRan } from "./never-ran.js";
-import { SCRIPT, scriptFolder } from "./script.js";
 
 type Context = Pick<VerifierContext, "task" | "logsDir" | "rewardKey" | "timeoutSec">;
 
@@ -32,6 +26,13 @@ const WORKDIR_REMOVED: Note = {
   kind: BROKE_TESTS,
   message: "The work removed the working folder, so the tests ran in an empty one.",
 };
+
+export const SCRIPT = "test.sh";
+
+/** The task's folder whose `test.sh` runs: a step's own, if it has one. */
+export function scriptFolder({ dir, folders }: Task): string {
+  return folders.tests.findLast((folder) => existsSync(join(dir, folder, SCRIPT))) ?? "tests";
+}
 
 /** Turns a finished run of `test.sh`, whose files are in `logsDir`, into a score or an error. */
 export async function score(context: Context, run: ScriptResult, omitted: Omitted): Promise<Score> {
@@ -49,7 +50,11 @@ export async function score(context: Context, run: ScriptResult, omitted: Omitte
 
   const reward = await readReward(context, omitted, run.outOfMemory);
   if (!reward && run.outOfMemory) throw fail("out-of-memory", outOfMemoryMessage(context));
-  if (!reward) throw fail("reward-missing", missingMessage(run));
+  if (!reward) {
+    const folder = sandboxPaths.verifierLogs;
+    const cause = `tests/test.sh exited with ${String(run.exitCode)} and wrote neither ${folder}/reward.txt nor ${folder}/reward.json.`;
+    throw fail("reward-missing", `${cause} Make it write one of them however the tests end.`);
+  }
 
   const cut = omitted.filter(({ reason }) => reason === "cut").map(({ path }) => path);
   const { found, tests, failedTests, ...reports } = await readTestReports(logsDir, cut);
@@ -59,10 +64,15 @@ export async function score(context: Context, run: ScriptResult, omitted: Omitte
       const log = await fromLog(logsDir, (path) => readFile(path, "utf8"));
       const script = (await ifExists(readFile(join(task.dir, scriptFolder(task), SCRIPT), "utf8"))) ?? "";
       const cause = whyTestsNeverRan({ log, script, instruction: task.instruction });
-      if (cause !== null) throw fail("tests-never-ran", neverRanMessage(cause));
+      const fix = "Install the test runner in the Dockerfile, not in tests/test.sh.";
+      if (cause !== null) throw fail("tests-never-ran", wroteZero("never ran, and yet", cause, fix));
     }
-    const crash = graderCrash(await fromLog(logsDir, readEnd), task);
-    if (crash !== null) marks.push({ kind: GRADER_CRASHED, message: crashMessage(crash) });
+    const end = await fromLog(logsDir, (path) => quickFs.readPart(path, CRASH_BYTES, "end").then(String));
+    const crash = graderCrash(end, task);
+    if (crash !== null) {
+      const fix = "Put all that the grader needs in the image, and write no reward when it cannot judge.";
+      marks.push({ kind: GRADER_CRASHED, message: wroteZero("crashed, and then", crash, fix) });
+    }
     if (run.remadeWorkdir) marks.push(WORKDIR_REMOVED);
   }
 
@@ -75,7 +85,9 @@ export async function score(context: Context, run: ScriptResult, omitted: Omitte
 async function readReward(context: Context, omitted: Omitted, killed: boolean): Promise<Reward | null> {
   const { rewardKey } = context;
   const json = await readRewardFile("reward.json", context, omitted, killed);
-  if (json && namesReward(json, rewardKey)) return chooseReward(json, rewardKey);
+  // If none of its numbers is named as the reward, `reward.txt` may still hold that.
+  if (json && Object.keys(json).some((key) => key === rewardKey || key === "reward"))
+    return chooseReward(json, rewardKey);
   const text = await readRewardFile("reward.txt", context, omitted, killed);
   if (json) return chooseReward({ ...json, ...text }, rewardKey);
   return text && chooseReward(text, null);
@@ -102,18 +114,6 @@ async function fromLog(logsDir: string, read: (path: string) => Promise<string>)
   return (await ifExists(quickFs.lstat(path)))?.isFile() ? read(path) : "";
 }
 
-async function readEnd(path: string): Promise<string> {
-  return (await quickFs.readPart(path, CRASH_BYTES, "end")).toString();
-}
-
-function missingMessage({ exitCode }: ExecResult): string {
-  const folder = sandboxPaths.verifierLogs;
-  return (
-    `tests/test.sh exited with ${String(exitCode)} and wrote neither ${folder}/reward.txt nor ${folder}/reward.json. ` +
-    "Make it write one of them however the tests end."
-  );
-}
-
 function outOfMemoryMessage({ task }: Context): string {
   const { memoryMb } = task.environment.limits;
   return (
@@ -122,16 +122,6 @@ function outOfMemoryMessage({ task }: Context): string {
   );
 }
 
-function neverRanMessage(cause: string): string {
-  return (
-    `The tests never ran, and yet wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
-    "Install the test runner in the Dockerfile, not in tests/test.sh."
-  );
-}
-
-function crashMessage(cause: string): string {
-  return (
-    `The tests crashed, and then wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ` +
-    "Put all that the grader needs in the image, and write no reward when it cannot judge."
-  );
+function wroteZero(how: string, cause: string, fix: string): string {
+  return `The tests ${how} wrote a reward of 0: ${JSON.stringify(cause.slice(0, 300))}. ${fix}`;
 }

@@ -3,8 +3,7 @@ import { runScript, uploadToLogs } from "@benchgate/kit";
 import { type Score, type Upload, type VerifierContext, sandboxPaths } from "@benchgate/registry";
 import { type Task, ifExists, isBenchgateError, taskError, uploadFilter, quickFs } from "@benchgate/task";
 import { LOG_FILE, downloadLogs } from "./logs.js";
-import { score } from "./score.js";
-import { SCRIPT, scriptFolder } from "./script.js";
+import { SCRIPT, score, scriptFolder } from "./score.js";
 
 /** One upload, one command and one download. */
 export async function verify(context: VerifierContext): Promise<Score> {
@@ -57,10 +56,8 @@ async function unlessBlocked(upload: Promise<void>): Promise<boolean> {
 async function requireBundledScript({ sandbox, signal }: VerifierContext, path: string): Promise<void> {
   const { exitCode } = await sandbox.exec({ command: ["chmod", "+x", path], user: "0", signal });
   if (exitCode === 0) return;
-  throw taskError(
-    "tests-missing",
-    `The verifier's image has no ${path}. Nothing is uploaded to it, so COPY the tests there.`,
-  );
+  const message = `The verifier's image has no ${path}. Nothing is uploaded to it, so COPY the tests there.`;
+  throw taskError("tests-missing", message);
 }
 
 /** A step's tests go over the task's. */
@@ -71,13 +68,7 @@ async function testsUploads(task: Task): Promise<Upload[]> {
     const source = join(task.dir, folder);
     const skip = await uploadFilter(task.dir, folder);
     const executable = folder === withScript ? [await scriptIn(task, source, skip)] : [];
-    uploads.push({
-      kind: "folder",
-      source,
-      target: sandboxPaths.tests,
-      skip,
-      executable,
-    });
+    uploads.push({ kind: "folder", source, target: sandboxPaths.tests, skip, executable });
   }
   return uploads;
 }

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { tempFolder } from "#test/files";
 import { testServices } from "../../../../downloads/test/sandboxes.js";
 import { loopbackHub } from "../../../test/programbench-support.js";
-import { createBlobs } from "./blobs.js";
+import { blobFinder } from "./blobs.js";
 
 const PATH = "acme__wc.1/tests/aa.tar.gz";
 const CONTENT = "0123456789";
@@ -14,8 +14,8 @@ async function setUp() {
   const services = testServices();
   /** Each call stands for a new run with the same cache. */
   async function read({ settings = {}, env = {}, taskDir = null, id = "acme__wc.1", branch = "aa" } = {}) {
-    const blobs = createBlobs({ ...services, env: { HF_ENDPOINT: hub.endpoint, ...env } }, settings);
-    return readFileSync(await blobs.blobFor({ id }, branch, taskDir, new AbortController().signal), "utf8");
+    const findBlob = blobFinder({ ...services, env: { HF_ENDPOINT: hub.endpoint, ...env } }, settings);
+    return readFileSync(await findBlob(id, branch, new AbortController().signal, taskDir), "utf8");
   }
   return { ...hub, files, read };
 }

@@ -5,15 +5,8 @@ import { ifExists, infrastructureError } from "@benchgate/task";
 import { Hub } from "./hub.js";
 import { DEFAULT_HUB, type BlobSettings } from "./options.js";
 
-export interface Blobs {
-  /** The host path of a branch's archive. `taskDir` is the converted task, if there is one. */
-  blobFor(
-    instance: { id: string },
-    branch: string,
-    taskDir: string | null,
-    signal: AbortSignal,
-  ): Promise<string>;
-}
+/** Gives the host path of a branch's archive. `taskDir` is the converted task, if there is one. */
+export type FindBlob = (id: string, branch: string, signal: AbortSignal, taskDir?: string) => Promise<string>;
 
 /** Where a task that carries a branch's archive has it. */
 export function bundledBlob(branch: string): string {
@@ -21,22 +14,20 @@ export function bundledBlob(branch: string): string {
 }
 
 /** The host alone says where blobs come from: a task that could would be sent the host's token. */
-export function createBlobs(services: Services, settings: BlobSettings): Blobs {
+export function blobFinder(services: Services, settings: BlobSettings): FindBlob {
   const { env } = services;
   const folder = settings.blobDir ?? env.PROGRAMBENCH_BLOB_DIR;
   const repo = settings.hfRepo ?? (env.PROGRAMBENCH_HF_REPO || DEFAULT_HUB.repo);
   const revision = settings.hfRevision ?? env.PROGRAMBENCH_HF_REVISION ?? DEFAULT_HUB.revision;
   const hub = new Hub(services, repo, revision);
-  return {
-    async blobFor({ id }, branch, taskDir, signal) {
-      const bundled = taskDir === null ? null : join(taskDir, bundledBlob(branch));
-      if (bundled !== null && (await isFile(bundled))) return bundled;
-      const path = `${id}/tests/${branch}.tar.gz`;
-      if (folder) return inFolder(resolve(folder, path));
-      if (revision !== "") return hub.file(path, signal);
-      const fix = "Set PROGRAMBENCH_BLOB_DIR, or name a revision.";
-      throw infrastructureError("blob-missing", `Cannot get ${path}: downloads are turned off. ${fix}`);
-    },
+  return async (id, branch, signal, taskDir) => {
+    const bundled = taskDir && join(taskDir, bundledBlob(branch));
+    if (bundled && (await isFile(bundled))) return bundled;
+    const path = `${id}/tests/${branch}.tar.gz`;
+    if (folder) return inFolder(resolve(folder, path));
+    if (revision !== "") return hub.file(path, signal);
+    const fix = "Set PROGRAMBENCH_BLOB_DIR, or name a revision.";
+    throw infrastructureError("blob-missing", `Cannot get ${path}: downloads are turned off. ${fix}`);
   };
 }
 

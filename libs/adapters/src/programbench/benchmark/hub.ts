@@ -1,6 +1,6 @@
 import { readFile, rename, rm } from "node:fs/promises";
 import { posix } from "node:path";
-import { download, downloadsFolder } from "@benchgate/kit";
+import { download, downloadsFolder, tryParseJson } from "@benchgate/kit";
 import type { Services } from "@benchgate/registry";
 import { ifExists, infrastructureError, gitBlobId, sha256 } from "@benchgate/task";
 import { z } from "zod";
@@ -31,7 +31,10 @@ export class Hub {
   }
 
   async file(path: string, signal: AbortSignal): Promise<string> {
-    const entry = (await this.list(posix.dirname(path), signal)).find((listed) => listed.path === path);
+    const folder = posix.dirname(path);
+    const listing = this.listings.get(folder) ?? (await this.fetchListing(folder, signal));
+    this.listings.set(folder, listing);
+    const entry = listing.find((listed) => listed.path === path);
     if (!entry) {
       const message = `The data set ${this.repo} has no ${path} at ${this.revision}. Check hfRepo and hfRevision.`;
       throw infrastructureError("blob-missing", message);
@@ -46,12 +49,6 @@ export class Hub {
     await rm(file, { force: true });
     const message = `${path} of ${this.repo} does not have the hash that the hub lists. Check any mirror or proxy on the way.`;
     throw infrastructureError("download-corrupt", message);
-  }
-
-  private async list(folder: string, signal: AbortSignal): Promise<Listing> {
-    const listing = this.listings.get(folder) ?? (await this.fetchListing(folder, signal));
-    this.listings.set(folder, listing);
-    return listing;
   }
 
   /** A revision such as `main` moves, so the last listing serves only while the hub gives no new one. */
@@ -76,9 +73,5 @@ export class Hub {
 
 async function readListing(file: string): Promise<Listing | null> {
   const text = await ifExists(readFile(file, "utf8"));
-  try {
-    return listingSchema.parse(JSON.parse(text ?? ""));
-  } catch {
-    return null;
-  }
+  return listingSchema.safeParse(tryParseJson(text ?? "")).data ?? null;
 }

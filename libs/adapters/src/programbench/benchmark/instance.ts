@@ -153,7 +153,8 @@ export function metadataOf(instance: Instance): z.infer<typeof factsSchema> {
   };
 }
 
-function instanceOf(facts: z.infer<typeof factsSchema>, testsJson: NamedText): Instance {
+function instanceOf(facts: z.infer<typeof factsSchema>, { path, text }: NamedText): Instance {
+  const { branches } = checked(path, testsSchema, () => parseInOrder(text));
   return {
     id: facts.instance_id,
     repository: facts.repository,
@@ -161,18 +162,13 @@ function instanceOf(facts: z.infer<typeof factsSchema>, testsJson: NamedText): I
     language: facts.language,
     difficulty: facts.difficulty ?? null,
     cleanHashes: facts.eval_clean_hashes ?? [],
-    branches: branchesOf(testsJson),
+    branches: Object.entries(branches ?? {}).map(([key, branch]) => ({
+      name: key.trim(),
+      ignored: Boolean(branch.ignored),
+      tests: branch.tests ?? [],
+      ignoredTests: (branch.ignored_tests ?? []).map(({ name }) => name),
+    })),
   };
-}
-
-function branchesOf({ path, text }: NamedText): Branch[] {
-  const { branches } = checked(path, testsSchema, () => parseInOrder(text));
-  return Object.entries(branches ?? {}).map(([key, branch]) => ({
-    name: key.trim(),
-    ignored: Boolean(branch.ignored),
-    tests: branch.tests ?? [],
-    ignoredTests: (branch.ignored_tests ?? []).map(({ name }) => name),
-  }));
 }
 
 /** An object puts keys that are small numbers first. A space before such a key keeps it in its place. */

@@ -40,9 +40,7 @@ export async function readEvalFile(path: string): Promise<EvalFile> {
   } catch (error) {
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
     const why = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
-    throw usageError(
-      "bad-eval-file",
-      `Cannot read ${path} as a ProgramBench result (${why}). Mend or remove it.`,
-    );
+    const message = `Cannot read ${path} as a ProgramBench result (${why}). Mend or remove it.`;
+    throw usageError("bad-eval-file", message);
   }
 }

@@ -80,12 +80,8 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
   }
 
   async attempt(workspace: SuiteWorkspace, suite: Suite, earlier: readonly Attempt[]): Promise<SavedReport> {
-    await workspace.unpack(suite.blob, (why) =>
-      taskError(
-        "bad-blob",
-        `Cannot unpack the test blob ${suite.blob}. Replace it with a sound tar.gz.\n${why}`,
-      ),
-    );
+    const unreadable = `Cannot unpack the test blob ${suite.blob}. Replace it with a sound tar.gz.`;
+    await workspace.unpack(suite.blob, (why) => taskError("bad-blob", `${unreadable}\n${why}`));
     await prepareBranch(workspace, this);
     await workspace.run({
       name: "run_tests",
@@ -93,11 +89,8 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
       env: earlier.some(hasCrashes) ? { PYTEST_XDIST_AUTO_NUM_WORKERS: "1" } : {},
       timeoutSec: 3600,
     });
-    return fetchReport(
-      workspace,
-      suite,
-      join(this.context.logsDir, "reports", `${suite.name}.${earlier.length + 1}.xml`),
-    );
+    const path = join(this.context.logsDir, "reports", `${suite.name}.${earlier.length + 1}.xml`);
+    return fetchReport(workspace, suite, path);
   }
 
   retries([first, second]: readonly Attempt[]): boolean {

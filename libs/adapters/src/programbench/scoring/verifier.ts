@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { runSuites, SuiteStepFailure, type SuiteResults } from "@benchgate/kit";
 import type { Score, Services, Verifier, VerifierContext } from "@benchgate/registry";
 import { type Note, tailOf, taskError, writeJsonAtomic } from "@benchgate/task";
-import { type Blobs, createBlobs } from "../benchmark/blobs.js";
+import { type FindBlob, blobFinder } from "../benchmark/blobs.js";
 import { activeBranches, readInstanceOfTask } from "../benchmark/instance.js";
 import { RERUN_PLUGIN } from "./build.js";
 import { countedRows, fullName, leaderboardTally, miscounts, tally } from "./counting.js";
@@ -14,17 +14,17 @@ import { Plan, type SavedReport, type Suite } from "./plan.js";
 import { evalFileOf } from "./results.js";
 
 export function createVerifier(services: Services, options: ScoringOptions): Verifier {
-  const blobs = createBlobs(services, options);
-  return { readsSubmission: true, headline, verify: (context) => verify(context, blobs, options) };
+  const findBlob = blobFinder(services, options);
+  return { readsSubmission: true, headline, verify: (context) => verify(context, findBlob, options) };
 }
 
-async function verify(context: VerifierContext, blobs: Blobs, options: ScoringOptions): Promise<Score> {
+async function verify(context: VerifierContext, findBlob: FindBlob, options: ScoringOptions): Promise<Score> {
   const { task, logsDir, signal } = context;
   const { unlistedTests } = options;
   const instance = await readInstanceOfTask(task);
   const suites: Suite[] = [];
   for (const branch of activeBranches(instance)) {
-    suites.push({ ...branch, blob: await blobs.blobFor(instance, branch.name, task.dir, signal) });
+    suites.push({ ...branch, blob: await findBlob(instance.id, branch.name, signal, task.dir) });
   }
   if (suites.length === 0) throw noTests(task.dir);
 

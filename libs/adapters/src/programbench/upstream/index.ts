@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Evaluation, Services, Submission, Upstream } from "@benchgate/registry";
 import { type Trial, ifExists, infrastructureError, tailOf, usageError } from "@benchgate/task";
-import { createBlobs } from "../benchmark/blobs.js";
+import { blobFinder } from "../benchmark/blobs.js";
 import { type Instance, imageOf, readInstance } from "../benchmark/instance.js";
 import type { Options } from "../benchmark/options.js";
 import { type Source, namesIn } from "../benchmark/source.js";
@@ -45,10 +45,10 @@ export class Evaluator implements Upstream {
     const { tasksDir } = this.source;
     const { program, python, packageDir } = await this.installation();
     const [runDir, blobDir, site] = [join(dir, "run"), join(dir, "blobs"), join(dir, "site")];
-    const blobs = createBlobs(this.services, this.options);
+    const findBlob = blobFinder(this.services, this.options);
     await writeRun(runDir, submission);
-    await writeBlobs(blobDir, await this.instance(id), { tasksDir, blobs }, signal);
-    await writePackage(join(site, "programbench"), packageDir, join(tasksDir, id), id);
+    await writeBlobs(blobDir, await this.instance(id), { tasksDir, findBlob }, signal);
+    await writePackage(join(site, "programbench"), packageDir, join(tasksDir, id));
 
     const { cpus, branchWorkers } = parallelism({});
     const command = [program, "eval", runDir, "--image-tag", this.options.imageTag];
@@ -65,8 +65,8 @@ export class Evaluator implements Upstream {
     );
 
     if (ok && (await ifExists(stat(evalFileIn(runDir, id))))) {
-      const scoring = { python, env: this.env, tasksDir: join(site, "programbench", "data", "tasks") };
-      const [scored] = await scoreByUpstream(scoring, runDir, signal);
+      const linkedTasks = join(site, "programbench", "data", "tasks");
+      const [scored] = await scoreByUpstream(python, this.env, linkedTasks, runDir, signal);
       if (scored) return { reward: scored.reward, tests: scored.tests };
     }
     const output = stderr + stdout;
@@ -93,18 +93,12 @@ export class Evaluator implements Upstream {
         const fault = another ? "holds two result files" : "is not named after an instance of the source";
         throw usageError("bad-eval-file", `${join(folder, id)} ${fault}. Mend that, or move it away.`);
       }
-      ours.set(
-        id,
-        evaluationOf(await this.instance(id), await readEvalFile(join(folder, id, name)), "count"),
-      );
+      const instance = await this.instance(id);
+      ours.set(id, evaluationOf(instance, await readEvalFile(join(folder, id, name)), "count"));
     }
     if (ours.size === 0) return [];
     const { python } = await this.installation();
-    const scored = await scoreByUpstream(
-      { python, env: this.env, tasksDir: this.source.tasksDir },
-      folder,
-      signal,
-    );
+    const scored = await scoreByUpstream(python, this.env, this.source.tasksDir, folder, signal);
     return scored.map(({ instance, ...upstream }) => ({
       instance,
       upstream,

@@ -1,9 +1,9 @@
 import { cp, mkdir, stat, symlink, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { archiveFormat, packSubmission, unpackArchive } from "@benchgate/kit";
 import type { Submission } from "@benchgate/registry";
 import { ifExists } from "@benchgate/task";
-import type { Blobs } from "../benchmark/blobs.js";
+import type { FindBlob } from "../benchmark/blobs.js";
 import { type Instance, activeBranches } from "../benchmark/instance.js";
 import { packBranch } from "../benchmark/pack.js";
 import { namesIn } from "../benchmark/source.js";
@@ -39,7 +39,7 @@ export async function writeRun(run: string, { instance, path }: Submission): Pro
 export async function writeBlobs(
   dir: string,
   instance: Instance,
-  { tasksDir, blobs }: { tasksDir: string; blobs: Blobs },
+  { tasksDir, findBlob }: { tasksDir: string; findBlob: FindBlob },
   signal: AbortSignal,
 ): Promise<void> {
   await mkdir(join(dir, instance.id, "tests"), { recursive: true });
@@ -47,20 +47,15 @@ export async function writeBlobs(
     const target = join(dir, instance.id, "tests", `${name}.tar.gz`);
     const unpacked = join(tasksDir, instance.id, "tests", name);
     if (await ifExists(stat(unpacked))) await writeFile(target, await packBranch(unpacked));
-    else await symlink(resolve(await blobs.blobFor(instance, name, null, signal)), target);
+    else await symlink(resolve(await findBlob(instance.id, name, signal)), target);
   }
 }
 
 /** Upstream finds instances only beside its code. So its code is copied, unchanged, beside the one from our source. */
-export async function writePackage(
-  target: string,
-  packageDir: string,
-  instanceDir: string,
-  id: string,
-): Promise<void> {
+export async function writePackage(target: string, packageDir: string, instanceDir: string): Promise<void> {
   const filter = (path: string): boolean => path !== join(packageDir, "data");
   await cp(packageDir, target, { recursive: true, dereference: true, preserveTimestamps: true, filter });
-  const link = join(target, "data", "tasks", id);
+  const link = join(target, "data", "tasks", basename(instanceDir));
   await mkdir(dirname(link), { recursive: true });
   await symlink(instanceDir, link);
 }

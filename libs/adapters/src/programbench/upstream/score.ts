@@ -22,15 +22,11 @@ load_data.load_all_instances = functools.partial(load_data.load_all_instances, p
 with contextlib.redirect_stdout(sys.stderr):
     info(pathlib.Path(sys.argv[2]))`;
 
-export interface Scoring {
-  python: string;
-  tasksDir: string;
-  env: Environment;
-}
-
 /** Upstream's own judgement of each `ID/*.eval.json` in a folder, in the order of their paths. */
 export async function scoreByUpstream(
-  { python, tasksDir, env }: Scoring,
+  python: string,
+  env: Environment,
+  tasksDir: string,
   folder: string,
   signal: AbortSignal,
 ): Promise<(Evaluation & { instance: string })[]> {
