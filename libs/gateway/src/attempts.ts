@@ -45,11 +45,11 @@ export class Attempts {
     private readonly signal: AbortSignal,
   ) {}
 
-  async run(progress: Progress): Promise<Reply | FailedAttempt> {
+  async run(progress?: Progress): Promise<Reply | FailedAttempt> {
     const { upstream, limits } = this.route;
     const deadline = performance.now() + limits.retryingMs;
     for (let attempt = 1; ; attempt++) {
-      progress.sending();
+      progress?.sending();
       const result = await this.#attempt();
       if (!("fault" in result) || result.fault.remedy !== "retry" || this.billable) return result;
       const backOffMs = limits.firstPauseMs * 2 ** Math.min(attempt - 1, DOUBLINGS);
@@ -61,7 +61,7 @@ export class Attempts {
       const attempts = upstream.hasAnswered ? limits.attempts : limits.attemptsUnanswered;
       if (attempt >= attempts || performance.now() + pauseMs > deadline)
         return { ...result, fault: { error: result.fault.error, remedy: "none" } };
-      progress.waiting(result.fault.error);
+      progress?.waiting(result.fault.error);
       await sleep(pauseMs, undefined, { signal: this.signal });
     }
   }

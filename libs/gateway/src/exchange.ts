@@ -8,7 +8,7 @@ import { Attempts, silenceMsOf, type FailedAttempt, type RetryLimits } from "./a
 import type { Account } from "./credentials.js";
 import { Faults, type Fault } from "./faults.js";
 import { Meter } from "./meter.js";
-import { UNTRACKED, type Outcomes, type Progress } from "./outcomes.js";
+import type { Outcomes, Progress } from "./outcomes.js";
 import { relay, type Ending } from "./relay.js";
 import { OwnBudgetSpent } from "./spending/budget.js";
 import type { TrialSpending } from "./spending/trial-spending.js";
@@ -47,7 +47,8 @@ function isUnexplained({ remedy, ending }: Fault): boolean {
 export class Exchange {
   /** Whether it is the agent's own call of the trial's model. */
   readonly #isMain: boolean;
-  readonly #progress: Progress;
+  /** Unset for a request that has no bearing on the outcome. */
+  readonly #progress?: Progress;
   readonly #faults: Faults;
 
   /** `signal` aborts when the client is gone. */
@@ -62,7 +63,7 @@ export class Exchange {
     const isAgent = outcomes.isAgent(headers["user-agent"]);
     this.#isMain = isAgent && call.model === grant.needs.model && !call.free;
     if (this.#isMain) this.#progress = outcomes.beginMain();
-    else this.#progress = isAgent ? outcomes.beginOther() : UNTRACKED;
+    else if (isAgent) this.#progress = outcomes.beginOther();
     this.#faults = new Faults(account, call.model);
   }
 
@@ -73,13 +74,13 @@ export class Exchange {
       if (miss) this.#giveUp(miss);
     } catch (error) {
       if (isBenchgateError(error) && error.kind === "budget-spent") {
-        if (error instanceof OwnBudgetSpent) this.#progress.exhausted(error);
+        if (error instanceof OwnBudgetSpent) this.#progress?.exhausted(error);
         this.#giveUp({ fault: { error, remedy: "none" }, status: 402 });
       } else if (!this.signal.aborted) {
         throw error;
       }
     } finally {
-      this.#progress.abandoned();
+      this.#progress?.abandoned();
     }
   }
 
@@ -95,7 +96,7 @@ export class Exchange {
     const { shared, signal } = this;
     const bill = request.call.free
       ? null
-      : await shared.spending.reserve(request, signal, (why) => this.#progress.waiting(why));
+      : await shared.spending.reserve(request, signal, (why) => this.#progress?.waiting(why));
     const attempts = new Attempts(shared, request, this.#faults, signal);
     let meter: Meter | undefined;
     try {
@@ -167,13 +168,13 @@ export class Exchange {
     if (error) {
       this.#report(this.#faults.ofEvent(error, this.shared.outcomes.answered));
     } else if (stop === null) {
-      if (answered || thought) this.#progress.flowing();
+      if (answered || thought) this.#progress?.flowing();
     } else if (ending) {
-      this.#progress.completed(this.#faults.stopped(ending, stop));
+      this.#progress?.completed(this.#faults.stopped(ending, stop));
     } else if (answered || thought || (tokens?.output ?? 0) > 1 || stop.startsWith("MALFORMED")) {
-      this.#progress.completed(null);
+      this.#progress?.completed(null);
     } else {
-      this.#progress.empty(this.#faults.empty(stop));
+      this.#progress?.empty(this.#faults.empty(stop));
     }
     return error !== null || stop !== null;
   }
@@ -187,7 +188,7 @@ export class Exchange {
   }
 
   #report(fault: Fault): void {
-    if (fault.ending) this.#progress.completed(fault.ending);
-    else this.#progress.failed(fault);
+    if (fault.ending) this.#progress?.completed(fault.ending);
+    else this.#progress?.failed(fault);
   }
 }

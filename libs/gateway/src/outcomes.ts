@@ -22,20 +22,6 @@ export interface Progress {
   abandoned(): void;
 }
 
-const ignore = (): void => undefined;
-
-/** For a request that has no bearing on the outcome. */
-export const UNTRACKED: Progress = {
-  waiting: ignore,
-  sending: ignore,
-  flowing: ignore,
-  completed: ignore,
-  empty: ignore,
-  failed: ignore,
-  exhausted: ignore,
-  abandoned: ignore,
-};
-
 interface OpenCall {
   waiting: BenchgateError | null;
   sent: boolean;

@@ -1,6 +1,6 @@
 import type { JsonObject } from "@benchgate/kit";
 import type { Amount, Grant } from "@benchgate/registry";
-import type { BenchgateError, Usage } from "@benchgate/task";
+import { getOrAdd, type BenchgateError, type Usage } from "@benchgate/task";
 import { NO_TOKENS, type Call, type Reading, type Tokens } from "../apis/api.js";
 import { requireOwnRoom, type Budgets } from "./budget.js";
 import { InputEstimator } from "./estimate.js";
@@ -46,9 +46,9 @@ export class TrialSpending {
     signal: AbortSignal,
     onWait: (why: BenchgateError) => void,
   ): Promise<Bill> {
-    const lookUp = this.#tariffs.get(call.model) ?? tariffOf(call.model, this.grant, this.origin);
-    this.#tariffs.set(call.model, lookUp);
-    const tariff = await lookUp;
+    const tariff = await getOrAdd(this.#tariffs, call.model, () =>
+      tariffOf(call.model, this.grant, this.origin),
+    );
     const estimate = this.#estimator.estimate(call.model, body);
     const output = (call.maxOutput || MAX_OUTPUT[this.grant.needs.api]) * call.answers;
     const most = { ...NO_TOKENS, input: estimate.tokens, output };

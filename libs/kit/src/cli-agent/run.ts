@@ -7,10 +7,10 @@ import { isObject, tryParseJson } from "../json/values.js";
 import { exitMarks } from "../sandboxes/exit-marks.js";
 import { inLoginShell } from "../sandboxes/login-shell.js";
 import { CLI_HOME, type AgentCli, type CliStop } from "./cli.js";
-import { cliContextOf } from "./context.js";
 import { Lines } from "./lines.js";
 import { RawLog } from "./raw-log.js";
 import { readSessions } from "./sessions.js";
+import { cliContextOf } from "./set-up.js";
 import { TrajectoryWriter } from "./trajectory.js";
 
 // The user's own home stays if it can be used: the verifier may look for what the agent installs there.

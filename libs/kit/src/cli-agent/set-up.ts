@@ -2,9 +2,8 @@ import { chmod, mkdir, realpath } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { downloadsFolder, nodeMount, npmPackage, ownRuntime } from "@benchgate/downloads";
 import type { AgentContext, Mount, Services, Upload } from "@benchgate/registry";
-import { infrastructureError, tailOf, taskError, type Variables } from "@benchgate/task";
-import { CLI_ENFORCED_SETTINGS, CLI_HOME, type AgentCli, type CliPlatform } from "./cli.js";
-import { cliContextOf } from "./context.js";
+import { infrastructureError, resolveHeaders, tailOf, taskError, type Variables } from "@benchgate/task";
+import { CLI_ENFORCED_SETTINGS, CLI_HOME, type AgentCli, type CliContext, type CliPlatform } from "./cli.js";
 
 const PACKAGES = "/benchgate/cli";
 
@@ -69,6 +68,16 @@ async function survey({ name }: AgentCli, { sandbox }: AgentContext): Promise<Cl
     throw infrastructureError("agent-setup-failed", message);
   }
   return { arch, musl: found.includes("musl") };
+}
+
+export function cliContextOf(context: AgentContext): CliContext {
+  const { task, access, online } = context;
+  if (!access?.sandboxUrl) throw new Error("A CLI agent was given no way to its model.");
+  const mcpServers = task.environment.mcpServers.map((server) => ({
+    ...server,
+    headers: resolveHeaders(server.headers, (variables) => context.resolveVariables(variables)),
+  }));
+  return { instruction: task.instruction, access, url: access.sandboxUrl, online, mcpServers };
 }
 
 /** Of a relative path, outermost first. */

@@ -68,23 +68,18 @@ export function guarded(plugin: Plugin, locate: Locate = () => null): Plugin {
 }
 
 function watched(part: object, kind: Kind, subject: string, locate: Locate): object {
+  const failure = (what: string, cause?: unknown): Error =>
+    infrastructureError("plugin-failed", `${subject} ${what}`, cause);
   return bindMethods(part, (work, name) => (...parameters) => {
     const check = (result: unknown): unknown => {
       const error = RESULTS[`${kind}.${name}`]?.safeParse(result).error;
       if (!error) return result;
-      throw infrastructureError(
-        "plugin-failed",
-        `${subject} gave a malformed result from ${name}. Mend the plugin.\n${z.prettifyError(error)}`,
-      );
+      throw failure(`gave a malformed result from ${name}. Mend the plugin.\n${z.prettifyError(error)}`);
     };
     const explain = (error: unknown): never => {
       if (isBenchgateError(error) || codeOf(error) === "ENOSPC" || parameters.some(isAborted)) throw error;
       const place = locate(error);
-      throw infrastructureError(
-        "plugin-failed",
-        `${subject} failed in ${name}${place ? `, at ${place}` : ""}: ${messageOf(error)}`,
-        error,
-      );
+      throw failure(`failed in ${name}${place ? `, at ${place}` : ""}: ${messageOf(error)}`, error);
     };
     try {
       const result = work(...parameters);

@@ -42,11 +42,7 @@ interface PortableInstance {
 
 /** What scores a task under a harness that runs `tests/test.sh`. */
 export function portableFiles(instance: PortableInstance): Record<string, string | Uint8Array> {
-  return { "tests/test.sh": testScript(instance), "tests/score.py": SCORER };
-}
-
-function testScript(instance: PortableInstance): string {
-  return `#!/bin/bash
+  const script = `#!/bin/bash
 # Scores /workspace by ProgramBench's rules, in the container where the agent worked.
 here=$(cd "$(dirname "$0")" && pwd)
 if [[ $here != /tests && $here != /verifier ]]; then
@@ -62,4 +58,5 @@ INSTANCE
 rm -rf /logs/verifier/reward.txt /logs/verifier/reward.json
 exit 1
 `;
+  return { "tests/test.sh": script, "tests/score.py": SCORER };
 }

@@ -30,6 +30,7 @@ export interface SavedReport extends Report {
   path: string;
 }
 
+type Finish = (online: SuiteWorkspace) => Promise<void>;
 type Attempt = SavedReport | SuiteStepFailure;
 
 /** ProgramBench 1.2.5's way to build and test one submission. */
@@ -63,10 +64,7 @@ export class Plan implements SuitePlan<Suite, SavedReport> {
     this.env = { PYTEST_ADDOPTS: "--max-worker-restart=4", PYTEST_XDIST_AUTO_NUM_WORKERS: String(this.cpus) };
   }
 
-  async build(
-    workspace: SuiteWorkspace,
-    stage: () => Promise<void>,
-  ): ReturnType<SuitePlan<Suite, Report>["build"]> {
+  async build(workspace: SuiteWorkspace, stage: () => Promise<void>): Promise<Finish | null> {
     const stageWork = async (): Promise<void> => {
       await stage();
       if (this.context.isControl) await workspace.require(STAND_IN);
