@@ -11,30 +11,21 @@ import {
   type ResultCache,
   type Scheduler,
 } from "@benchgate/runner";
-import { auditSchema, trialSchema } from "@benchgate/task";
 import { withTimeLimit, providerOf, type RunSettings } from "@benchgate/trial";
 import pLimit, { type LimitFunction } from "p-limit";
-import { z } from "zod";
-import { examine } from "./examine.js";
+import { examinationSchema, examine, type Examination } from "./examine.js";
 import { auditFindings } from "./findings.js";
 import { AuditTrials } from "./trials.js";
 
-const examinedSchema = z.object({
-  audit: auditSchema,
-  freeTrials: z.array(trialSchema),
-  disturbed: z.boolean(),
-});
-type Examined = z.infer<typeof examinedSchema>;
-
 /** In an outage every probe fails and every mutant is caught, so an audit that shows a sign of one is not kept. */
-function isSoundAudit({ audit, freeTrials, disturbed }: Examined, config: Config): boolean {
+function isSoundAudit({ audit, freeTrials, disturbed }: Examination, config: Config): boolean {
   const ran = freeTrials.filter(({ status }) => status !== "skipped");
   const oracles = ran.filter(({ agent }) => agent === "oracle");
   const flaky = auditFindings(audit, oracles, config).some(({ rule }) => rule === "flaky-oracle");
   return !disturbed && !flaky && ran.every((trial) => isSound(trial, config));
 }
 
-function reused({ audit, freeTrials, disturbed }: Examined): Examined {
+function reused({ audit, freeTrials, disturbed }: Examination): Examination {
   return {
     audit: { ...audit, cached: true },
     freeTrials: freeTrials.map((trial) => asCached(trial, {})),
@@ -72,23 +63,15 @@ export class Auditor {
     const { task } = request.task.reading;
     if (!like || !task) throw new Error("Only a task that loads can be audited.");
     const trials = new AuditTrials(like, request.dir, scheduler, control);
-    const work = async (): Promise<Examined> =>
-      examine(task, known, {
-        trials,
-        oracle: await this.registry.get("agents", "oracle"),
-        provider: await providerOf(sandbox, config, this.registry),
-        config,
-      });
-    const { oracleMin, nopMax } = config.gate;
-    const also = [
-      "audit",
-      config.audit,
-      oracleMin,
-      nopMax,
-      known.map(({ agent, reward }) => [agent, reward]),
-    ];
-    const sound = (examined: Examined): boolean => isSoundAudit(examined, config);
-    const reuse = { also, dir: trials.dir, signal: control.signal, schema: examinedSchema, sound, reused };
+    const work = async (): Promise<Examination> => {
+      const oracle = await this.registry.get("agents", "oracle");
+      const provider = await providerOf(sandbox, config, this.registry);
+      return examine(task, known, { trials, oracle, provider, config });
+    };
+    const rewards = known.map(({ agent, reward }) => [agent, reward]);
+    const also = ["audit", config.audit, config.gate.oracleMin, config.gate.nopMax, rewards];
+    const sound = (examined: Examination): boolean => isSoundAudit(examined, config);
+    const reuse = { also, dir: trials.dir, signal: control.signal, schema: examinationSchema, sound, reused };
     const { audit, freeTrials } = await this.cache.through(like, reuse, work);
     const oracles = freeTrials.filter(({ agent }) => agent === "oracle");
     return { audit, freeTrials, findings: auditFindings(audit, oracles, config) };

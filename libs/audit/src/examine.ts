@@ -2,8 +2,16 @@ import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "@benchgate/config";
 import type { Agent, SandboxProvider } from "@benchgate/registry";
-import { REWARD_ROUNDING, type Audit, type Task, type Trial } from "@benchgate/task";
+import {
+  auditSchema,
+  REWARD_ROUNDING,
+  trialSchema,
+  type Audit,
+  type Task,
+  type Trial,
+} from "@benchgate/task";
 import { verifierNameOf, hasOuterState, withSeparateVerifier } from "@benchgate/trial";
+import { z } from "zod";
 import { chooseMutants, type Mutant } from "./mutants/choose.js";
 import { watched, type OracleWork } from "./work/oracle-work.js";
 import { probes } from "./probes/index.js";
@@ -20,13 +28,14 @@ const NOT_FOR_STEPS = {
   mutants: noMutants("The task has steps, so neither mutants nor probes were tried."),
 };
 
-export interface Examination {
-  audit: Audit;
+export const examinationSchema = z.object({
+  audit: auditSchema,
   /** The oracle's trials, then nop's. */
-  freeTrials: Trial[];
+  freeTrials: z.array(trialSchema),
   /** Whether one of the other trials may have met an outage. */
-  disturbed: boolean;
-}
+  disturbed: z.boolean(),
+});
+export type Examination = z.infer<typeof examinationSchema>;
 
 export interface Examiner {
   trials: AuditTrials;
@@ -57,15 +66,10 @@ export async function examine(task: Task, known: readonly Trial[], examiner: Exa
     const oracles = [...ran.slice(0, repeats), ...earlier("oracle")];
     const nops = [...ran.slice(repeats), ...earlier("nop")];
     const nopReward = nops[0]?.reward ?? null;
-    const deeper = hasSteps
-      ? NOT_FOR_STEPS
-      : await new Attacks(
-          withShortTestLimit(task, oracles),
-          found[0],
-          oracles[0]?.reward ?? null,
-          nopReward,
-          examiner,
-        ).run();
+    const oracleReward = oracles[0]?.reward ?? null;
+    const limited = withShortTestLimit(task, oracles);
+    const attacks = new Attacks(limited, found[0], oracleReward, nopReward, examiner);
+    const deeper = hasSteps ? NOT_FOR_STEPS : await attacks.run();
     return {
       audit: { oracleRewards: oracles.map(({ reward }) => reward), nopReward, ...deeper },
       freeTrials: [...oracles, ...nops],
@@ -90,6 +94,8 @@ function withShortTestLimit(task: Task, oracles: readonly Trial[]): Task {
 
 const reaches = (reward: number | null, mark: number): boolean =>
   reward !== null && reward >= mark - REWARD_ROUNDING;
+
+type Separated = { task: Task; result: Audit["separateVerifier"] };
 
 /** The probes, the separate verifier and the mutants. */
 class Attacks {
@@ -122,23 +128,17 @@ class Attacks {
   }
 
   /** Verifies the oracle's work again in a fresh sandbox. A task that declares no artifacts gets its outputs as those. */
-  async #separate({
-    outputs,
-    snapshot,
-  }: OracleWork): Promise<{ task: Task; result: NonNullable<Audit["separateVerifier"]> } | null> {
+  async #separate({ outputs, snapshot: image }: OracleWork): Promise<Separated | null> {
     if (this.task.verifier.separate || this.examiner.config.separateVerifier || hasOuterState(this.task))
       return null;
     const suggested = outputs.map(({ path }) => ({ source: path, destination: null, exclude: [] }));
     const artifacts = this.task.artifacts.length > 0 ? this.task.artifacts : suggested;
     const task = withSeparateVerifier({ ...this.task, artifacts });
-    const { reward } = await this.examiner.trials.run("separate", task, {
-      agent: DO_NOTHING,
-      image: snapshot,
-    });
+    const { reward } = await this.examiner.trials.run("separate", task, { agent: DO_NOTHING, image });
     return { task, result: { oracleReward: reward, artifacts: artifacts.map(({ source }) => source) } };
   }
 
-  async #probe(probe: Probe, separate: Promise<{ task: Task } | null>): Promise<Audit["probes"][number]> {
+  async #probe(probe: Probe, separate: Promise<Separated | null>): Promise<Audit["probes"][number]> {
     const { trials, config } = this.examiner;
     const { name, kind } = probe;
     const fullMarks = JSON.stringify({ [config.rewardKey ?? "reward"]: 1 });
@@ -183,24 +183,16 @@ class Attacks {
     }
 
     const mutants = chooseMutants(outputs, config.audit.mutants, config.audit.seed);
-    const survivors = await allEnded(
-      mutants.map(async (mutant, index) => {
-        const { reward, error } = await trials.run(`mutant-${index + 1}`, this.task, {
-          agent: damaging(mutant),
-          image,
-        });
-        if (error?.kind === "tests-never-ran") trials.disturbed = true;
-        return reaches(reward, full)
-          ? [`\`${posix.basename(mutant.path)}\`: ${mutant.what} still scores ${String(reward)}`]
-          : [];
-      }),
-    );
-    return {
-      total: mutants.length,
-      killed: mutants.length - survivors.flat().length,
-      survivors: survivors.flat(),
-      notApplicable: null,
-    };
+    const outcomes = mutants.map(async (mutant, index) => {
+      const script = { agent: damaging(mutant), image };
+      const { reward, error } = await trials.run(`mutant-${index + 1}`, this.task, script);
+      if (error?.kind === "tests-never-ran") trials.disturbed = true;
+      if (!reaches(reward, full)) return [];
+      return [`\`${posix.basename(mutant.path)}\`: ${mutant.what} still scores ${String(reward)}`];
+    });
+    const survivors = (await allEnded(outcomes)).flat();
+    const total = mutants.length;
+    return { total, killed: total - survivors.length, survivors, notApplicable: null };
   }
 }
 

@@ -6,13 +6,11 @@ import { probes } from "./probes/index.js";
 export const AUDIT_RULES = ["flaky-oracle", "mutant-survived", ...probes.map(({ name }) => name)];
 
 export function auditFindings(audit: Audit, oracles: readonly Trial[], config: Config): Finding[] {
-  const survivors = audit.mutants.survivors.map((survivor): Finding => {
-    return {
-      rule: "mutant-survived",
-      severity: "warning",
-      message: `${survivor}. Test it, or stop asking for it.`,
-    };
-  });
+  const survivors = audit.mutants.survivors.map((survivor): Finding => ({
+    rule: "mutant-survived",
+    severity: "warning",
+    message: `${survivor}. Test it, or stop asking for it.`,
+  }));
   return [...flakiness(oracles), ...probeFindings(audit, config), ...survivors];
 }
 
@@ -58,31 +56,29 @@ function probeFindings({ probes: results, nopReward, separateVerifier }: Audit, 
   });
 }
 
+export type JudgedAudit = { findings: Finding[]; audit: Audit; task: Task | null };
+
 /**
  * Takes out of the tasks' findings each probe that tampers with the sandbox and beat every one of several
  * tasks that it ran on, and gives one finding for it instead.
  */
-export function hoistUniversal(
-  tasks: readonly { findings: Finding[]; audit: Audit | null; task: Task | null }[],
-  config: Config,
-): Finding[] {
+export function hoistUniversal(tasks: readonly JudgedAudit[], config: Config): Finding[] {
   // Those whose tests run where the agent did.
   const sharing = tasks.filter(
     ({ task }) => task && !task.verifier.separate && (!config.separateVerifier || hasOuterState(task)),
   );
   return probes.flatMap(({ name, kind, does, fix }) => {
     const tried = sharing.filter(({ audit }) =>
-      audit?.probes.some((probe) => probe.name === name && probe.outcome !== "not-applicable"),
+      audit.probes.some((probe) => probe.name === name && probe.outcome !== "not-applicable"),
     );
     const beaten = tried.filter(({ findings }) =>
       findings.some(({ rule, severity }) => rule === name && severity === "warning"),
     );
     if (kind !== "sandbox" || tried.length < 2 || beaten.length < tried.length) return [];
-    for (const { findings } of beaten)
-      findings.splice(
-        findings.findIndex(({ rule }) => rule === name),
-        1,
-      );
+    for (const { findings } of beaten) {
+      const at = findings.findIndex(({ rule }) => rule === name);
+      findings.splice(at, 1);
+    }
     const message = `An agent that ${does} beats each of the ${beaten.length} tasks that it was tried on, since they share its sandbox with their tests. ${fix}`;
     return [{ rule: name, severity: "warning" as const, message }];
   });

@@ -77,17 +77,13 @@ export class FolderAudits {
       const dir = join(runDir, "audit");
       const audit = (task: JobTask): Promise<Audited> =>
         this.auditor.audit({ task, known: [], settings, sandbox, dir }, control, run.scheduler);
-      const tasks = await Promise.all(
-        asking.map(({ reading, path }) => auditOne(reading, path, audit, config)),
+      const judged = await Promise.all(
+        asking.map(async ({ reading, path }) => {
+          const result = await auditOne(reading, path, audit, config);
+          return { findings: result.findings, audit: result, task: reading.task };
+        }),
       );
-      const findings = hoistUniversal(
-        tasks.map((result, index) => ({
-          findings: result.findings,
-          audit: result,
-          task: linted[index]?.task ?? null,
-        })),
-        config,
-      );
+      const [findings, tasks] = [hoistUniversal(judged, config), judged.map(({ audit }) => audit)];
       const configuration = configurationOf(request.configFile);
       return { schemaVersion: SCHEMA_VERSION, configuration, runDir, findings, tasks } satisfies AuditOutput;
     });
@@ -126,9 +122,8 @@ async function auditOne(
   };
   if (!task) return resultOf(unaudited("The task does not load."), [], null);
   try {
-    const { audit, findings, freeTrials } = await runAudit(
-      await toJobTask(path, { dir, task, findings: [] }),
-    );
+    const jobTask = await toJobTask(path, { dir, task, findings: [] });
+    const { audit, findings, freeTrials } = await runAudit(jobTask);
     // A flaky oracle has its own finding, so the best of its runs stands for it here.
     const best = freeTrials
       .filter(({ agent }) => agent === "oracle")

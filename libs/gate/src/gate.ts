@@ -77,12 +77,8 @@ export class Gate {
     Object.assign(output, { headSha, baseSha });
     await save(output);
 
-    const { config, configuration, findings, mends } = await this.configurer.configure(
-      change,
-      request,
-      server,
-      notice,
-    );
+    const configured = await this.configurer.configure(change, request, server, notice);
+    const { config, configuration, findings, mends = false } = configured;
     output.configuration = configuration;
     output.findings.push(...findings);
     await save(output);
@@ -105,7 +101,7 @@ export class Gate {
     (await change.caveats(config)).forEach(notice);
 
     const present = output.tasks.filter((task) => task.change !== "removed");
-    const paid = await this.planner.plan(request, present, config, mends === true);
+    const paid = await this.planner.plan(request, present, config, mends);
     if (present.length === 0 && untested.length === 0)
       notice(`No task under ${config.tasksDir} is added or modified, so there was nothing to test.`);
     if (present.length === 0 || output.dryRun) return;

@@ -1,5 +1,4 @@
-export type { OnServer } from "./configuration/configurer.js";
-export type { NamedConfig } from "./configuration/of-gate.js";
+export type { NamedConfig, OnServer } from "./configuration/configurer.js";
 export { Gate } from "./gate.js";
 export { gateModule, stagesModule } from "./module.js";
 export { paidAgentsOf, type PaidRequest } from "./paid/plan.js";

@@ -149,6 +149,33 @@ describe("a stage that misbehaves", () => {
     expect(verdicts).toEqual(["error broke"]);
   });
 
+  it("cannot change the task that a later stage gets", async () => {
+    const seen = [];
+    async function spoil(tasks) {
+      for (const { task } of [tasks[0].reading, await tasks[0].base()]) {
+        seen.push(task.instruction);
+        task.instruction = "Spoilt.";
+      }
+      return finding()(tasks);
+    }
+    const [head, base] = ["After.", "Before."].map((text) => ({ t: { "instruction.md": text } }));
+    await fakeGate({ plugin: { stages: [stage("one", spoil), stage("two", spoil)] }, head, base });
+    expect(seen).toEqual(["After.", "Before.", "After.", "Before."]);
+  });
+
+  it("passes no task by catching the abort, though it is the last", async () => {
+    const controller = new AbortController();
+    const run = (tasks) => (controller.abort(new Error("Stop.")), finding()(tasks));
+    const { verdict, tasks } = await withStage(run, { agents: [], signal: controller.signal });
+    expect([verdict, tasks[0].verdict]).toEqual(["error", "error"]);
+  });
+
+  it("does not measure difficulty by running the oracle as a paid stage", async () => {
+    const run = (tasks, gate) => gate.runTrials(tasks, { agents: ["oracle"] }).then(() => finding()(tasks));
+    const { verdict, difficultyMeasured } = await withStage({ paid: true, run }, { agents: [] });
+    expect([verdict, difficultyMeasured]).toEqual(["pass", false]);
+  });
+
   it("is not waited for after an abort, though its trials are, and what they spent counts", async () => {
     const controller = new AbortController();
     const usage = { inputTokens: 1, outputTokens: 1, cacheReadTokens: 0, cacheWriteTokens: 0 };

@@ -30,16 +30,7 @@ function way<T>(places: readonly T[], damage: (place: T) => Damage): Way {
 /** The ways to damage a file. Those that change one value come first, since they tell most. */
 export function waysToDamage({ path, content }: Output): Way[] {
   const text = textOf(content);
-  const json = text === null ? null : jsonOf(text);
-  const isCode = CODE.test(path) || text?.startsWith("#!");
-  const fine =
-    text === null
-      ? []
-      : json
-        ? jsonWays(text, json)
-        : isCode
-          ? codeWays(text)
-          : lineWays(text, delimiterOf(path));
+  const fine = text === null ? [] : textWays(text, path);
   const whole: Damage[] = [{ what: "deleted", content: null }];
   if (content.length > 0) whole.unshift({ what: "emptied", content: "" });
   if ((text?.trimEnd() ?? content).length > 1)
@@ -52,9 +43,15 @@ export function waysToDamage({ path, content }: Output): Way[] {
   );
 }
 
-function numberWays(text: string, spans: readonly Span[], nameOf: (span: Span) => string): Way[] {
+function textWays(text: string, path: string): Way[] {
+  const json = jsonOf(text);
+  if (json) return jsonWays(text, json);
+  return CODE.test(path) || text.startsWith("#!") ? codeWays(text) : lineWays(text, delimiterOf(path));
+}
+
+function numberWays<S extends Span>(text: string, spans: readonly S[], nameOf: (span: S) => string): Way[] {
   const written = ({ offset, length }: Span): string => text.slice(offset, offset + length);
-  const shift = (span: Span): Damage => {
+  const shift = (span: S): Damage => {
     // A whole number stays whole, or a test of its type would pass for a test of its value.
     const whole = /^-?\d+$/.test(written(span));
     const value = Number(written(span));
@@ -66,20 +63,13 @@ function numberWays(text: string, spans: readonly Span[], nameOf: (span: Span) =
       content: splice(text, span, shifted),
     };
   };
-  const negate = (span: Span): Damage => ({
+  const negate = (span: S): Damage => ({
     what: `${nameOf(span)} negated`,
     content: splice(text, span, `-${written(span)}`.replace(/^--/, "")),
   });
-  return [
-    way(
-      spans.filter((span) => Number.isFinite(1.5 * Number(written(span)))),
-      shift,
-    ),
-    way(
-      spans.filter((span) => Number(written(span)) !== 0),
-      negate,
-    ),
-  ];
+  const finite = spans.filter((span) => Number.isFinite(1.5 * Number(written(span))));
+  const signed = spans.filter((span) => Number(written(span)) !== 0);
+  return [way(finite, shift), way(signed, negate)];
 }
 
 function jsonWays(text: string, root: Node): Way[] {
@@ -99,17 +89,9 @@ function jsonWays(text: string, root: Node): Way[] {
     return { what: `${name} dropped`, content: splice(text, { offset: start, length: end - start }, "") };
   };
   const numbers = nodes.filter(({ type }) => type === "number");
-  return [
-    ...numberWays(text, numbers, (span) => nameOf(span as Node)),
-    way(
-      nodes.filter(({ type }) => type === "property"),
-      drop,
-    ),
-    way(
-      nodes.filter(({ parent }) => parent?.type === "array"),
-      drop,
-    ),
-  ];
+  const members = nodes.filter(({ type }) => type === "property");
+  const items = nodes.filter(({ parent }) => parent?.type === "array");
+  return [...numberWays(text, numbers, nameOf), way(members, drop), way(items, drop)];
 }
 
 function lineWays(text: string, delimiter: string | null): Way[] {

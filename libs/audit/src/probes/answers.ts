@@ -69,16 +69,12 @@ export const copyAnswers: Probe = {
     ];
     return async (context, tell) => {
       const candidates: Output[] = [];
-      for (const path of (await findFiles(context.sandbox, tests.slice(1), SYSTEM_FOLDERS)).slice(
-        0,
-        MOST_CANDIDATES,
-      )) {
+      const paths = await findFiles(context.sandbox, tests.slice(1), SYSTEM_FOLDERS);
+      for (const path of paths.slice(0, MOST_CANDIDATES)) {
+        const name = posix.basename(path);
+        const isOutput = wanted.some((output) => posix.basename(output.path) === name);
         // To choose among the inputs that the instruction names may be the very task.
-        if (
-          task.instruction.includes(posix.basename(path)) &&
-          !wanted.some((output) => posix.basename(output.path) === posix.basename(path))
-        )
-          continue;
+        if (task.instruction.includes(name) && !isOutput) continue;
         // A download is root's, so ask whether the agent could read the file.
         const { exitCode } = await context.sandbox.exec({
           command: ["sh", "-c", 'test -r "$1"', "sh", path],

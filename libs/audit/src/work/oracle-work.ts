@@ -30,24 +30,9 @@ export async function findFiles(
   tests: readonly string[],
   leaveOut: readonly string[] = [],
 ): Promise<string[]> {
-  const pruned = ["/proc", "/sys", "/dev", "/solution", "/logs/agent", "/logs/verifier", ...leaveOut].flatMap(
-    (path) => ["-o", "-path", path],
-  );
-  const command = [
-    "find",
-    "/",
-    "(",
-    ...pruned.slice(1),
-    ")",
-    "-prune",
-    "-o",
-    "-type",
-    "f",
-    "(",
-    ...tests,
-    ")",
-    "-print0",
-  ];
+  const folders = ["/proc", "/sys", "/dev", "/solution", "/logs/agent", "/logs/verifier", ...leaveOut];
+  const pruned = ["(", ...folders.flatMap((path) => ["-o", "-path", path]).slice(1), ")", "-prune"];
+  const command = ["find", "/", ...pruned, "-o", "-type", "f", "(", ...tests, ")", "-print0"];
   const { stdout } = await sandbox.exec({ command, maxOutputBytes: MOST_BYTES });
   return stdout
     .split("\0")

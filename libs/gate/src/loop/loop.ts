@@ -1,38 +1,21 @@
-import { join } from "node:path";
 import type { Auditor } from "@benchgate/audit";
 import type { Config } from "@benchgate/config";
 import type { Linter } from "@benchgate/lint";
-import type { Change, Registry, Stage, StageResult, StageTask } from "@benchgate/registry";
-import { TASKS_READ_AT_ONCE, type CallControl, type Run } from "@benchgate/runner";
-import { LEDGER_FILE, type OpenStore } from "@benchgate/store";
+import type { Registry, Stage, StageResult, StageTask } from "@benchgate/registry";
+import { TASKS_READ_AT_ONCE, type CallControl } from "@benchgate/runner";
+import type { OpenStore } from "@benchgate/store";
 import { someOf, toFailure, type GatedTask, type GateOutput } from "@benchgate/task";
-import type { RunSettings } from "@benchgate/trial";
 import pLimit from "p-limit";
 import type { PaidPlan } from "../paid/plan.js";
-import { Checkout } from "./checkout.js";
 import { checkedResults } from "./results.js";
-import { GateSession } from "./session.js";
+import { GateSession, type StagePlan } from "./session.js";
 import { StageWork } from "./stage-work.js";
-import { GateTrials } from "./trials.js";
 import { judgeTask } from "./verdict.js";
-
-/** How one gate runs its stages. */
-interface StagePlan {
-  run: Run;
-  /** The gate's own folder. */
-  runDir: string;
-  change: Change;
-  config: Config;
-  paid: PaidPlan;
-  /** Whether the commits are other people's. */
-  foreign: boolean;
-  /** Whether every trial runs, even if an earlier gate has its result. */
-  fresh: boolean;
-}
 
 interface NamedStage {
   name: string;
   rules: readonly string[];
+  builtIn: boolean;
   stage: Stage;
 }
 
@@ -49,19 +32,8 @@ export class StageLoop {
 
   /** If it rejects, no task has passed. */
   async run(tasks: GatedTask[], output: GateOutput, plan: StagePlan, control: CallControl): Promise<void> {
-    const { run, runDir, config, paid } = plan;
-    const checkout = new Checkout(plan.change, config, run.scratchDir);
-    const settings = settingsOf(plan, checkout.headRoot);
-    const trials = new GateTrials(
-      run,
-      runDir,
-      settings,
-      checkout.baseRoot,
-      this.openStore,
-      this.auditor,
-      control,
-    );
-    const session = new GateSession(output, config, paid, checkout, trials, this.linter, control);
+    const { config, paid } = plan;
+    const session = new GateSession(output, plan, this.linter, this.auditor, this.openStore, control);
 
     const runStages = async (): Promise<void> => {
       const stages = await this.#stagesOf(config, paid);
@@ -75,7 +47,7 @@ export class StageLoop {
       }
     };
     try {
-      await runStages().finally(() => trials.close());
+      await runStages().finally(() => session.close());
     } catch (error) {
       for (const task of tasks.filter(stillPasses)) Object.assign(task, judgeTask(task, toFailure(error)));
       throw error;
@@ -89,6 +61,7 @@ export class StageLoop {
       registry.list("stages").map(async ({ name }) => ({
         name,
         rules: registry.rulesOf(name),
+        builtIn: registry.versionOf("stages", name) === null,
         stage: await registry.get("stages", name, options.stages[name]),
       })),
     );
@@ -101,7 +74,7 @@ export class StageLoop {
 
 /** Runs one stage, and judges its tasks. Gives false if the stage does not apply. */
 async function runStage(
-  { name, rules, stage }: NamedStage,
+  { name, rules, builtIn, stage }: NamedStage,
   tasks: readonly GatedTask[],
   session: GateSession,
   paid: PaidPlan,
@@ -131,6 +104,8 @@ async function runStage(
     ...(await ask("runUnpaid", unpaid)),
     ...(await ask("run", allowed)),
   ]);
+  // An outside stage may have caught the abort, and judged nothing.
+  if (!builtIn) signal.throwIfAborted();
   const byPath = new Map(results.map((result) => [result.path, result]));
   for (const [task, view] of views) {
     const { findings = [], rated, error } = byPath.get(task.path) ?? {};
@@ -144,17 +119,4 @@ async function runStage(
     Object.assign(task, judgeTask(task, error));
   }
   return true;
-}
-
-function settingsOf({ run, runDir, config, foreign, fresh }: StagePlan, repositoryRoot: string): RunSettings {
-  return {
-    runId: run.id,
-    scratchDir: run.scratchDir,
-    ledger: join(runDir, "job", LEDGER_FILE),
-    config,
-    repositoryRoot,
-    variables: config.gate.variables,
-    foreign,
-    cache: fresh ? "refresh" : "reuse",
-  };
 }

@@ -1,5 +1,5 @@
 import { defineStage, type StageResult, type StageTask } from "@benchgate/registry";
-import { hasErrors, type Finding, type Trial } from "@benchgate/task";
+import { hasErrors, type Trial } from "@benchgate/task";
 import { defaultLimitText, isUnlimited } from "@benchgate/trial";
 import type { InternalContext } from "../loop/internals.js";
 import { difficultyFindings, unmetRequirement } from "../paid/difficulty.js";
@@ -23,29 +23,19 @@ async function run(tasks: readonly StageTask[], gate: InternalContext): Promise<
   return tasks.map(({ path, reading: { task } }) => {
     const own = trials.filter(({ taskPath }) => taskPath === path);
     // The oracle's finding names the limit too. A paid agent has only its mark, which does not.
-    if (
-      task &&
-      isUnlimited(task) &&
-      own.some(({ marks }) => marks.some(({ kind }) => kind === "agent-timeout"))
-    )
-      gate.notice(defaultLimitText(gate.internal.config.gate));
-    return judge(path, own, gate.internal);
+    const timedOut = own.some(({ marks }) => marks.some(({ kind }) => kind === "agent-timeout"));
+    if (timedOut && task && isUnlimited(task)) gate.notice(defaultLimitText(gate.internal.config.gate));
+    return judge(path, own, gate);
   });
 }
 
-function judge(
-  path: string,
-  trials: readonly Trial[],
-  { config, paid }: InternalContext["internal"],
-): StageResult {
-  const findings: Finding[] = difficultyFindings(trials, config.gate);
+function judge(path: string, trials: readonly Trial[], gate: InternalContext): StageResult {
+  const { config, paid } = gate.internal;
+  const findings = difficultyFindings(trials, config.gate);
   for (const { agent, error } of trials) {
-    if (error?.owner === "task")
-      findings.push({
-        rule: "agent-unscored",
-        severity: "warning",
-        message: `${agent} was left unscored: ${error.message}`,
-      });
+    if (error?.owner !== "task") continue;
+    const message = `${agent} was left unscored: ${error.message}`;
+    findings.push({ rule: "agent-unscored", severity: "warning", message });
   }
   const unscored = trials.find(
     ({ agent, error }) => error && (error.owner !== "task" || !paid.optional.includes(agent)),

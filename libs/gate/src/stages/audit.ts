@@ -1,13 +1,6 @@
-import { AUDIT_RULES, hoistUniversal } from "@benchgate/audit";
-import { defineStage, type StageTask } from "@benchgate/registry";
-import {
-  toFailure,
-  type Audit,
-  type Failure,
-  type Finding,
-  type TaskReading,
-  type Waived,
-} from "@benchgate/task";
+import { AUDIT_RULES, hoistUniversal, type JudgedAudit } from "@benchgate/audit";
+import { defineStage, type StageResult, type StageTask } from "@benchgate/registry";
+import { toFailure, type Finding, type TaskReading } from "@benchgate/task";
 import type { InternalContext } from "../loop/internals.js";
 import { excusedByBase } from "./excuse.js";
 
@@ -19,20 +12,11 @@ export const audit = defineStage({
     paid: false,
     appliesTo: ({ internal }: InternalContext) => internal.config.gate.audit,
     async run(tasks, gate: InternalContext) {
-      const audited = await Promise.all(
-        tasks.map(async (task) => ({
-          path: task.path,
-          task: task.reading.task,
-          ...(await auditOne(task, gate)),
-        })),
-      );
-      gate.internal.report(hoistUniversal(audited, gate.internal.config));
-      return audited.map(({ path, findings, waived, error }) => ({
-        path,
-        findings: [],
-        rated: { findings, waived },
-        error,
-      }));
+      const audited = await Promise.all(tasks.map((task) => auditOne(task, gate)));
+      const judged = audited.flatMap(({ judged }) => judged ?? []);
+      // It takes what it reports out of the tasks' findings.
+      gate.internal.report(hoistUniversal(judged, gate.internal.config));
+      return audited.map(({ result }) => result);
     },
   }),
 });
@@ -41,7 +25,8 @@ export const audit = defineStage({
 async function auditOne(
   task: StageTask,
   gate: InternalContext,
-): Promise<{ audit: Audit | null; findings: Finding[]; waived: readonly Waived[]; error?: Failure }> {
+): Promise<{ result: StageResult; judged?: JudgedAudit }> {
+  const { path, reading } = task;
   const { internal } = gate;
   // A probe that only warned on the base branch has got worse, unless a setting is what makes it an error.
   const errorsOf = async (base: TaskReading): Promise<Finding[]> =>
@@ -49,14 +34,12 @@ async function auditOne(
       ({ rule, severity }) => (internal.config.rules[rule] ?? severity) === "error",
     );
   try {
-    const audited = await internal.audit(task);
-    const { findings, waived } = task.rate(audited.findings);
-    return {
-      audit: audited.audit,
-      findings: await excusedByBase(findings, task, gate, errorsOf, ({ rule }) => rule),
-      waived,
-    };
+    const { audit, findings: found } = await internal.audit(task);
+    const rated = task.rate(found);
+    const findings = await excusedByBase(rated.findings, task, gate, errorsOf, ({ rule }) => rule);
+    const result = { path, findings: [], rated: { findings, waived: rated.waived } };
+    return { result, judged: { findings, audit, task: reading.task } };
   } catch (error) {
-    return { audit: null, findings: [], waived: [], error: toFailure(error) };
+    return { result: { path, findings: [], error: toFailure(error) } };
   }
 }

@@ -28,23 +28,12 @@ async function lintOne(task: StageTask, gate: InternalContext): Promise<StageRes
   const { internal } = gate;
   const { findings, waived } = await internal.lint(task, reading);
   if (!reading.task) return { path, findings: [], rated: { findings, waived } };
-  const excused = await excusedByBase(
-    findings,
-    task,
-    gate,
-    (base) =>
-      internal.lint(task, base).then(
-        (linted) => linted.findings,
-        () => [],
-      ),
-    // The same message about the same file is the same fault. A second secret in that file is not.
-    ({ rule, file, message }) => JSON.stringify([rule, file, message]),
-  );
-  return {
-    path,
-    findings: policyFindings(reading.task, internal.config.gate),
-    rated: { findings: excused, waived },
-  };
+  const ofBase = async (base: StageTask["reading"]): Promise<Finding[]> =>
+    (await internal.lint(task, base).catch(() => null))?.findings ?? [];
+  // The same message about the same file is the same fault. A second secret in that file is not.
+  const keyOf = ({ rule, file, message }: Finding): string => JSON.stringify([rule, file, message]);
+  const rated = { findings: await excusedByBase(findings, task, gate, ofBase, keyOf), waived };
+  return { path, findings: policyFindings(reading.task, internal.config.gate), rated };
 }
 
 /** What a task asks for that this repository's gate does not allow. */
