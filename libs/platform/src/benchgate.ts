@@ -1,7 +1,7 @@
 import { atBoundary } from "./boundary.js";
 import type { CallOptions } from "./container/call.js";
 import { hostOf } from "./container/host.js";
-import type { Benchgate, BenchgateOptions } from "./methods.js";
+import type { Benchgate, BenchgateOptions } from "./instance.js";
 import { CALL_OPTIONS, INSTANCE_OPTIONS } from "./option-schemas.js";
 import { optionsOf, requireOptions } from "./require-options.js";
 

@@ -2,7 +2,7 @@ import type { FleetOptions } from "@benchgate/fleet";
 import type { SshOptions } from "@benchgate/remote";
 import { isTable } from "@benchgate/task";
 import { z } from "zod";
-import type { Benchgate, BenchgateOptions } from "./methods.js";
+import type { Benchgate, BenchgateOptions } from "./instance.js";
 import { mustBe, optionsOf } from "./require-options.js";
 
 /** The compiler refuses an option that is added or removed without its schema. */

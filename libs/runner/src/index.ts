@@ -12,8 +12,7 @@ export { planTrials, TASKS_READ_AT_ONCE, toJobTask, type JobTask, type TrialPlan
 export { Pruner } from "./prune/prune.js";
 export { namesEngine, NO_LOCAL_FOR_FOREIGN, SandboxChooser } from "./run/choose-sandbox.js";
 export { requireHome } from "./run/home.js";
-export type { Run } from "./run/run.js";
-export { Runs } from "./run/runs.js";
+export { Runs, type Run } from "./run/runs.js";
 export { declaredResources, type Resources } from "./schedule/capacity.js";
 export { groupsOf } from "./schedule/demands.js";
 export type { Audited, Fleet, FleetAddress, FleetAudit, FleetControl } from "./schedule/fleet.js";

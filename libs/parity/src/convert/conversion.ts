@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Benchmark, Lock, Services } from "@benchgate/registry";
+import type { Benchmark, Services } from "@benchgate/registry";
 import type { CallControl } from "@benchgate/runner";
 import {
   codeOf,
@@ -57,45 +57,26 @@ export class Conversion {
   }
 
   list(instances: readonly string[]): ConvertOutput {
-    return this.#output(
-      instances.map((instance) => ({
-        instance,
-        name: this.nameOf(instance),
-        path: null,
-        status: "listed",
-        error: null,
-      })),
-    );
+    const listed = { path: null, status: "listed", error: null } as const;
+    return this.#output(instances.map((instance) => ({ instance, name: this.nameOf(instance), ...listed })));
   }
 
   /** An instance that fails is reported, and the rest are written. */
   async write(instances: readonly string[], dir: string, force = false): Promise<ConvertOutput> {
-    const lock = await this.#lock(dir);
-    try {
-      return this.#output(
-        await pLimit(AT_ONCE).map(instances, (instance) => this.#writeOne(instance, dir, force)),
-      );
-    } finally {
-      await lock.release();
-    }
-  }
-
-  async #lock(dir: string): Promise<Lock> {
-    const { services } = this;
     const { signal, onEvent } = this.control;
     await mkdir(dir, { recursive: true }).catch((error: unknown) => {
-      throw usageError(
-        "bad-path",
-        `Cannot make the folder ${dir} (${messageOf(error)}). Choose another with -o.`,
-      );
+      const message = `Cannot make the folder ${dir} (${messageOf(error)}). Choose another with -o.`;
+      throw usageError("bad-path", message);
     });
-    return services.locks.acquire({
-      path: join(services.home, "locks", `convert-${sha256(dir).slice(0, 16)}.lock`),
+    const lock = await this.services.locks.acquire({
+      path: join(this.services.home, "locks", `convert-${sha256(dir).slice(0, 16)}.lock`),
       purpose: `conversion of ${this.adapter}`,
       timeoutSec: LOCK_TIMEOUT_SEC,
       signal,
       onWait: (holder) => onEvent({ type: "notice", message: `Waiting to write to ${dir}: ${holder}` }),
     });
+    const written = pLimit(AT_ONCE).map(instances, (instance) => this.#writeOne(instance, dir, force));
+    return this.#output(await written.finally(() => lock.release()));
   }
 
   async #writeOne(instance: string, dir: string, force: boolean): Promise<Converted> {

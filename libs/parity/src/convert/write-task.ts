@@ -41,7 +41,8 @@ export async function writeTask(
   }
 
   // Hidden, so that what a killed conversion leaves is never taken for a task.
-  const [draft, old] = [hiddenBeside(dir, "draft"), hiddenBeside(dir, "old")];
+  const hidden = join(dirname(dir), `.${basename(dir)}`);
+  const [draft, old] = [`${hidden}.draft`, `${hidden}.old`];
   for (const path of [draft, old].filter(existsSync)) await rm(path, { recursive: true });
   // Blocking calls: for small files, the trips to the thread pool cost more than the work.
   const all = Object.entries<TaskFiles[string]>({ ...files, [SOURCE_FILE]: source });
@@ -52,10 +53,6 @@ export async function writeTask(
   renameSync(draft, dir);
   if (present) await rm(old, { recursive: true });
   return "written";
-}
-
-function hiddenBeside(dir: string, ending: string): string {
-  return join(dirname(dir), `.${basename(dir)}.${ending}`);
 }
 
 async function put(path: string, content: TaskFiles[string]): Promise<void> {
@@ -73,10 +70,6 @@ function isCopy(content: TaskFiles[string]): content is { copy: string } {
   return typeof content === "object" && "copy" in content && typeof content.copy === "string";
 }
 
-export async function hashOf(content: TaskFiles[string]): Promise<string> {
-  return isCopy(content) ? digestFile(content.copy) : sha256(content);
-}
-
 async function hashFiles(files: TaskFiles): Promise<Hashes> {
   const hashes: Hashes = {};
   for (const [path, content] of Object.entries(files).sort(([a], [b]) => (a < b ? -1 : 1))) {
@@ -86,7 +79,7 @@ async function hashFiles(files: TaskFiles): Promise<Hashes> {
         `The adapter may not write the file ${JSON.stringify(path)}. Paths are relative, and stay in the task.`,
       );
     }
-    hashes[path] = await hashOf(content);
+    hashes[path] = isCopy(content) ? await digestFile(content.copy) : sha256(content);
   }
   return hashes;
 }
@@ -99,7 +92,7 @@ async function hashFolder(dir: string): Promise<Hashes | null> {
   for (const entry of entries.filter((found) => !found.isDirectory())) {
     const path = join(entry.parentPath, entry.name);
     if (path !== join(dir, SOURCE_FILE))
-      hashes[relative(dir, path)] = entry.isFile() ? await hashOf({ copy: path }) : "no file";
+      hashes[relative(dir, path)] = entry.isFile() ? await digestFile(path) : "no file";
   }
   return hashes;
 }

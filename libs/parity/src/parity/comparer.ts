@@ -3,11 +3,13 @@ import { join } from "node:path";
 import type { Evaluation, Submission, Upstream } from "@benchgate/registry";
 import type { CallControl, Fleet } from "@benchgate/runner";
 import {
-  BenchgateError,
   comparisonSchema,
+  digestFile,
   digestTask,
   ifExists,
+  infrastructureError,
   SCHEMA_VERSION,
+  sha256,
   toFailure,
   usageError,
   writeJsonAtomic,
@@ -18,10 +20,28 @@ import {
   type BenchgateEvent,
 } from "@benchgate/task";
 import pLimit, { type LimitFunction } from "p-limit";
-import { hashOf, SOURCE_FILE } from "../convert/write-task.js";
-import type { Scorer } from "../score/scorer.js";
+import type { Conversion } from "../convert/conversion.js";
+import type { Selection } from "../convert/names.js";
+import { SOURCE_FILE } from "../convert/write-task.js";
+import type { Scorer, ScoreRequest } from "../score/scorer.js";
 import { compare } from "./compare.js";
-import type { ParitySubject, ParityRequest } from "./request.js";
+
+/** What to give both sides. Paths are absolute. */
+export type ParitySubject =
+  { submission: Submission } | { run: string } | { sweep: true } | { published: string };
+
+export interface ParityRequest {
+  conversion: Conversion;
+  subject: ParitySubject;
+  selection: Selection;
+  /** Holds the record, and all that a later call needs to go on where this one stopped. */
+  dir: string;
+  concurrency: number;
+  /** Whatever else a score depends on. A stored comparison is used again only while this is the same. */
+  settings: unknown;
+  /** What our side scores each submission with. */
+  scoring: Pick<ScoreRequest, "config" | "configFile" | "repositoryRoot">;
+}
 
 /** With a fleet: the limits on our side, which runs on workers, and on upstream's, which runs here. */
 type SideLimits = Record<"ours" | "upstream", LimitFunction>;
@@ -96,7 +116,7 @@ export class Comparer {
   #chosen<T extends { instance: string }>(found: readonly T[], where: string): T[] {
     const { conversion, selection } = this.request;
     const { limit, ...filters } = selection;
-    const filtered = Boolean(filters.include?.length ?? 0) || Boolean(filters.exclude?.length);
+    const filtered = Boolean(filters.include?.length) || Boolean(filters.exclude?.length);
     const wanted = new Set(conversion.select(filters));
     const chosen = found.filter(({ instance }) => !filtered || wanted.has(instance)).slice(0, limit);
     if (chosen.length === 0)
@@ -125,9 +145,9 @@ export class Comparer {
   async #keyOf({ instance, path }: Submission): Promise<string> {
     const task = this.#tasks.get(instance);
     // It holds the version, and the hash of every file.
-    const source = task?.path && !task.error ? await hashOf({ copy: join(task.path, SOURCE_FILE) }) : null;
-    const content = (await stat(path)).isDirectory() ? await digestTask(path) : await hashOf({ copy: path });
-    return hashOf(JSON.stringify([source, content, this.request.settings]));
+    const source = task?.path && !task.error ? await digestFile(join(task.path, SOURCE_FILE)) : null;
+    const content = (await stat(path)).isDirectory() ? await digestTask(path) : await digestFile(path);
+    return sha256(JSON.stringify([source, content, this.request.settings]));
   }
 
   async #stored(key: string): Promise<Comparison | undefined> {
@@ -158,13 +178,10 @@ export class Comparer {
       try {
         await mkdir(scratchDir);
         const ours = scored ?? (await score());
-        const comparison = {
-          ...named,
-          ...compare(
-            ours,
-            needsUpstream(ours) ? await this.upstream.evaluate(submission, scratchDir, signal) : null,
-          ),
-        };
+        const theirs = needsUpstream(ours)
+          ? await this.upstream.evaluate(submission, scratchDir, signal)
+          : null;
+        const comparison = { ...named, ...compare(ours, theirs) };
         signal.throwIfAborted();
         if (comparison.outcome !== "error")
           await writeJsonAtomic(this.#fileOf(key), { schemaVersion: SCHEMA_VERSION, ...comparison });
@@ -214,7 +231,7 @@ export class Comparer {
       { signal: this.control.signal, onEvent: this.#passNewNotice },
     );
     const [trial] = trials;
-    if (!trial) throw new BenchgateError("infrastructure", "internal", "No trial ran.");
+    if (!trial) throw infrastructureError("internal", "No trial ran.");
     return trial.error ?? this.upstream.ours(instance, trial, join(jobDir, trial.name, "verifier"));
   }
 

@@ -1,10 +1,15 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { CallControl, Fleet, Runs } from "@benchgate/runner";
-import { SCHEMA_VERSION, usageError, writeJsonAtomic, type ParityOutput } from "@benchgate/task";
+import {
+  configurationOf,
+  SCHEMA_VERSION,
+  usageError,
+  writeJsonAtomic,
+  type ParityOutput,
+} from "@benchgate/task";
 import type { Scorer } from "../score/scorer.js";
-import { Comparer } from "./comparer.js";
-import type { ParityRequest } from "./request.js";
+import { Comparer, type ParityRequest } from "./comparer.js";
 
 /** Gives the same submissions to us and to upstream's evaluator, and compares every test. */
 export class ParityRunner {
@@ -27,18 +32,15 @@ export class ParityRunner {
       new Comparer(request, upstream, run.scratchDir, this.scorer, control).compareAll(this.fleet),
     );
     const outcomes = comparisons.map(({ outcome }) => outcome);
-    const ok =
-      comparisons.length === total &&
-      outcomes.includes("agree") &&
-      !outcomes.includes("differ") &&
-      !outcomes.includes("error");
+    const failed = outcomes.includes("differ") || outcomes.includes("error");
+    const ok = comparisons.length === total && outcomes.includes("agree") && !failed;
     const record = join(dir, "parity.json");
     const output: ParityOutput = {
       schemaVersion: SCHEMA_VERSION,
       adapter: conversion.adapter,
       version,
       record,
-      configuration: request.configuration,
+      configuration: configurationOf(request.scoring.configFile),
       ok,
       total,
       comparisons,

@@ -32,22 +32,10 @@ export class Scorer {
     const { task, foreign, jobsDir, jobName, config, configFile, repositoryRoot } = request;
     const { cwd } = this;
     const agents = [await chooseAgent("submission", config, this.registry)];
+    const tasks = [{ dir: task, foreign }];
+    const job = { agents, tasks, attempts: 1, jobsDir, jobName, config, configFile, repositoryRoot, cwd };
     const run = (submission: string): Promise<RunOutput> =>
-      this.jobs.run(
-        {
-          submission,
-          agents,
-          tasks: [{ dir: task, foreign }],
-          attempts: 1,
-          jobsDir,
-          jobName,
-          config,
-          configFile,
-          repositoryRoot,
-          cwd,
-        },
-        { signal, onEvent, around: warningOfDepth },
-      );
+      this.jobs.run({ submission, ...job }, { signal, onEvent, around: warningOfDepth });
     if (!(await mustUnpack(request, this.registry))) return run(request.submission);
 
     await mkdir(this.services.home, { recursive: true });

@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { configForPath, rootOf, settle } from "@benchgate/job-file";
+import { rootOf } from "@benchgate/job-file";
 import { Linter } from "@benchgate/lint";
 import { tokens } from "@benchgate/registry";
 import { displayPath } from "@benchgate/runner";
@@ -16,7 +16,7 @@ import {
 } from "@benchgate/task";
 import type { Container } from "inversify";
 import type { CallOptions } from "../container/call.js";
-import { withPluginsOfPaths } from "../container/configured.js";
+import { settingsFor, withPluginsOfPaths } from "../container/configured.js";
 
 export interface CheckOptions extends CallOptions {
   /** Tasks, or folders of tasks. */
@@ -25,7 +25,7 @@ export interface CheckOptions extends CallOptions {
 
 export async function check(instance: Container, options: CheckOptions): Promise<CheckOutput> {
   const container = await withPluginsOfPaths(instance, options, options.paths);
-  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const cwd = container.get(tokens.cwd);
   if (options.paths.length === 0)
     throw usageError("bad-argument", "check: paths is empty. Name a task, or a folder of tasks.");
   const paths = options.paths.map((given) => resolvePath(cwd, given, "The path"));
@@ -49,11 +49,9 @@ export async function check(instance: Container, options: CheckOptions): Promise
   const files = new Set<string | undefined>();
   for (const { path: first, taskDirs } of byRoot.values()) {
     options.signal?.throwIfAborted();
-    const { config, repositoryRoot, file } = await configForPath(first, options.config, cwd);
-    files.add(file);
-    const linted = await container
-      .get(Linter)
-      .lintFolders(taskDirs, settle(config, {}, registry), repositoryRoot);
+    const { config, repositoryRoot, configFile } = await settingsFor(container, first, options);
+    files.add(configFile);
+    const linted = await container.get(Linter).lintFolders(taskDirs, config, repositoryRoot);
     for (const { dir, findings, waived } of linted) {
       const path = displayPath(cwd, dir);
       checked.set(dir, { name: basename(dir), path, ok: !hasErrors(findings), findings, waived });

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { configForPath, settle } from "@benchgate/job-file";
 import { Converter, type BenchmarkOptions } from "@benchgate/parity";
 import { tokens } from "@benchgate/registry";
 import { usageError, resolvePath, type ConvertOutput } from "@benchgate/task";
 import type { Container } from "inversify";
 import { withCall, type CallOptions } from "../container/call.js";
-import { withPluginsOfPaths } from "../container/configured.js";
+import { settingsFor, withPluginsOfPaths } from "../container/configured.js";
 
 export interface ConvertOptions extends CallOptions, BenchmarkOptions {
   /** The folder for the tasks. */
@@ -18,11 +17,11 @@ export interface ConvertOptions extends CallOptions, BenchmarkOptions {
 
 export async function convert(instance: Container, options: ConvertOptions): Promise<ConvertOutput> {
   const container = await withPluginsOfPaths(instance, options);
-  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const cwd = container.get(tokens.cwd);
   if (options.output === undefined && !options.list)
     throw usageError("bad-argument", "Name the folder for the tasks with -o, or use --list.");
   const dir = options.list ? null : resolvePath(cwd, options.output ?? "", "The output folder");
-  const config = settle((await configForPath(cwd, options.config, cwd)).config, {}, registry);
+  const { config } = await settingsFor(container, cwd, options);
   return withCall(container, options, async (call, control) => {
     const configured = { ...config.options.verifiers };
     const conversion = await call.get(Converter).open(options, config, control);

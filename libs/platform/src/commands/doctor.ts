@@ -7,9 +7,8 @@ import { kinds, tokens } from "@benchgate/registry";
 import { Jobs, type CallControl } from "@benchgate/runner";
 import { messageOf, SCHEMA_VERSION, resolvePath, type Diagnosis, type DoctorOutput } from "@benchgate/task";
 import type { Container } from "inversify";
-import { withCall, type CallOptions } from "../container/call.js";
+import { deployClientOf, withCall, type CallOptions } from "../container/call.js";
 import { withPluginsOfPaths } from "../container/configured.js";
-import { deployClientOf } from "../container/deploy-client.js";
 import { diagnoseCredentials } from "../doctor/credentials.js";
 import { diagnoseDisk, diagnoseGit, diagnoseSandboxes } from "../doctor/machine.js";
 import { diagnoseModelCall } from "../doctor/model-call.js";
@@ -40,11 +39,8 @@ export async function doctor(
       ? (await deployClientOf(call)).diagnose(options, ssh, control)
       : diagnose(call, options, control, sentConfig),
   );
-  return {
-    schemaVersion: SCHEMA_VERSION,
-    ok: diagnoses.every(({ status }) => status !== "error"),
-    diagnoses,
-  };
+  const ok = diagnoses.every(({ status }) => status !== "error");
+  return { schemaVersion: SCHEMA_VERSION, ok, diagnoses };
 }
 
 async function diagnose(
@@ -65,10 +61,7 @@ async function diagnose(
     diagnoses.push(
       await diagnoseRepository(existsSync(path) ? path : repo, container.get(GitRunner), control.signal),
     );
-  let settings: { config: Config; repositoryRoot: string } = {
-    config: settle(configSchema.parse({}), options, registry),
-    repositoryRoot: cwd,
-  };
+  let settings = { config: settle(configSchema.parse({}), options, registry), repositoryRoot: cwd };
   try {
     const { config, repositoryRoot, file } = sentConfig
       ? { config: sentConfig, repositoryRoot: folder, file: "The file of --config" }

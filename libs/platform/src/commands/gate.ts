@@ -6,12 +6,9 @@ import type { SshOptions } from "@benchgate/remote";
 import { messageOf, type GateOutput } from "@benchgate/task";
 import { Trust } from "@benchgate/trust";
 import type { Container } from "inversify";
-import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
+import { deployClientOf, withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
 import { withOwnRegistry } from "../container/compose.js";
-import { deployClientOf } from "../container/deploy-client.js";
 import { writeGateReport } from "./view.js";
-
-export type { SshOptions };
 
 export interface GateOptions extends CallOptions, FleetCallOptions, PaidRequest {
   /** A path or a URL. The default is the current folder. */
@@ -51,10 +48,8 @@ export async function gateWithReport(instance: Container, options: GateOptions):
   const output = await gate(instance, options);
   if (output.runDir === null) return output;
   await writeGateReport(output).catch((error: unknown) => {
-    options.onEvent?.({
-      type: "notice",
-      message: `The HTML report could not be written: ${messageOf(error)}`,
-    });
+    const message = `The HTML report could not be written: ${messageOf(error)}`;
+    options.onEvent?.({ type: "notice", message });
   });
   return output;
 }
@@ -66,13 +61,9 @@ async function requireTrustedConfig(instance: Container, options: GateOptions): 
   const file = resolve(cwd, options.config);
   // The gate makes a result of a file that does not load.
   const read = await configForPath(dirname(file), file, cwd).catch(() => null);
-  if (read)
-    await instance
-      .get(Trust)
-      .requireConfig(
-        { file, config: read.config, root: read.repositoryRoot, named: true, builds: false },
-        options,
-      );
+  if (!read) return;
+  const subject = { file, config: read.config, root: read.repositoryRoot, named: true, builds: false };
+  await instance.get(Trust).requireConfig(subject, options);
 }
 
 export function gate(instance: Container, options: GateOptions, server?: OnServer): Promise<GateOutput> {

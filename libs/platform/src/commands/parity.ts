@@ -1,13 +1,13 @@
 import { join } from "node:path";
-import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
+import { JobSecrets } from "@benchgate/job-file";
 import { Converter, ParityRunner, type ParitySubject, type BenchmarkOptions } from "@benchgate/parity";
 import { tokens } from "@benchgate/registry";
 import { buildId } from "@benchgate/runner";
-import { configurationOf, usageError, existingPath, resolvePath, type ParityOutput } from "@benchgate/task";
+import { usageError, existingPath, resolvePath, type ParityOutput } from "@benchgate/task";
 import type { Container } from "inversify";
 import { withCall, type CallOptions, type FleetCallOptions } from "../container/call.js";
 import { withVariables } from "../container/compose.js";
-import { withPluginsOfPaths } from "../container/configured.js";
+import { settingsFor, withPluginsOfPaths } from "../container/configured.js";
 
 /** Give one of `submission`, `run`, `sweep` and `published`. */
 export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkOptions {
@@ -28,37 +28,26 @@ export interface ParityOptions extends CallOptions, FleetCallOptions, BenchmarkO
 
 export async function parity(instance: Container, options: ParityOptions): Promise<ParityOutput> {
   const container = await withPluginsOfPaths(instance, options, ["."], true);
-  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const cwd = container.get(tokens.cwd);
   const subject = await subjectOf(options, cwd);
-  const { config: read, repositoryRoot, file } = await configForPath(cwd, options.config, cwd);
-  const config = settle(read, options, registry);
+  const { config, repositoryRoot, configFile } = await settingsFor(container, cwd, options);
   const secrets = new JobSecrets(container.get(tokens.services).env);
   const stored = secrets.hideOptions(config);
   return withCall(withVariables(container, secrets.unset), options, async (call, control) => {
     const conversion = await call.get(Converter).open(options, stored, control);
     if ("submission" in subject) conversion.nameOf(subject.submission.instance);
     const { concurrency, sandbox, images, network } = config;
-    return call.get(ParityRunner).run(
-      {
-        conversion,
-        subject,
-        selection: options,
-        dir: resolvePath(cwd, options.output ?? join("parity", conversion.adapter), "The output folder"),
-        concurrency,
-        configuration: configurationOf(file),
-        settings: [
-          options.source,
-          options.options,
-          stored.options,
-          sandbox,
-          images,
-          network,
-          await buildId(),
-        ],
-        scoring: { config: stored, configFile: file, repositoryRoot },
-      },
-      control,
-    );
+    const { source, output = join("parity", conversion.adapter) } = options;
+    const request = {
+      conversion,
+      subject,
+      selection: options,
+      dir: resolvePath(cwd, output, "The output folder"),
+      concurrency,
+      settings: [source, options.options, stored.options, sandbox, images, network, await buildId()],
+      scoring: { config: stored, configFile, repositoryRoot },
+    };
+    return call.get(ParityRunner).run(request, control);
   });
 }
 

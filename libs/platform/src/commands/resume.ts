@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
-import type { Config } from "@benchgate/config";
+import { join } from "node:path";
 import { JobSecrets, configForPath, settle } from "@benchgate/job-file";
 import { tokens } from "@benchgate/registry";
 import { Jobs, type VariableOptions } from "@benchgate/runner";
@@ -39,21 +38,17 @@ export async function resume(instance: Container, options: ResumeOptions): Promi
   const read = lost
     ? null
     : await configForPath(stored.repositoryRoot, options.config ?? stored.configFile, cwd);
-  const { budget, prices, capacity }: Config = read?.config ?? stored.config;
-  const config = settle(
-    { ...stored.config, budget, prices, capacity },
-    { concurrency: options.concurrency, sandbox: options.sandbox },
-    registry,
-  );
-  const request = { ...stored, config, configFile: read?.file ? resolve(cwd, read.file) : stored.configFile };
+  const { budget, prices, capacity } = read?.config ?? stored.config;
+  const config = settle({ ...stored.config, budget, prices, capacity }, options, registry);
+  const request = { ...stored, config, configFile: read?.file ?? stored.configFile };
   // The secrets that the configuration's options spell out need no export.
   const secrets = new JobSecrets(container.get(tokens.services).env);
   if (read) secrets.hideOptions(read.config);
+  const resumption = { jobDir, earlier, request, taskErrors: options.taskErrors };
   return withCall(
     withVariables(container, secrets.unset),
     { ...earlier.fleet, ...options },
-    (call, control) =>
-      call.get(Jobs).resume({ jobDir, earlier, request, taskErrors: options.taskErrors }, control),
+    (call, control) => call.get(Jobs).resume(resumption, control),
   );
 }
 

@@ -1,4 +1,4 @@
-import { configForPath, JobSecrets, settle } from "@benchgate/job-file";
+import { JobSecrets } from "@benchgate/job-file";
 import { Scorer } from "@benchgate/parity";
 import { tokens } from "@benchgate/registry";
 import type { VariableOptions } from "@benchgate/runner";
@@ -7,7 +7,7 @@ import { Trust } from "@benchgate/trust";
 import type { Container } from "inversify";
 import { withCall, type CallOptions } from "../container/call.js";
 import { withVariables } from "../container/compose.js";
-import { withPluginsOfPaths } from "../container/configured.js";
+import { settingsFor, withPluginsOfPaths } from "../container/configured.js";
 
 export interface ScoreOptions extends CallOptions, VariableOptions {
   task: string;
@@ -21,7 +21,7 @@ export interface ScoreOptions extends CallOptions, VariableOptions {
 
 export async function score(instance: Container, options: ScoreOptions): Promise<RunOutput> {
   const container = await withPluginsOfPaths(instance, options, [options.task], true);
-  const [cwd, registry] = [container.get(tokens.cwd), container.get(tokens.registry)];
+  const cwd = container.get(tokens.cwd);
   const task = resolvePath(cwd, options.task, "The task path");
   const tasks = await findTasks(task);
   if (tasks[0] !== task)
@@ -29,15 +29,15 @@ export async function score(instance: Container, options: ScoreOptions): Promise
       "bad-path",
       `${options.task} is a folder of tasks. Name one of them, such as ${tasks[0] ?? ""}.`,
     );
-  const { config, repositoryRoot, file } = await configForPath(task, options.config, cwd);
+  const { config, repositoryRoot, configFile } = await settingsFor(container, task, options);
   const secrets = new JobSecrets(container.get(tokens.services).env);
   const request = {
     task,
     submission: await existingPath(cwd, options.submission, "The submission"),
     jobsDir: resolvePath(cwd, options.jobsDir ?? "jobs", "The jobs folder"),
     jobName: options.jobName,
-    config: secrets.hideOptions(settle(config, options, registry)),
-    configFile: file,
+    config: secrets.hideOptions(config),
+    configFile,
     repositoryRoot,
   };
   return withCall(withVariables(container, secrets.unset), options, async (call, control) => {

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { tokens } from "@benchgate/registry";
+import { readFolder, readGate } from "@benchgate/store";
 import {
   infrastructureError,
   SCHEMA_VERSION,
@@ -12,6 +13,7 @@ import {
 import { z } from "zod";
 import type { Container } from "inversify";
 import { withCall, type CallOptions } from "../container/call.js";
+import { writeViews } from "../view/write.js";
 
 export interface ViewOptions extends Omit<CallOptions, "config" | "trust"> {
   /** A job folder, the folder of a gate or an audit, or a parity folder. */
@@ -53,10 +55,15 @@ export async function view(instance: Container, options: ViewOptions): Promise<V
   if (twice)
     throw usageError("bad-argument", `${twice} would be written over. Give each output a file of its own.`);
 
-  const { viewFolder } = await import("../view/write.js");
   return withCall(instance, options, async (_call, { signal }) => {
-    const { results, notices } = await viewFolder(dir, other, targets, signal);
-    const { kind, trials } = results;
+    const folder = await readFolder(dir, signal);
+    const earlier = other === null ? null : await readFolder(other, signal);
+    const { kind, trials } = folder.results;
+    if (earlier && (trials.length === 0 || earlier.results.trials.length === 0)) {
+      const message = `${trials.length === 0 ? dir : String(other)} holds no trial to compare. --compare takes two jobs or gates.`;
+      throw usageError("bad-argument", message);
+    }
+    const notices = await writeViews(folder, earlier, targets, signal);
     return { schemaVersion: SCHEMA_VERSION, kind, trials: trials.length, ...targets, notices };
   });
 }
@@ -65,7 +72,9 @@ export async function view(instance: Container, options: ViewOptions): Promise<V
 export async function writeGateReport(output: GateOutput): Promise<string> {
   if (output.runDir === null)
     throw infrastructureError("no-run-folder", "The gate has no folder to hold a report. See its error.");
-  return (await import("../view/write.js")).viewGate(output, output.runDir);
+  const report = join(output.runDir, "report.html");
+  await writeViews(await readGate(output, output.runDir), null, { report, junit: null, csv: null });
+  return report;
 }
 
 async function existingFolder(cwd: string, given: string, name: string): Promise<string> {

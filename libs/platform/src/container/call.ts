@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { FleetOptions } from "@benchgate/fleet";
 import { tokens } from "@benchgate/registry";
+import type { DeployClient } from "@benchgate/remote";
 import {
   requireHome,
   runnerTokens,
@@ -88,4 +89,11 @@ async function bindFleet(call: Container, options: FleetCallOptions & { ssh?: un
     .bind(runnerTokens.fleet)
     .toConstantValue(fleet)
     .onDeactivation(() => fleet.close());
+}
+
+/** Loads the deploy server's client into a call's container. Few calls need it. */
+export async function deployClientOf(call: Container): Promise<DeployClient> {
+  const { DeployClient, remoteModule } = await import("@benchgate/remote");
+  call.load(remoteModule);
+  return call.get(DeployClient);
 }

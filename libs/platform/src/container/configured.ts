@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { configSchema } from "@benchgate/config";
-import { CONFIG_FILE, configForPath, rootOf } from "@benchgate/job-file";
+import { CONFIG_FILE, configForPath, rootOf, settle } from "@benchgate/job-file";
 import { loadPlugin, tokens } from "@benchgate/registry";
-import { MANIFEST_FILE, readManifest } from "@benchgate/store";
+import { MANIFEST_FILE, readManifest, type JobRequest } from "@benchgate/store";
 import { usageError } from "@benchgate/task";
 import { Trust } from "@benchgate/trust";
 import type { Container } from "inversify";
@@ -37,6 +37,24 @@ export async function withPluginsOfPaths(
     await addPlugins((own ??= withOwnRegistry(instance)), config.plugins, file);
   }
   return own ?? instance;
+}
+
+/** The configuration for a path, with the call's choices over it. */
+export async function settingsFor(
+  container: Container,
+  path: string,
+  options: CallOptions & Parameters<typeof settle>[1],
+): Promise<Pick<JobRequest, "config" | "configFile" | "repositoryRoot">> {
+  const { config, repositoryRoot, file } = await configForPath(
+    path,
+    options.config,
+    container.get(tokens.cwd),
+  );
+  return {
+    config: settle(config, options, container.get(tokens.registry)),
+    configFile: file,
+    repositoryRoot,
+  };
 }
 
 /** A job goes on with the plugins that it started with, though another commit may be checked out by now. */

@@ -3,6 +3,7 @@ import { paidAgentsOf } from "@benchgate/gate";
 import type { Gateway, ModelNeeds, Registry, Services } from "@benchgate/registry";
 import { chooseAgent } from "@benchgate/runner";
 import type { Diagnosis } from "@benchgate/task";
+import { needsOf } from "@benchgate/trial";
 
 const OAUTH_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN";
 
@@ -17,7 +18,7 @@ export async function diagnoseCredentials(
   const diagnoses: Diagnosis[] = [];
   for (const { name } of registry.list("agents")) {
     const gated = inGate.find(({ agent }) => agent === name);
-    const needs = gated?.needs ?? (await needsOf(name, registry, config));
+    const needs = gated?.needs ?? (await usualNeedsOf(name, registry, config));
     if (!needs) continue;
     const diagnosis = describeCredential(needs, gateway, env);
     if (diagnosis) diagnoses.push({ subject: name, ...diagnosis });
@@ -25,11 +26,8 @@ export async function diagnoseCredentials(
       const [status, effect] = config.gate.agents
         ? (["error", "Gates end in an error"] as const)
         : (["warning", "Gates skip it, and do not measure difficulty,"] as const);
-      diagnoses.push({
-        subject: name,
-        status,
-        message: `It has no key. ${effect} until you export ${needs.credentials.join(" or ")}.`,
-      });
+      const message = `It has no key. ${effect} until you export ${needs.credentials.join(" or ")}.`;
+      diagnoses.push({ subject: name, status, message });
     }
   }
   if (env[OAUTH_TOKEN]?.trim()) {
@@ -40,10 +38,14 @@ export async function diagnoseCredentials(
 }
 
 /** An agent's credentials rarely depend on its model, so any name will do where it has no default. */
-async function needsOf(name: string, registry: Registry, config: Config): Promise<ModelNeeds | undefined> {
+async function usualNeedsOf(
+  name: string,
+  registry: Registry,
+  config: Config,
+): Promise<ModelNeeds | undefined> {
   const agent = await registry.get("agents", name, config.options.agents[name]);
   try {
-    return agent.needs?.(agent.defaultModel ?? "any");
+    return needsOf(agent, agent.defaultModel ?? "any");
   } catch {
     return undefined;
   }
@@ -61,15 +63,11 @@ function describeCredential(
   if (/\s|^["']|["']$/.test(value))
     return { status: "error", message: `${uses} The value holds spaces or quotes. Export the key alone.` };
   if (variable === "ANTHROPIC_API_KEY" && value.startsWith("sk-ant-oat")) {
-    return {
-      status: "error",
-      message: `${uses} That value is an OAuth token. Export it as ${OAUTH_TOKEN}, and unset ${variable}.`,
-    };
+    const message = `${uses} That value is an OAuth token. Export it as ${OAUTH_TOKEN}, and unset ${variable}.`;
+    return { status: "error", message };
   }
   const losers = needs.credentials.filter((other) => other !== variable && env[other]?.trim());
   if (losers.length === 0) return { status: "ok", message: uses };
-  return {
-    status: "warning",
-    message: `${uses} That wins over ${losers.join(" and ")}, also set. To change that, run: unset ${variable}`,
-  };
+  const message = `${uses} That wins over ${losers.join(" and ")}, also set. To change that, run: unset ${variable}`;
+  return { status: "warning", message };
 }

@@ -5,6 +5,7 @@ import type { Config } from "@benchgate/config";
 import type { Registry, Services } from "@benchgate/registry";
 import { namesEngine, requireHome } from "@benchgate/runner";
 import { messageOf, type Diagnosis } from "@benchgate/task";
+import { providerOf } from "@benchgate/trial";
 
 const OLDEST_GIT = { major: 2, minor: 31 };
 const GIB = 1024 ** 3;
@@ -15,11 +16,8 @@ export async function diagnoseGit(env: Services["env"]): Promise<Diagnosis> {
     const { stdout } = await promisify(execFile)("git", ["--version"], { env: { PATH: env.PATH } });
     const [major = 0, minor = 0] = (/\d+\.\d+/.exec(stdout)?.[0] ?? "").split(".").map(Number);
     const fits = major > OLDEST_GIT.major || (major === OLDEST_GIT.major && minor >= OLDEST_GIT.minor);
-    return {
-      subject: "git",
-      status: fits ? "ok" : "error",
-      message: fits ? stdout.trim() : `${stdout.trim()} is too old. ${fix}`,
-    };
+    if (fits) return { subject: "git", status: "ok", message: stdout.trim() };
+    return { subject: "git", status: "error", message: `${stdout.trim()} is too old. ${fix}` };
   } catch {
     return { subject: "git", status: "error", message: `git is not on the PATH. ${fix}` };
   }
@@ -49,7 +47,7 @@ export async function diagnoseSandboxes(
     names.map(async (name): Promise<Diagnosis> => {
       const subject = `sandbox ${name}`;
       try {
-        const provider = await registry.get("sandboxes", name, config.options.sandboxes[name]);
+        const provider = await providerOf(name, config, registry);
         await provider.probe();
         const network = await provider.describeNetwork?.();
         const message = network ? `It works. ${network.message}` : "It works.";

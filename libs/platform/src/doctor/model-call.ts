@@ -28,27 +28,16 @@ export async function diagnoseModelCall(
     }
     const config = { ...request.config, retries: 0, verifier: "test-script" };
     const agents = [await chooseAgent(agent, config, registry)];
-    const job = {
-      repositoryRoot,
-      config,
-      agents,
-      cwd,
-      tasks: [{ dir: join(cwd, "doctor") }],
-      attempts: 1,
-      jobsDir: cwd,
-      jobName: "job",
-    };
+    const tasks = [{ dir: join(cwd, "doctor") }];
+    const job = { repositoryRoot, config, agents, cwd, tasks, attempts: 1, jobsDir: cwd, jobName: "job" };
     const [trial] = (await jobs.run(job, control)).trials;
     const trouble = trial?.error ?? trial?.marks.find(({ kind }) => kind !== "no-actions");
     if (!trial || trouble) return { subject, status: "error", message: trouble?.message ?? "No trial ran." };
     if (trial.model === null)
       return { subject, status: "error", message: `${trial.agent} calls no model. Name an agent that does.` };
     const used = trial.usage ? `, using ${trial.usage.inputTokens + trial.usage.outputTokens} tokens` : "";
-    return {
-      subject,
-      status: "ok",
-      message: `${trial.agent} got an answer from ${trial.model} on the ${trial.sandbox} sandbox${used}.`,
-    };
+    const message = `${trial.agent} got an answer from ${trial.model} on the ${trial.sandbox} sandbox${used}.`;
+    return { subject, status: "ok", message };
   } catch (error) {
     return { subject, status: "error", message: messageOf(error) };
   } finally {

@@ -1,42 +1,15 @@
 import { lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { loadFormats } from "@benchgate/report";
-import { pause, readFolder, readGate, readTrialFiles, type Folder } from "@benchgate/store";
-import { codeOf, ifExists, messageOf, usageError, writeFileAtomic, type GateOutput } from "@benchgate/task";
+import { pause, readTrialFiles, type Folder } from "@benchgate/store";
+import { codeOf, ifExists, messageOf, usageError, writeFileAtomic } from "@benchgate/task";
 import { withoutCachePaths } from "./cache-paths.js";
 
-export interface Targets {
-  report: string;
-  junit: string | null;
-  csv: string | null;
-}
-
-export async function viewFolder(
-  dir: string,
-  compareDir: string | null,
-  targets: Targets,
-  signal: AbortSignal,
-): Promise<Folder & { notices: string[] }> {
-  const folder = await readFolder(dir, signal);
-  const other = compareDir === null ? null : await readFolder(compareDir, signal);
-  const trialless = other && [folder, other].find(({ results }) => results.trials.length === 0);
-  if (trialless) {
-    const path = trialless === other ? String(compareDir) : dir;
-    throw usageError("bad-argument", `${path} holds no trial to compare. --compare takes two jobs or gates.`);
-  }
-  return { ...folder, notices: await writeViews(folder, other, targets, signal) };
-}
-
-export async function viewGate(output: GateOutput, runDir: string): Promise<string> {
-  const report = join(runDir, "report.html");
-  await writeViews(await readGate(output, runDir), null, { report, junit: null, csv: null });
-  return report;
-}
-
-async function writeViews(
+/** Writes a folder's report and exports, and gives what the report lacks. */
+export async function writeViews(
   { results: stored, trialDirs }: Folder,
   other: Folder | null,
-  targets: Targets,
+  targets: { report: string; junit: string | null; csv: string | null },
   signal?: AbortSignal,
 ): Promise<string[]> {
   const { toHtml, toJunit, toCsv } = await loadFormats();
@@ -48,12 +21,8 @@ async function writeViews(
   const earlier = other && withoutCachePaths(other.results.trials)(other.results);
   const read: Parameters<typeof toHtml>[1] = async ({ name, steps = [] }) => {
     await pause(signal);
-    return shown(
-      readTrialFiles(
-        trialDirs.get(name),
-        steps.map((step) => step.name),
-      ),
-    );
+    const stepNames = steps.map((step) => step.name);
+    return shown(readTrialFiles(trialDirs.get(name), stepNames));
   };
   const { html, notices } = await toHtml(results, read, earlier);
   await write(targets.report, html);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Services } from "@benchgate/registry";
 import type { Manifest, JobRequest } from "@benchgate/store";
-import { someOf, usageError } from "@benchgate/task";
+import { isTable, someOf, usageError } from "@benchgate/task";
 import { z } from "zod";
 import type { JobTask } from "../plan/plan.js";
 import { spelledAsStored } from "./stand-ins.js";
@@ -95,18 +95,15 @@ function agentNames(agents: readonly { agent: string; model: string | null }[]):
 /** What the gateway needs and how many run at once are no part of what an agent does, and `record` repeats the rest. */
 function agentSettings({ agents }: JobRequest): string[] {
   const omit = (key: string, value: unknown): unknown =>
-    key === "needs" || key === "concurrency" ? undefined : value;
+    key === "needs" || key === "concurrency" ? undefined : isTable(value) ? sorted(value) : value;
   return agents
     .map((choice) => ({ ...choice, adjustments: { ...choice.adjustments, record: undefined } }))
-    .map((choice) => JSON.stringify(sorted(choice), omit))
+    .map((choice) => JSON.stringify(choice, omit))
     .sort();
 }
 
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (typeof value !== "object" || value === null) return value;
-  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(entries.map(([key, item]) => [key, sorted(item)]));
+function sorted(table: object): object {
+  return Object.fromEntries(Object.entries(table).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 function plain(value: unknown): unknown {

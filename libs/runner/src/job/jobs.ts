@@ -28,8 +28,7 @@ import pLimit from "p-limit";
 import type { CallControl } from "../control.js";
 import { TASKS_READ_AT_ONCE, planTrials, toJobTask, type JobTask } from "../plan/plan.js";
 import { NO_LOCAL_FOR_FOREIGN } from "../run/choose-sandbox.js";
-import type { Run } from "../run/run.js";
-import type { Runs } from "../run/runs.js";
+import type { Run, Runs } from "../run/runs.js";
 import type { Batch } from "../run/trials.js";
 import type { Fleet } from "../schedule/fleet.js";
 import { refuseChanges, requireUnchanged } from "./changes.js";
@@ -111,10 +110,8 @@ export class Jobs {
           fleet: this.fleet?.address,
         };
         await writeManifest(jobDir, manifest);
-        return this.#carryOut(
-          { jobDir, manifest, tasks, grant, run, tags: this.#tagsOf(jobDir, manifest, control) },
-          control,
-        );
+        const tags = this.#tagsOf(jobDir, manifest, control);
+        return this.#carryOut({ jobDir, manifest, tasks, grant, run, tags }, control);
       });
     });
   }
@@ -166,19 +163,15 @@ export class Jobs {
             ]);
           await writeManifest(jobDir, { ...manifest, tags: tags.kept });
         };
-        return this.#carryOut(
-          { jobDir, manifest, tasks, grant, run, tags, earlier: { stands, accept } },
-          control,
-        );
+        const start = { jobDir, manifest, tasks, grant, run, tags, earlier: { stands, accept } };
+        return this.#carryOut(start, control);
       };
       return this.runs.with(control, work, earlier.runId);
     });
   }
 
-  async #carryOut(
-    { jobDir, manifest, tasks, grant, run, tags, earlier }: Start,
-    control: JobControl,
-  ): Promise<RunOutput> {
+  async #carryOut(start: Start, control: JobControl): Promise<RunOutput> {
+    const { jobDir, manifest, tasks, grant, run, tags, earlier } = start;
     const { request, sandbox, startedAt } = manifest;
     const { config, repositoryRoot, submission, retry = defaultRetry(config) } = request;
     const settings = {

@@ -3,7 +3,6 @@ import type { Gateway, Registry, Services } from "@benchgate/registry";
 import type { JobRequest, Outside } from "@benchgate/store";
 import { digestOf, isSecret, maskSecrets, readBuildContext, SECRET_MASK, type Trial } from "@benchgate/task";
 import type { Fleet } from "../schedule/fleet.js";
-import { verifierVersions } from "./versions.js";
 
 /** Starts the digest of a value less its secrets. Release 0.1.0 stored the whole value's digest, or the word `secret`. */
 const MASKED = "masked:";
@@ -46,20 +45,14 @@ export class OutsideReader {
         isOlder && (stored === "secret" || stored === salted(value) || masked === SECRET_MASK);
       return standsStill ? stored : MASKED + salted(masked);
     };
-    const variables = read.map((name): [string, string] => [
-      name,
-      digest(name, services.env[name], earlier?.variables[name]),
-    ]);
+    const variables = Object.fromEntries(
+      read.map((name) => [name, digest(name, services.env[name], earlier?.variables[name])]),
+    );
     const endpoints = agents.flatMap(({ needs }): [string, string][] => {
       const url = needs && gateway.credential(needs)?.baseUrl;
       return url ? [[needs.api, digest("", url, earlier?.endpoints[needs.api])]] : [];
     });
-    return {
-      images,
-      verifiers,
-      variables: Object.fromEntries(variables),
-      endpoints: Object.fromEntries(endpoints),
-    };
+    return { images, verifiers, variables, endpoints: Object.fromEntries(endpoints) };
   }
 }
 
@@ -75,4 +68,14 @@ export function outsideChanges(before: Outside, now: Outside, scored: readonly T
       (api) => `The endpoint of the ${api} API changed.`,
     ),
   ];
+}
+
+/** The versions of the plugins that add verifiers. One that states none has another in every process. */
+function verifierVersions(registry: Registry): Record<string, string> {
+  return Object.fromEntries(
+    registry.list("verifiers").flatMap(({ name }) => {
+      const version = registry.versionOf("verifiers", name);
+      return version === null || version.startsWith("unversioned-") ? [] : [[name, version]];
+    }),
+  );
 }

@@ -1,12 +1,19 @@
 import { token, type Services } from "@benchgate/registry";
 import type { Manifest, JobRequest } from "@benchgate/store";
-import { environmentsOf, someOf, STAND_IN_PREFIX, usageError, type Variables } from "@benchgate/task";
+import {
+  environmentsOf,
+  headerTemplates,
+  someOf,
+  STAND_IN_PREFIX,
+  templateNames,
+  usageError,
+  type Variables,
+} from "@benchgate/task";
 import { variablesOf } from "@benchgate/trial";
 import type { CallControl } from "../control.js";
 import { adjust } from "../plan/adjust.js";
 import type { JobTask } from "../plan/plan.js";
 import type { Fleet } from "../schedule/fleet.js";
-import { requireVariables, variablesOfJob } from "./variables.js";
 
 const MODEL_PROVIDERS =
   "ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|VERTEX|BEDROCK|AZURE|OPENROUTER|LITELLM|LLM|XAI|GROQ|MISTRAL|DEEPSEEK|TOGETHER|FIREWORKS|COHERE|MOONSHOT|DASHSCOPE";
@@ -43,14 +50,30 @@ export class VariableAccess {
     private readonly options: VariableOptions,
   ) {}
 
-  /** Names the variables that the job reads here, and rejects if one is missing. Workers have their own. */
-  require(
-    tasks: readonly JobTask[],
-    job: JobRequest,
-    grant: VariableGrant,
-    { onEvent }: CallControl,
-  ): string[] {
-    return this.fleet ? [] : requireVariables(tasks, job, grant.withheld, this.services.env, onEvent);
+  /** Names the variables that the job reads here, tells of those that are set, and throws if one is missing. */
+  require(tasks: readonly JobTask[], job: Job, { withheld }: VariableGrant, control: CallControl): string[] {
+    // Workers have their own.
+    if (this.fleet) return [];
+    const { env } = this.services;
+    const withOracle = job.agents.some(({ agent }) => agent === "oracle");
+    const ofTasks = tasks.flatMap(({ path, reading, foreign }) => {
+      const { task } = adjust(reading, job.adjustments);
+      return (task ? variablesOf(task, withOracle) : [])
+        .filter(({ name }) => !foreign || !withheld.includes(name))
+        .map((use) => ({ reader: `${path}/task.toml`, ...use }));
+    });
+    const uses = [...variablesOfJob(job), ...ofTasks];
+    const missing = uses.find(({ name, hasDefault }) => env[name] === undefined && !hasDefault);
+    if (missing) {
+      const message = `${missing.reader} reads \${${missing.name}}, which is not set. Export it.`;
+      throw usageError("variable-missing", message);
+    }
+    const read = [...new Set(uses.map(({ name }) => name))];
+    // A stand-in for a secret that the job spells out is no variable of the user's.
+    const set = read.filter((name) => env[name] !== undefined && !name.startsWith(STAND_IN_PREFIX));
+    if (set.length > 0)
+      control.onEvent({ type: "notice", message: `Tasks read these variables of yours: ${set.join(", ")}.` });
+    return read;
   }
 
   /** Decides which variables a job's foreign tasks get. It rejects if one cannot do without a variable that it may not read. */
@@ -143,4 +166,15 @@ function isModelKey(name: string, env: Services["env"], { agents }: Job): boolea
     value?.trim() && byName(other) ? value.trim() : [],
   );
   return byName(name) || keys.some((key) => env[name]?.includes(key));
+}
+
+/** The host's variables that the job's own templates name. */
+function variablesOfJob(job: Job): { reader: string; name: string; hasDefault: boolean }[] {
+  const of = (reader: string, ...sets: (Variables | undefined)[]): ReturnType<typeof variablesOfJob> =>
+    sets.flatMap((set) => templateNames(set ?? {})).map((use) => ({ reader, ...use }));
+  const ofAgents = job.agents.flatMap(({ agent, settings, adjustments }) => {
+    const headers = (adjustments?.mcpServers ?? []).map((server) => headerTemplates(server.headers));
+    return of(`The job's agent ${agent}`, settings?.env, ...headers);
+  });
+  return [...of("The job", job.adjustments?.env, job.adjustments?.verifierEnv), ...ofAgents];
 }

@@ -20,22 +20,11 @@ export async function versionChanges(
     if (earlier && earlier !== version)
       changes.push(`The version of the agent ${spec.identity.agent}: ${earlier} before, ${version} now.`);
   }
-  for (const name of new Set(
-    toRun.map(({ reading, settings }) => verifierNameOf(reading.task, settings.config)),
-  )) {
+  const verifiers = toRun.map(({ reading, settings }) => verifierNameOf(reading.task, settings.config));
+  for (const name of new Set(verifiers)) {
     const earlier = before.verifiers?.[name];
     if (earlier !== undefined && earlier !== now.verifiers?.[name])
       changes.push(`The plugin of the verifier ${name} changed.`);
   }
   return changes;
-}
-
-/** The versions of the plugins that add verifiers. One that states none has another in every process. */
-export function verifierVersions(registry: Registry): Record<string, string> {
-  return Object.fromEntries(
-    registry.list("verifiers").flatMap(({ name }) => {
-      const version = registry.versionOf("verifiers", name);
-      return version === null || version.startsWith("unversioned-") ? [] : [[name, version]];
-    }),
-  );
 }

@@ -21,16 +21,8 @@ export async function toJobTask(
   reading: TaskReading,
   outputs: readonly string[] = [],
 ): Promise<JobTask> {
-  return {
-    path,
-    reading,
-    digest: reading.task
-      ? await digestTask(
-          reading.dir,
-          outputs.map((folder) => relative(reading.dir, folder)),
-        )
-      : null,
-  };
+  const leftOut = outputs.map((folder) => relative(reading.dir, folder));
+  return { path, reading, digest: reading.task ? await digestTask(reading.dir, leftOut) : null };
 }
 
 export interface TrialPlan {
@@ -85,27 +77,15 @@ export function planTrials(plan: TrialPlan): PlannedSpec[] {
 
 /** The id and the folder's name follow from what the trial is, so that they are the same in every process. */
 function identify(jobId: string, trial: Omit<TrialIdentity, "id" | "name">): TrialIdentity {
-  const hex = digestOf([
-    jobId,
-    trial.taskPath,
-    trial.agent,
-    trial.model,
-    trial.attempt,
-    trial.variant,
-    trial.dataset,
-  ]);
+  const { taskPath, agent, model, attempt, variant, dataset } = trial;
+  const hex = digestOf([jobId, taskPath, agent, model, attempt, variant, dataset]);
   const id = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   const stem = Array.from(trial.task)
     .slice(0, 32)
     .join("")
     .replace(/[_-]+$/, "");
-  return {
-    id,
-    name: `${stem}__${BigInt(`0x${hex.slice(32)}`)
-      .toString(36)
-      .slice(-7)}`,
-    ...trial,
-  };
+  const suffix = BigInt(`0x${hex.slice(32)}`).toString(36);
+  return { id, name: `${stem}__${suffix.slice(-7)}`, ...trial };
 }
 
 export const TASKS_READ_AT_ONCE = 8;

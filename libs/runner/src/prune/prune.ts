@@ -20,10 +20,10 @@ export class Pruner {
   ) {}
 
   /** Removes what dead runs left, then what is old or does not fit. No run starts meanwhile. */
-  prune(request: PruneRequest, signal: AbortSignal): Promise<PruneOutput> {
+  prune({ usedBefore, maxBytes, dryRun }: PruneRequest, signal: AbortSignal): Promise<PruneOutput> {
     const { leases, registry, services } = this;
     return leases.withNoneStarting(signal, async () => {
-      const notices = request.dryRun ? [] : await leases.sweep();
+      const notices = dryRun ? [] : await leases.sweep();
       const live = await leases.live();
       const all = [...(await itemsIn(services.home)), ...(await imagesOf(registry, notices))];
       const inUse = ({ shared, name }: Item): boolean => (shared ? live.length > 0 : live.includes(name));
@@ -31,7 +31,7 @@ export class Pruner {
       const removed: PruneOutput["removed"] = [];
       let [keptBytes, spared] = [all.reduce((sum, { bytes }) => sum + bytes, 0), 0];
       for (const item of all.toSorted((a, b) => a.usedAt - b.usedAt)) {
-        if (signal.aborted || (item.usedAt >= request.usedBefore && keptBytes <= request.maxBytes)) break;
+        if (signal.aborted || (item.usedAt >= usedBefore && keptBytes <= maxBytes)) break;
         if (inUse(item)) {
           spared += 1;
           continue;
@@ -45,7 +45,7 @@ export class Pruner {
           continue;
         }
         try {
-          if (!request.dryRun) await item.remove();
+          if (!dryRun) await item.remove();
           removed.push({ kind, name, bytes, usedAt: new Date(usedAt).toISOString() });
           keptBytes -= bytes;
         } catch (error) {
@@ -55,14 +55,7 @@ export class Pruner {
       if (spared > 0)
         notices.push(`A run is under way and may need ${spared} of the rest. Prune again when it has ended.`);
       const freedBytes = removed.reduce((sum, { bytes }) => sum + bytes, 0);
-      return {
-        schemaVersion: SCHEMA_VERSION,
-        dryRun: request.dryRun,
-        removed,
-        freedBytes,
-        keptBytes,
-        notices,
-      };
+      return { schemaVersion: SCHEMA_VERSION, dryRun, removed, freedBytes, keptBytes, notices };
     });
   }
 }

@@ -4,7 +4,7 @@ import { infrastructureError, messageOf, type EventListener } from "@benchgate/t
 import { providerOf, verifierOf } from "@benchgate/trial";
 import type { CallControl } from "../control.js";
 import type { Fleet } from "../schedule/fleet.js";
-import type { Lease } from "./lease.js";
+import type { Lease } from "./leases.js";
 
 /** Why `auto` does not choose `local` for foreign tasks. */
 export const NO_LOCAL_FOR_FOREIGN =

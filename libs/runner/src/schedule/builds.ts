@@ -6,7 +6,7 @@ const MOST_LOG_CHARACTERS = 1_000_000;
 
 /** Makes each task's images ahead of its trials, so that a build takes no trial's place. */
 export class Builds {
-  readonly #made = new Map<string, Promise<void>>();
+  readonly #made = new Map<string, Promise<unknown>>();
   readonly #logs = new Map<string, string>();
   readonly #limit: LimitFunction;
 
@@ -23,21 +23,15 @@ export class Builds {
   }
 
   /** It never rejects: the trial meets the same failure, and records it. */
-  ready(spec: TrialSpec): Promise<void> {
+  ready(spec: TrialSpec): Promise<unknown> {
     const { dir } = spec.reading;
     const onLog = (text: string): void => {
       const log = (this.#logs.get(dir) ?? "") + text;
-      this.#logs.set(
-        dir,
-        log.length > 2 * MOST_LOG_CHARACTERS ? `[cut]\n${log.slice(-MOST_LOG_CHARACTERS)}` : log,
-      );
+      const tooLong = log.length > 2 * MOST_LOG_CHARACTERS;
+      this.#logs.set(dir, tooLong ? `[cut]\n${log.slice(-MOST_LOG_CHARACTERS)}` : log);
     };
-    const made =
-      this.#made.get(dir) ??
-      this.#limit(() => this.executor.images(spec, { signal: this.signal, onLog })).then(
-        () => undefined,
-        () => undefined,
-      );
+    const build = (): Promise<unknown> => this.executor.images(spec, { signal: this.signal, onLog });
+    const made = this.#made.get(dir) ?? this.#limit(build).catch(() => undefined);
     this.#made.set(dir, made);
     return made;
   }

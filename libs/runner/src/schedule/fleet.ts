@@ -1,14 +1,13 @@
 import type { Config } from "@benchgate/config";
 import type { ModelNeeds } from "@benchgate/registry";
 import type { Tags } from "@benchgate/store";
-import type { Audit, Finding, Trial, EventListener } from "@benchgate/task";
+import type { Audit, Finding, Trial } from "@benchgate/task";
 import type { RunSettings, RetryPolicy, TrialSpec } from "@benchgate/trial";
+import type { CallControl } from "../control.js";
 import type { JobTask } from "../plan/plan.js";
 
-export interface FleetControl {
+export interface FleetControl extends CallControl {
   retry: RetryPolicy;
-  signal: AbortSignal;
-  onEvent: EventListener;
   /** The images that a job's scores rest on. A gate keeps none. */
   tags?: {
     kept: Tags;
@@ -46,13 +45,9 @@ export interface Fleet {
   /** After `prepare`, it names the namespace too. */
   readonly address: FleetAddress;
   /** Makes sure that the fleet can be used, and gives the name of the sandbox provider that it will use. */
-  prepare(
-    config: Config,
-    control: Pick<FleetControl, "signal" | "onEvent">,
-    foreign?: boolean,
-  ): Promise<string>;
+  prepare(config: Config, control: CallControl, foreign?: boolean): Promise<string>;
   /** How many trials the workers run at a time, at most. */
-  slots(control: Pick<FleetControl, "signal" | "onEvent">): Promise<number>;
+  slots(control: CallControl): Promise<number>;
   /** After `prepare`: the names of the workers that have no key for this model. */
   workersWithoutKey(needs: ModelNeeds): string[];
   /**
@@ -60,7 +55,7 @@ export interface Fleet {
    * has queued is awaited, not queued again.
    */
   runAll(specs: Iterable<TrialSpec>, control: FleetControl): Promise<void>;
-  audit(request: FleetAudit, control: Pick<FleetControl, "signal" | "onEvent">): Promise<Audited>;
+  audit(request: FleetAudit, control: CallControl): Promise<Audited>;
 }
 
 export interface Audited {
