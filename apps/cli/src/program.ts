@@ -1,4 +1,3 @@
-import { Command } from "commander";
 import { addAudit } from "./commands/audit.js";
 import { addCheck } from "./commands/check.js";
 import { addCompletion } from "./commands/completion.js";
@@ -15,19 +14,19 @@ import { addScore } from "./commands/score.js";
 import { addTrust } from "./commands/trust.js";
 import { addView } from "./commands/view.js";
 import { addWorker } from "./commands/worker.js";
-import { examples, repeated } from "./flags/arguments.js";
+import { repeated } from "./flags/arguments.js";
+import { CliCommand } from "./flags/command.js";
 import { withFleetFlags } from "./flags/fleet.js";
-import { withVariableFlags } from "./flags/trials.js";
 
 /** Every command and flag. It parses nothing yet. */
-export function createProgram(version: string): Command {
-  const program = new Command("benchgate")
+export function createProgram(version: string): CliCommand {
+  const program = new CliCommand("benchgate")
     .description(
       "CI for AI-agent benchmarks: checks that a pull request's tasks are well-formed, solvable, hard and safe from cheating.",
     )
     .version(version)
     .showHelpAfterError("Add --help to see the options.")
-    .addHelpText("after", examples("benchgate check tasks", "benchgate gate --pr 30", "benchgate run --help"))
+    .examples("benchgate check tasks", "benchgate gate --pr 30", "benchgate run --help")
     .exitOverride();
 
   for (const add of [
@@ -49,7 +48,7 @@ export function createProgram(version: string): Command {
   ]) {
     const command = add(program);
     if (["run", "resume", "gate", "parity"].includes(command.name())) withFleetFlags(command);
-    if (["run", "resume", "audit", "score"].includes(command.name())) withVariableFlags(command);
+    if (["run", "resume", "audit", "score"].includes(command.name())) command.variableOptions();
     if (command.options.some(({ long }) => long === "--config"))
       command.option(
         "--trust",

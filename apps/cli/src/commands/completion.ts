@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { examples } from "../flags/arguments.js";
+import type { CliCommand } from "../flags/command.js";
 
 /** The words that may follow a command, which is named by the words that lead to it. */
 interface Level {
@@ -8,17 +8,14 @@ interface Level {
   flags: string[];
 }
 
-export function addCompletion(program: Command): void {
+export function addCompletion(program: CliCommand): void {
   program
     .command("completion")
     .description("print the script that completes commands and flags in your shell")
     .addArgument(new Argument("<shell>").choices(Object.keys(scripts)))
-    .addHelpText(
-      "after",
-      examples(
-        'eval "$(benchgate completion bash)"   # in ~/.bashrc; for zsh, in ~/.zshrc after compinit',
-        "benchgate completion fish > ~/.config/fish/completions/benchgate.fish",
-      ),
+    .examples(
+      'eval "$(benchgate completion bash)"   # in ~/.bashrc; for zsh, in ~/.zshrc after compinit',
+      "benchgate completion fish > ~/.config/fish/completions/benchgate.fish",
     )
     .action(
       (shell: keyof typeof scripts) => void process.stdout.write(scripts[shell](levelsOf(program, ""))),

@@ -1,27 +1,18 @@
+import type { GateOptions } from "@benchgate/platform";
 import type { SshFlags } from "@benchgate/remote";
-import type { Command } from "commander";
-import { commaList, examples, wholeNumber } from "../flags/arguments.js";
-import { concurrencyOption, sandboxOption } from "../flags/trials.js";
-import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
+import { commaList, wholeNumber } from "../flags/arguments.js";
+import type { CliCommand } from "../flags/command.js";
+import type { CommonFlags, Ending, Invocation } from "../process/perform.js";
 import { writeOutput } from "../process/write-output.js";
 
-interface GateFlags extends CommonFlags, SshFlags {
-  pr?: number;
-  sha?: string;
-  head?: string;
-  base?: string;
-  remote?: string;
-  agents?: string[];
-  tasks?: string[];
-  confirm?: boolean;
-  dryRun?: boolean;
+interface GateFlags extends CommonFlags, SshFlags, Omit<GateOptions, "ssh"> {
   cache: boolean;
   lockTimeout?: number;
   markdown?: string | true;
 }
 
-export function addGate(program: Command): Command {
-  const command = program
+export function addGate(program: CliCommand): CliCommand {
+  return program
     .command("gate")
     .description("test the tasks that a pull request changes, and give a verdict")
     .option("--repo <path-or-url>", "the repository, which is never changed (default: the current folder)")
@@ -34,8 +25,8 @@ export function addGate(program: Command): Command {
     .option("-k, --n-attempts <n>", "attempts of each paid agent at each task (default: 1)", wholeNumber)
     .option("--tasks <a,b>", "run the paid agents on these tasks alone", commaList)
     .option("--confirm", "run the paid agents even if more than five tasks changed")
-    .addOption(sandboxOption())
-    .addOption(concurrencyOption())
+    .sandboxOption()
+    .concurrencyOption()
     .option("--config <file>", "use this benchgate.yaml in place of the base branch's")
     .option("--dry-run", "only list the changed tasks")
     .option("--no-cache", "run every trial, even if an earlier gate has its result")
@@ -44,45 +35,27 @@ export function addGate(program: Command): Command {
       "how long to wait for another gate's fetch (default: 600), or in a server's queue (default: 21600)",
       wholeNumber,
     )
-    .option("--markdown [file]", "write the result as Markdown to the file, or in place of the table");
-  return addSshOptions(command, "run the gate on a server, where --repo is the clone")
-    .addHelpText(
-      "after",
-      examples(
-        "benchgate gate --pr 30",
-        "benchgate gate --head my-branch --base main --markdown result.md",
-        "benchgate gate --pr 30 --ssh deploy@bench-server --repo /srv/bench",
-      ),
+    .option("--markdown [file]", "write the result as Markdown to the file, or in place of the table")
+    .sshOptions("run the gate on a server, where --repo is the clone")
+    .examples(
+      "benchgate gate --pr 30",
+      "benchgate gate --head my-branch --base main --markdown result.md",
+      "benchgate gate --pr 30 --ssh deploy@bench-server --repo /srv/bench",
     )
-    .action((flags: GateFlags) => perform(flags, (invocation) => gate(flags, invocation)));
-}
-
-export function addSshOptions(command: Command, purpose: string): Command {
-  return command
-    .option("--ssh [user@host]", `${purpose} (default: DEPLOY_USER, DEPLOY_HOST, DEPLOY_REPO_PATH)`)
-    .option("--ssh-port <n>", "the server's port (default: DEPLOY_PORT, else ssh's own)", wholeNumber)
-    .option("--ssh-key <file>", "the private key (default: the text of DEPLOY_SSH_KEY, else ssh's own keys)")
-    .option(
-      "--known-hosts <file>",
-      "accept only these host keys (default: the text of DEPLOY_KNOWN_HOSTS, else a new key)",
-    );
+    .performs(gate);
 }
 
 async function gate(
-  flags: GateFlags,
   { libraries, benchgate, common, terminal }: Invocation,
+  flags: GateFlags,
 ): Promise<Ending> {
   const { lockTimeout: lockTimeoutSec, markdown } = flags;
   if (markdown === true && flags.json) {
     throw libraries.usageError("bad-argument", "--json takes standard output. Give --markdown a file.");
   }
-  const document = await benchgate.gate({
-    ...flags,
-    ...(await (await import("@benchgate/remote")).sshFromFlags(flags, process.env)),
-    lockTimeoutSec,
-    fresh: !flags.cache,
-    ...common,
-  });
+  const server = await (await import("@benchgate/remote")).sshFromFlags(flags, process.env);
+  const fresh = !flags.cache;
+  const document = await benchgate.gate({ ...flags, ...server, lockTimeoutSec, fresh, ...common });
   const text =
     markdown === true ? libraries.gateToMarkdown(document) : libraries.gateToText(document, terminal);
   const unwritten =

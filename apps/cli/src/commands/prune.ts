@@ -1,9 +1,7 @@
 import type { PruneOptions, PruneOutput } from "@benchgate/platform";
-import type { Command } from "commander";
-import { examples } from "../flags/arguments.js";
-import { perform, type CommonFlags } from "../process/perform.js";
+import type { CliCommand } from "../flags/command.js";
 
-export function addPrune(program: Command): Command {
+export function addPrune(program: CliCommand): CliCommand {
   return program
     .command("prune")
     .description("free disk: remove dead runs' sandboxes, and old images, downloads and gate results")
@@ -13,14 +11,11 @@ export function addPrune(program: Command): Command {
       "remove the least recently used until the rest fits in 500M, 20G or the like",
     )
     .option("--dry-run", "only list what would go")
-    .addHelpText("after", examples("benchgate prune", "benchgate prune --max-size 20G --dry-run"))
-    .action((flags: CommonFlags & PruneOptions) =>
-      perform(flags, async ({ libraries, benchgate, common }) => {
-        const { olderThan, maxSize, dryRun } = flags;
-        const document = await benchgate.prune({ olderThan, maxSize, dryRun, ...common });
-        return { document, text: libraries.printable(textOf(document)), exitCode: 0 };
-      }),
-    );
+    .examples("benchgate prune", "benchgate prune --max-size 20G --dry-run")
+    .performs(async ({ libraries, benchgate, common }, flags: PruneOptions) => {
+      const document = await benchgate.prune({ ...flags, ...common });
+      return { document, text: libraries.printable(textOf(document)), exitCode: 0 };
+    });
 }
 
 function textOf({ dryRun, removed, freedBytes, keptBytes, notices }: PruneOutput): string {

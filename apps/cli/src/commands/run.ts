@@ -1,23 +1,16 @@
-import type { RunOutput } from "@benchgate/platform";
-import type { Command } from "commander";
-import { examples, repeated, single, wholeNumber } from "../flags/arguments.js";
+import type { RunOptions, RunOutput } from "@benchgate/platform";
+import { repeated, single, wholeNumber } from "../flags/arguments.js";
+import type { CliCommand } from "../flags/command.js";
 import { loadEnvFile, overridesOf, withJobFlags } from "../flags/job.js";
-import { concurrencyOption, sandboxOption } from "../flags/trials.js";
 import { perform, type CommonFlags, type Ending, type Invocation } from "../process/perform.js";
 
-interface RunFlags extends CommonFlags {
-  path?: string;
-  job?: string;
-  override?: string[];
-  agent?: string;
+interface RunFlags extends CommonFlags, Pick<RunOptions, "job" | "agent" | "jobsDir" | "jobName"> {
   model?: string[];
   maxRetries?: number;
-  jobsDir?: string;
-  jobName?: string;
   envFile?: string;
 }
 
-export function addRun(program: Command): Command {
+export function addRun(program: CliCommand): CliCommand {
   const command = program
     .command("run")
     .description("run an agent on tasks, and write a job folder")
@@ -28,34 +21,25 @@ export function addRun(program: Command): Command {
     .option("-a, --agent <name>", "the agent (default: oracle)", single)
     .option("-m, --model <name>", "the agent's model; may be repeated", repeated)
     .option("-k, --n-attempts <n>", "attempts at each task (default: 1)", wholeNumber)
-    .addOption(concurrencyOption())
+    .concurrencyOption()
     .option("-r, --max-retries <n>", "retries of a trial that failed on our side (default: 1)", wholeNumber)
-    .addOption(sandboxOption())
+    .sandboxOption()
     .option("-o, --jobs-dir <folder>", "where the job's folder goes (default: jobs)")
     .option("--job-name <name>", "the name of the job's folder (default: the time)")
-    .option("--config <file>", "use this benchgate.yaml in place of the repository's");
+    .configOption();
   return withJobFlags(command)
-    .addHelpText(
-      "after",
-      examples(
-        "benchgate run -p tasks/word-count",
-        "benchgate run -p tasks -a nop -k 3 -e local",
-        "benchgate run -c job.yaml --override n_attempts=5",
-      ),
+    .examples(
+      "benchgate run -p tasks/word-count",
+      "benchgate run -p tasks -a nop -k 3 -e local",
+      "benchgate run -c job.yaml --override n_attempts=5",
     )
     .action(async (flags: RunFlags) => {
       if (flags.envFile !== undefined) await loadEnvFile(flags.envFile, command);
       return perform(flags, async (invocation) => {
         const { benchgate, common } = invocation;
         const { model: models, maxRetries: retries } = flags;
-        const document = await benchgate.run({
-          ...flags,
-          ...overridesOf(command),
-          models,
-          retries,
-          ...common,
-        });
-        return jobEnding(document, invocation);
+        const options = { ...flags, ...overridesOf(command), models, retries, ...common };
+        return jobEnding(await benchgate.run(options), invocation);
       });
     });
 }

@@ -1,15 +1,7 @@
-import type { Command } from "commander";
-import { examples } from "../flags/arguments.js";
-import { perform, type CommonFlags } from "../process/perform.js";
+import type { ViewOptions } from "@benchgate/platform";
+import type { CliCommand } from "../flags/command.js";
 
-interface ViewFlags extends CommonFlags {
-  output?: string;
-  compare?: string;
-  junit?: string;
-  csv?: string;
-}
-
-export function addView(program: Command): Command {
+export function addView(program: CliCommand): CliCommand {
   return program
     .command("view")
     .description("write results as one HTML file, and export them")
@@ -21,20 +13,12 @@ export function addView(program: Command): Command {
     .option("--compare <job-dir>", "an earlier job or gate, to compare with task by task")
     .option("--junit <file>", "also write JUnit XML")
     .option("--csv <file>", "also write CSV")
-    .addHelpText(
-      "after",
-      examples("benchgate view jobs/nightly", "benchgate view jobs/new --compare jobs/old --csv trials.csv"),
-    )
-    .action((path: string, flags: ViewFlags) =>
-      perform(flags, async ({ libraries, benchgate, common }) => {
-        const document = await benchgate.view({ ...flags, path, ...common });
-        const { report, junit, csv, notices } = document;
-        const written = [report, junit, csv].flatMap((file) => (file === null ? [] : `Wrote ${file}`));
-        return {
-          document,
-          text: libraries.printable(`${[...notices, ...written].join("\n")}\n`),
-          exitCode: 0,
-        };
-      }),
-    );
+    .examples("benchgate view jobs/nightly", "benchgate view jobs/new --compare jobs/old --csv trials.csv")
+    .performs(async ({ libraries, benchgate, common }, path: string, flags: Omit<ViewOptions, "path">) => {
+      const document = await benchgate.view({ ...flags, path, ...common });
+      const { report, junit, csv, notices } = document;
+      const written = [report, junit, csv].flatMap((file) => (file === null ? [] : `Wrote ${file}`));
+      const text = libraries.printable(`${[...notices, ...written].join("\n")}\n`);
+      return { document, text, exitCode: 0 };
+    });
 }

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import type { BenchgateEvent } from "@benchgate/platform";
-import type { Command } from "commander";
-import { examples, repeated, wholeNumber } from "../flags/arguments.js";
+import { repeated, wholeNumber } from "../flags/arguments.js";
+import type { CliCommand } from "../flags/command.js";
 import { withFleetFlags } from "../flags/fleet.js";
 import { SAME_INTERRUPT_MS } from "../process/interrupts.js";
 import type { CommonFlags } from "../process/perform.js";
@@ -11,9 +11,9 @@ interface WorkerFlags extends CommonFlags {
   memoryMb?: number;
 }
 
-export function addWorker(program: Command): Command {
+export function addWorker(program: CliCommand): CliCommand {
   return withFleetFlags(program.command("worker").description("serve trials from a Temporal server"))
-    .option("-n, --n-concurrent <n>", "trials at a time (default: one for each CPU)", wholeNumber)
+    .concurrencyOption("trials at a time (default: one for each CPU)")
     .option(
       "--cpus <n>",
       "the CPUs that its trials may declare together (default: the machine's)",
@@ -25,10 +25,8 @@ export function addWorker(program: Command): Command {
       "a variable of this machine that jobs may read; may be repeated",
       repeated,
     )
-    .addHelpText(
-      "after",
-      `\nSIGTERM lets the running trials end. Ctrl-C hands them to other workers.\n${examples("benchgate worker --temporal temporal.internal:7233 --store s3://bench/fleet")}`,
-    )
+    .addHelpText("after", "\nSIGTERM lets the running trials end. Ctrl-C hands them to other workers.")
+    .examples("benchgate worker --temporal temporal.internal:7233 --store s3://bench/fleet")
     .action(work);
 }
 

@@ -19,7 +19,3 @@ export function single(value: string, earlier: string | undefined): string {
 export function commaList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",").filter((item) => item.trim() !== "")];
 }
-
-export function examples(...lines: string[]): string {
-  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
-}

@@ -1,18 +1,10 @@
-import type { Command } from "commander";
-import type { CommonFlags, Invocation } from "../process/perform.js";
 import { repeated, wholeNumber } from "./arguments.js";
+import type { CliCommand } from "./command.js";
 
-export interface BenchmarkFlags extends CommonFlags {
-  source?: string;
-  include?: string[];
-  exclude?: string[];
-  limit?: number;
-  option?: string[];
-  output?: string;
-}
+export type BenchmarkFlags<Options> = Omit<Options, "adapter" | "options"> & { option?: string[] };
 
 /** The argument and flags with which `convert` and `parity` choose a benchmark's instances. */
-export function withBenchmarkFlags(command: Command): Command {
+export function withBenchmarkFlags(command: CliCommand): CliCommand {
   return command
     .argument("<adapter>", "the adapter, such as programbench or humaneval")
     .option("--source <path>", "where the benchmark lies (default: a pinned download)")
@@ -20,12 +12,5 @@ export function withBenchmarkFlags(command: Command): Command {
     .option("-x, --exclude <glob>", "not these instances; may be repeated", repeated)
     .option("-l, --limit <n>", "at most this many instances", wholeNumber)
     .option("--option <key=value>", "an option of the adapter; may be repeated", repeated)
-    .option("--config <file>", "use this benchgate.yaml in place of the repository's");
-}
-
-export async function adapterOptions(
-  { option = [] }: BenchmarkFlags,
-  { libraries }: Invocation,
-): Promise<Record<string, unknown>> {
-  return option.length > 0 ? libraries.readSettings(option) : {};
+    .configOption();
 }

@@ -1,5 +1,5 @@
-import type { Command } from "commander";
 import { wholeNumber } from "./arguments.js";
+import type { CliCommand } from "./command.js";
 
 interface Given {
   temporal?: string;
@@ -10,7 +10,7 @@ interface Given {
 }
 
 /** Adds the flags that name a fleet, and folds the lesser ones into the library's option `fleet`. */
-export function withFleetFlags(command: Command): Command {
+export function withFleetFlags(command: CliCommand): CliCommand {
   const serves = command.name() === "worker";
   return command
     .option(
@@ -35,13 +35,8 @@ export function withFleetFlags(command: Command): Command {
       const { namespace, taskQueue, fleetTimeout: timeoutSec } = flags;
       const canAttachAgain =
         command.name() === "resume" || (command.name() === "run" && flags.temporal !== undefined);
-      const entries = Object.entries({
-        namespace,
-        taskQueue,
-        timeoutSec,
-        leave: canAttachAgain ? leaving() : undefined,
-      });
-      const given = entries.filter(([, value]) => value !== undefined);
+      const fleet = { namespace, taskQueue, timeoutSec, leave: canAttachAgain ? leaving() : undefined };
+      const given = Object.entries(fleet).filter(([, value]) => value !== undefined);
       if (given.length > 0) flags.fleet = Object.fromEntries(given);
       delete flags.namespace;
       delete flags.taskQueue;

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { repeated, single, wholeNumber } from "./arguments.js";
+import type { CliCommand } from "./command.js";
 
 // Harbor's flags that set a key of the job file. Each is short for an --override.
 
@@ -89,7 +90,7 @@ interface SourceFlags {
   override?: string[];
 }
 
-export function withJobFlags(command: Command): Command {
+export function withJobFlags(command: CliCommand): CliCommand {
   command
     .option(
       "--repo <git-url>",
@@ -114,7 +115,7 @@ export function withJobFlags(command: Command): Command {
 }
 
 /** `--override` comes last, and so wins. */
-export function overridesOf(command: Command): { path: string | undefined; overrides: string[] } {
+export function overridesOf(command: CliCommand): { path: string | undefined; overrides: string[] } {
   const flags = command.opts<SourceFlags>();
   const sources = sourcesOf(flags);
   const settings = JOB_FLAGS.flatMap(([spelling, key, form]) => {
@@ -128,32 +129,19 @@ export function overridesOf(command: Command): { path: string | undefined; overr
 }
 
 /** Nothing, unless the tasks come from git or a registry. */
-function sourcesOf({
-  path,
-  dataset,
-  repo,
-  registryPath,
-  registryUrl,
-  taskGitUrl,
-  taskGitCommit,
-}: SourceFlags): string[] {
+function sourcesOf(flags: SourceFlags): string[] {
+  const { path, dataset, repo, registryPath, registryUrl, taskGitUrl, taskGitCommit } = flags;
   const fromTask = (taskGitUrl ?? taskGitCommit) !== undefined;
   const fromDataset = (repo ?? dataset ?? registryPath ?? registryUrl) !== undefined;
   if (!fromTask && !fromDataset) return [];
   const [name, version] = dataset?.split("@") ?? [];
-  return [
-    ...asIs(
-      "datasets",
-      fromDataset
-        ? [{ repo, path, name, version, registry_path: registryPath, registry_url: registryUrl }]
-        : [],
-    ),
-    ...asIs("tasks", fromTask ? [{ path, git_url: taskGitUrl, git_commit_id: taskGitCommit }] : []),
-  ];
+  const datasets = [{ repo, path, name, version, registry_path: registryPath, registry_url: registryUrl }];
+  const tasks = [{ path, git_url: taskGitUrl, git_commit_id: taskGitCommit }];
+  return [...asIs("datasets", fromDataset ? datasets : []), ...asIs("tasks", fromTask ? tasks : [])];
 }
 
 /** As in Harbor, the file wins over the shell. */
-export async function loadEnvFile(file: string, command: Command): Promise<void> {
+export async function loadEnvFile(file: string, command: CliCommand): Promise<void> {
   const [{ decodeText }, { parse }] = await Promise.all([
     import("../process/libraries.js"),
     import("dotenv"),

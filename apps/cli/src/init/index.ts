@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { configForPath } from "@benchgate/job-file";
 import { SCHEMA_VERSION, usageError, writeFileAtomic } from "@benchgate/task";
 import { CONFIG, TASK } from "./templates.js";
 import { PLACEHOLDER_ACTION, SECRETS, workflowFor } from "./workflow.js";
-import { writeAll, type InitOptions, type InitOutput } from "./write.js";
+import { requireNew, writeAll, type InitOptions, type InitOutput } from "./write.js";
 
 export { initPlugin } from "./plugin.js";
 export { initOutputSchema, type InitOutput } from "./write.js";
@@ -40,30 +40,20 @@ export async function initRepository(options: InitOptions & { action?: string })
       !fills &&
       `The workflow cannot run yet: ${PLACEHOLDER_ACTION} in it is a placeholder. Replace it with the repository and the ref of your copy of benchgate. --action does that for you.`,
     "Merge these files into the default branch. Then comment /test-deploy on a pull request.",
-  ];
-  return {
-    schemaVersion: SCHEMA_VERSION,
-    files,
-    secrets: SECRETS,
-    notices: notices.filter((text) => text !== false),
-  };
+  ].filter((text) => text !== false);
+  return { schemaVersion: SCHEMA_VERSION, files, secrets: SECRETS, notices };
 }
 
 /** Writes a task that passes the gate, in the folder of tasks. `name` may have folders before it. */
 export async function initTask(options: InitOptions & { name: string }): Promise<InitOutput> {
-  const { cwd, name, force } = options;
+  const { cwd, name } = options;
   if (!name.split("/").every((part) => /^[\p{L}\p{N}][\p{L}\p{N}._-]*$/u.test(part))) {
     const message = `${JSON.stringify(name)} is no name for a task. Use letters, digits, dots, hyphens and underscores, as in my-task or group/my-task.`;
     throw usageError("bad-argument", message);
   }
   const { config, repositoryRoot } = await configForPath(cwd, undefined, cwd);
   const folder = join(repositoryRoot, config.tasksDir, name);
-  const shown = relative(cwd, folder) || ".";
-  if (!force && existsSync(folder))
-    throw usageError(
-      "bad-path",
-      `${shown} exists. Choose another name, or overwrite its files with --force.`,
-    );
+  const shown = requireNew(folder, options);
   const files = await writeAll(folder, TASK, options);
   const notices = [`Try it with: benchgate run -p ${shown} -a oracle`];
   return { schemaVersion: SCHEMA_VERSION, files, secrets: [], notices };

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { codeOf, messageOf, SCHEMA_VERSION, usageError } from "@benchgate/task";
@@ -20,6 +21,13 @@ export interface InitOptions {
   cwd: string;
   /** Overwrites files that exist. */
   force?: boolean;
+}
+
+/** How to name a folder that is to be new. It throws if the folder exists, unless that is forced. */
+export function requireNew(folder: string, { cwd, force }: InitOptions): string {
+  const shown = relative(cwd, folder) || ".";
+  if (force || !existsSync(folder)) return shown;
+  throw usageError("bad-path", `${shown} exists. Choose another name, or overwrite its files with --force.`);
 }
 
 export async function writeAll(
