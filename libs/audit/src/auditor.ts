@@ -11,6 +11,7 @@ import {
   type ResultCache,
   type Scheduler,
 } from "@benchgate/runner";
+import { getOrAdd } from "@benchgate/task";
 import { withTimeLimit, providerOf, type RunSettings } from "@benchgate/trial";
 import pLimit, { type LimitFunction } from "p-limit";
 import { examinationSchema, examine, type Examination } from "./examine.js";
@@ -50,8 +51,7 @@ export class Auditor {
     const { task, settings } = request;
     const limited = { ...request, task: { ...task, reading: withTimeLimit(task.reading, settings.config) } };
     if (this.fleet) return this.fleet.audit(limited, control);
-    const limit = this.#limits.get(settings) ?? pLimit(settings.config.concurrency);
-    this.#limits.set(settings, limit);
+    const limit = getOrAdd(this.#limits, settings, () => pLimit(settings.config.concurrency));
     return limit(() => this.#auditHere(limited, control, scheduler));
   }
 

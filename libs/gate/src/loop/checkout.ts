@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Config } from "@benchgate/config";
 import type { Change, OtherTask, StageTask } from "@benchgate/registry";
-import { readTask, type Finding, type TaskReading } from "@benchgate/task";
+import { getOrAdd, readTask, type Finding, type TaskReading } from "@benchgate/task";
 
 type Changed = Pick<StageTask, "path" | "change" | "renamedFrom">;
 
@@ -31,13 +31,10 @@ export class Checkout {
   async base(task: Changed): Promise<TaskReading | null> {
     const path = task.renamedFrom ?? task.path;
     if (task.change === "added" || !(await this.#all()).some((other) => other.path === path)) return null;
-    const reading =
-      this.#bases.get(path) ??
-      this.change
-        .exportTask(path, this.config, this.baseRoot, "base")
-        .then(() => readTask(join(this.baseRoot, path)));
-    this.#bases.set(path, reading);
-    return reading;
+    return getOrAdd(this.#bases, path, async () => {
+      await this.change.exportTask(path, this.config, this.baseRoot, "base");
+      return readTask(join(this.baseRoot, path));
+    });
   }
 
   /** The base branch's tasks, but for this one. */

@@ -1,5 +1,5 @@
 import type { Tags } from "@benchgate/store";
-import type { TaskReading } from "@benchgate/task";
+import { getOrAdd, type TaskReading } from "@benchgate/task";
 import type { Executor, TrialSpec } from "@benchgate/trial";
 import pLimit from "p-limit";
 
@@ -75,11 +75,9 @@ export class JobTags {
   }
 
   #lookUp(spec: TrialSpec): Promise<Map<string, string>> {
-    const tags =
-      this.#ofTask.get(spec.reading) ??
-      this.executor.tags(spec, (name) => !Object.hasOwn(this.kept, name), { signal: this.signal, onLog });
-    this.#ofTask.set(spec.reading, tags);
-    return tags;
+    const { executor, signal } = this;
+    const isNew = (name: string): boolean => !Object.hasOwn(this.kept, name);
+    return getOrAdd(this.#ofTask, spec.reading, () => executor.tags(spec, isNew, { signal, onLog }));
   }
 
   async #keep(spec: TrialSpec): Promise<void> {

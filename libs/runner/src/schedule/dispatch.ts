@@ -1,3 +1,4 @@
+import { getOrAdd } from "@benchgate/task";
 import type { TrialSpec } from "@benchgate/trial";
 import type { Admission, Group, Ticket } from "./admission.js";
 import type { Builds } from "./builds.js";
@@ -23,12 +24,7 @@ export interface Dispatch {
 /** Starts each trial when its image is ready and it is admitted. Trials that share their limits form a lane. */
 export async function dispatch(specs: readonly TrialSpec[], plan: Dispatch): Promise<void> {
   const lanes = new Map<string, TrialSpec[]>();
-  for (const spec of specs) {
-    const key = JSON.stringify(plan.groupsOf(spec));
-    const lane = lanes.get(key) ?? [];
-    lanes.set(key, lane);
-    lane.push(spec);
-  }
+  for (const spec of specs) getOrAdd(lanes, JSON.stringify(plan.groupsOf(spec)), () => []).push(spec);
   await Promise.all([...lanes.values()].map((lane) => runLane(lane, plan)));
 }
 
