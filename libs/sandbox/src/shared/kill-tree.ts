@@ -70,6 +70,15 @@ read_stat() {
   state=$2 parent=$3 session=$5 threads=\${19} ticks=\${21}
 }
 
+clock() { read_file /proc/uptime; now=\${text%%.*}; }
+
+# A thread that is inside fork stops only once its child exists, so the list must wait for it.
+clock; deadline=$((now + 3))
+for dir in /proc/[0-9]*/task/*; do
+  case $dir in /proc/1/* | /proc/$$/*) continue ;; esac
+  while read_stat "\${dir#/proc/}" && [ "$state" = R ] && [ "$now" -le "$deadline" ]; do clock; done
+done
+
 at=$$
 while [ "$at" -gt 1 ] && read_stat "$at"; do spared="$spared$at " at=$parent; done
 
@@ -114,7 +123,6 @@ for pid in $to_kill; do
 done
 
 # One that the kernel holds for longer dies before it runs again.
-clock() { read_file /proc/uptime; now=\${text%%.*}; }
 clock; deadline=$((now + 10))
 for pid in $to_kill; do
   while [ "$now" -le "$deadline" ] && read_stat "$pid"; do
