@@ -53,8 +53,7 @@ export function policyOf(env: Env): Policy {
 }
 
 export function listOf(env: Env, name: string): string[] | undefined {
-  const items = input(env, name).match(/[^\s,]+/g);
-  return items ? [...items] : undefined;
+  return input(env, name).match(/[^\s,]+/g) ?? undefined;
 }
 
 /** Nothing if no input names a server. An unset secret is an empty input, so a part of them is a mistake. */

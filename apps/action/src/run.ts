@@ -18,7 +18,8 @@ export async function run(host: ActionHost): Promise<number> {
         "bad-input",
         "The input require-sha does nothing with step: gate. Move it to the job with step: authorise.",
       );
-    const request = requestOfEarlierJob(job);
+    const request = requestOfEarlierJob(job.env);
+    job.setOutput("sha", request.sha);
     if (!(await hasClosed(job.github, request.pr))) return await gateStep(job, request);
     job.log("Nothing to do. The pull request has been closed.\n");
     return 0;
@@ -76,16 +77,13 @@ async function readEvent(env: Env): Promise<unknown> {
   }
 }
 
-function requestOfEarlierJob({ env, setOutput }: Job): GateRequest {
-  let request: GateRequest;
+function requestOfEarlierJob(env: Env): GateRequest {
   try {
-    request = gateRequestSchema.parse(JSON.parse(input(env, "request")));
+    return gateRequestSchema.parse(JSON.parse(input(env, "request")));
   } catch {
     const message =
       "With step: gate, the input request must be the output request of a job with step: authorise. " +
       "Skip this job if that output is empty, as the workflow of benchgate init does.";
     throw usageError("bad-input", message);
   }
-  setOutput("sha", request.sha);
-  return request;
 }

@@ -4,15 +4,11 @@ import { type Finding, someOf, usageError } from "@benchgate/task";
 import pLimit from "p-limit";
 import { ExportFolder } from "./export/folder.js";
 import { TaskExport } from "./export/task-export.js";
-import type { Repository } from "./git/repository.js";
-import { Lfs } from "./mirror/lfs.js";
+import { type Repository, uncommittedUnder } from "./git/repository.js";
 import type { Objects } from "./mirror/objects.js";
 import { findChangedTasks } from "./tasks/changed.js";
-import { findTasks } from "./tasks/find.js";
-import { ImageGraph } from "./tasks/image-graph.js";
-import { readInstructions } from "./tasks/texts.js";
+import { findTasks, readInstructions } from "./tasks/find.js";
 import { isPlainPath, tidy, Tree } from "./tasks/tree.js";
-import { uncommittedUnder } from "./tasks/uncommitted.js";
 
 export class GitChange implements Change {
   private readonly trees = new Map<string, Promise<Tree>>();
@@ -53,22 +49,21 @@ export class GitChange implements Change {
 
   async changedPaths(): Promise<string[]> {
     const [before, after] = await Promise.all([this.tree("merge-base"), this.tree("head")]);
-    return [...after.diff(before)];
+    return after.diff(before);
   }
 
   async readFile(path: string, commit: Commit): Promise<Buffer | null> {
     return (await this.tree(commit)).readFile(path);
   }
 
-  async changedTasks({ tasksDir, images, ignorePaths = [] }: TaskLayout): ReturnType<Change["changedTasks"]> {
+  async changedTasks({ tasksDir, images, ignorePaths }: TaskLayout): ReturnType<Change["changedTasks"]> {
     const folder = tidy(tasksDir);
     if (folder !== "." && !isPlainPath(folder)) {
       const message = `The tasks folder ${tasksDir} is not in the repository. Give a path from its root, such as tasks.`;
       throw usageError("tasks-folder-invalid", message);
     }
     const [before, after] = await Promise.all([this.tree("merge-base"), this.tree("head")]);
-    const graph = new ImageGraph(this.objects, after, images);
-    return findChangedTasks(before, after, { tasksDir: folder, ignorePaths }, graph);
+    return findChangedTasks(before, after, { tasksDir: folder, images, ignorePaths });
   }
 
   async caveats({ tasksDir }: TaskLayout): Promise<string[]> {
@@ -83,34 +78,23 @@ export class GitChange implements Change {
 
   async baseTasks({ tasksDir }: TaskLayout): Promise<OtherTask[]> {
     const tree = await this.tree("base");
-    return readInstructions(this.objects, tree, [...findTasks(tree, tidy(tasksDir))]);
+    return readInstructions(tree, [...findTasks(tree, tidy(tasksDir))]);
   }
 
   exportTask(path: string, { images }: TaskLayout, root: string, from: Commit = "head"): Promise<Finding[]> {
     return this.oneExportAtATime(async () => {
       const tree = await this.tree(from);
       const task = tidy(path);
-      if (!isPlainPath(task) || !tree.has(task)) {
-        throw usageError(
-          "task-unknown",
-          `The commit ${this.shaOf(from)} has no task at ${path}. Check the path.`,
-        );
-      }
+      if (!isPlainPath(task) || !tree.has(task))
+        throw usageError("task-unknown", `The commit ${tree.sha} has no task at ${path}. Check the path.`);
       const folder = this.folders.get(resolve(root)) ?? new ExportFolder(resolve(root));
       this.folders.set(resolve(root), folder);
-      const builds = Object.values(images).some(({ build }) => build);
-      const graph = builds ? new ImageGraph(this.objects, tree, images) : null;
-      const lfs = new Lfs(this.objects, () => this.readBaseFile(".lfsconfig"));
-      return new TaskExport(this.objects, lfs, folder, task).run(tree, graph);
+      return new TaskExport(tree, task, folder, () => this.readBaseFile(".lfsconfig")).run(images);
     });
   }
 
-  private shaOf(commit: Commit): string {
-    return { head: this.headSha, base: this.baseSha, "merge-base": this.mergeBase }[commit];
-  }
-
   private tree(commit: Commit): Promise<Tree> {
-    const sha = this.shaOf(commit);
+    const sha = { head: this.headSha, base: this.baseSha, "merge-base": this.mergeBase }[commit];
     const tree = this.trees.get(sha) ?? Tree.read(this.objects, sha);
     this.trees.set(sha, tree);
     return tree;

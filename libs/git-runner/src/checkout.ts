@@ -17,8 +17,6 @@ import { TaskExport } from "./export/task-export.js";
 import { Git } from "./git/git.js";
 import { remoteAt } from "./git/remote.js";
 import { redact } from "./git/url.js";
-import { Lfs } from "./mirror/lfs.js";
-import { Mirror } from "./mirror/mirror.js";
 import { Objects } from "./mirror/objects.js";
 import { findTasks } from "./tasks/find.js";
 import { isPlainPath, tidy, Tree } from "./tasks/tree.js";
@@ -31,12 +29,6 @@ export interface CheckoutRequest {
   ref: string;
   signal: AbortSignal;
   onNotice: (message: string) => void;
-}
-
-interface Commit {
-  sha: string;
-  objects: Objects;
-  tree: Tree;
 }
 
 /**
@@ -52,7 +44,7 @@ export class Checkout {
     private readonly services: Services,
     private readonly request: CheckoutRequest,
     readonly sha: string,
-    private commit?: Commit,
+    private tree?: Tree,
   ) {
     this.label = redact(request.url);
     const stem = basename(this.label, ".git").replace(/[^\w-]+/g, "_");
@@ -61,13 +53,13 @@ export class Checkout {
 
   static async open(services: Services, request: CheckoutRequest): Promise<Checkout> {
     if (FULL_SHA.test(request.ref)) return new Checkout(services, request, request.ref);
-    const commit = await fetchCommit(services, request);
-    return new Checkout(services, request, commit.sha, commit);
+    const tree = await fetchTree(services, request);
+    return new Checkout(services, request, tree.sha, tree);
   }
 
   /** Sorted, and relative to the repository's root. */
   async tasksUnder(folder: string): Promise<string[]> {
-    const listing = await this.cached(`tasks ${folder}`, ({ tree }) => {
+    const listing = await this.cached(`tasks ${folder}`, (tree) => {
       const tasks = [...findTasks(tree, this.plain(folder))].sort();
       if (tasks.length === 0) throw this.lacks(`task in ${folder}`);
       return Promise.resolve(tasks.join("\0"));
@@ -76,7 +68,7 @@ export class Checkout {
   }
 
   readText(path: string): Promise<string> {
-    return this.cached(`file ${path}`, async ({ tree }) => {
+    return this.cached(`file ${path}`, async (tree) => {
       const bytes = await tree.readFile(this.plain(path));
       if (!bytes) throw this.lacks(`file ${path}`);
       return decodeText(bytes);
@@ -87,20 +79,20 @@ export class Checkout {
   async write(paths: readonly string[]): Promise<void> {
     const wanted = paths.filter((path) => !this.holds(path)).map((path) => this.plain(path));
     if (wanted.length === 0) return;
-    const { objects, tree } = await this.fetched();
+    const tree = await this.fetched();
     const absent = wanted.filter((path) => !tree.has(tidy(`${path}/task.toml`)));
     if (absent.length > 0) throw this.lacks(`task.toml in ${someOf(absent)}`);
-    await objects.require(
+    await tree.objects.require(
       wanted.flatMap((path) => tree.under(path)).filter(({ type }) => type !== "submodule"),
     );
 
-    const lfs = new Lfs(objects, () => tree.readFile(".lfsconfig"));
+    const readLfsConfig = (): Promise<Buffer | null> => tree.readFile(".lfsconfig");
     await mkdir(dirname(this.root), { recursive: true });
     const drafts = await mkdtemp(join(dirname(this.root), ".draft-"));
     try {
       for (const [index, path] of wanted.entries()) {
         const draft = join(drafts, String(index));
-        const [flaw] = await new TaskExport(objects, lfs, new ExportFolder(draft), path).run(tree, null);
+        const [flaw] = await new TaskExport(tree, path, new ExportFolder(draft), readLfsConfig).run({});
         if (flaw) throw taskError(flaw.rule, `In ${this.label} at ${this.sha}, ${flaw.message}`);
         await mkdir(dirname(this.dirOf(path)), { recursive: true });
         await rename(join(draft, path), this.dirOf(path)).catch((error: unknown) => {
@@ -122,11 +114,11 @@ export class Checkout {
     return existsSync(join(this.dirOf(path), "task.toml"));
   }
 
-  private async fetched(): Promise<Commit> {
-    return (this.commit ??= await fetchCommit(this.services, this.request));
+  private async fetched(): Promise<Tree> {
+    return (this.tree ??= await fetchTree(this.services, this.request));
   }
 
-  private async cached(key: string, read: (commit: Commit) => Promise<string>): Promise<string> {
+  private async cached(key: string, read: (tree: Tree) => Promise<string>): Promise<string> {
     const file = join(dirname(this.root), `.${shortHash(key)}`);
     const kept = await ifExists(readFile(file, "utf8"));
     if (kept !== null) return kept;
@@ -147,7 +139,7 @@ export class Checkout {
   }
 }
 
-async function fetchCommit(services: Services, request: CheckoutRequest): Promise<Commit> {
+async function fetchTree(services: Services, request: CheckoutRequest): Promise<Tree> {
   const { url, ref, signal, onNotice } = request;
   const git = await Git.create(services.env, signal);
   const holder = await remoteAt(git, url);
@@ -157,9 +149,8 @@ async function fetchCommit(services: Services, request: CheckoutRequest): Promis
     throw usageError("head-unknown", message);
   }
   const user = { purpose: `checkout of ${ref}`, lockTimeoutSec: LOCK_TIMEOUT_SEC, signal, onNotice };
-  const mirror = await Mirror.open(holder.label, tip.sha, services, user);
-  const { sha, objects } = await Objects.ofTip(git, mirror, holder, tip);
-  return { sha, objects, tree: await Tree.read(objects, sha) };
+  const { shas, objects } = await Objects.open(git, services, user, [holder], [tip]);
+  return Tree.read(objects, shas[0] ?? tip.sha);
 }
 
 function shortHash(text: string): string {

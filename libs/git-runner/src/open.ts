@@ -5,29 +5,23 @@ import { areOwnCommits } from "./commits/own.js";
 import { pinCommit } from "./commits/pin.js";
 import { refsOf } from "./commits/refs.js";
 import { findSource, findSuppliers } from "./commits/source.js";
-import { findTips } from "./commits/tips.js";
+import { findBase, findHead } from "./commits/tips.js";
 import { Git } from "./git/git.js";
 import { isUrl } from "./git/url.js";
-import { fetchCommits } from "./mirror/fetch.js";
-import { Mirror } from "./mirror/mirror.js";
 import { Objects } from "./mirror/objects.js";
 
 export async function openChange(services: Services, request: ChangeRequest): Promise<Change> {
   const git = await Git.create(services.env, request.signal);
   const source = await findSource(git, request);
   const { holder } = source;
-  const { head, base } = await findTips(source, request);
+  const refs = await refsOf(holder, !source.clone);
+  const [head, base] = [await findHead(refs, source, request), await findBase(refs, source, request)];
   const { target, lockTimeoutSec, signal, onNotice } = request;
   const purpose = `gate of ${"pr" in target ? `pull request ${target.pr}` : target.head}`;
   const user = { purpose, lockTimeoutSec, signal, onNotice };
-  const mirror = await Mirror.open(holder.label, head.sha, services, user);
-
-  const fetches = holder.kind === "server";
-  const [tipSha = head.sha, baseSha = base.sha] = fetches
-    ? await fetchCommits(mirror, holder, [head, base])
-    : [];
   const suppliers = await findSuppliers(git, source);
-  const objects = new Objects(git, mirror, [holder, ...suppliers], fetches ? [head.ref, base.ref] : []);
+  const { shas, objects } = await Objects.open(git, services, user, [holder, ...suppliers], [head, base]);
+  const [tipSha = head.sha, baseSha = base.sha] = shas;
   const headSha = await pinCommit(objects, holder, { tipSha, baseSha }, request);
   const mergeBase = await findMergeBase(objects, holder, [headSha, baseSha]);
   const local = "head" in target && holder.kind === "repository" ? holder : undefined;

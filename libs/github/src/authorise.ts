@@ -47,10 +47,8 @@ export async function authorise(github: GitHub, event: GitHubEvent, policy: Poli
   const decision = await decide(github, event, text, policy).catch((error: unknown): Refusal => {
     const refused = toFailure(error);
     const { kind, message } = refused;
-    return {
-      refused,
-      reply: kind === "bad-command" ? usageReply(policy.command, message) : failureReply(message),
-    };
+    const reply = kind === "bad-command" ? usageReply(policy.command, message) : failureReply(message);
+    return { refused, reply };
   });
   if ("refused" in decision) await answer(github, event, decision.reply, policy);
   return decision;
@@ -90,17 +88,8 @@ async function decide(github: GitHub, event: CommentEvent, text: string, policy:
     commentedAt: comment.created_at,
     requireSha: policy.requireSha,
   });
-  if (doubt === undefined) {
-    return {
-      request: {
-        pr,
-        sha,
-        base: pull.base.ref,
-        options,
-        thread: { commentId: comment.id, self: reacted.self },
-      },
-    };
-  }
+  const thread = { commentId: comment.id, self: reacted.self };
+  if (doubt === undefined) return { request: { pr, sha, base: pull.base.ref, options, thread } };
   const rest = named === undefined ? text : text.replace(new RegExp(`(^|\\s)${named}(?!\\S)`, "i"), "");
   return {
     refused: { kind: "commit-unconfirmed", owner: "usage", message: doubt },

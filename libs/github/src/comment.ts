@@ -46,7 +46,6 @@ export class OwnComment {
       per_page: 100,
     });
     const self = this.thread.self ?? "github-actions[bot]";
-    const own = all.find(({ user, body }) => user?.login === self && body?.startsWith(this.#marker));
-    return own?.id;
+    return all.find(({ user, body }) => user?.login === self && body?.startsWith(this.#marker))?.id;
   }
 }

@@ -8,17 +8,11 @@ import { linksTo, within } from "./files.js";
 import { realOf, type Origin } from "./origin.js";
 import type { Risk, RiskyFile } from "./risky-file.js";
 
-/** A risk that nobody has accepted, with those of its files that are not the default branch's. */
-interface Untrusted {
-  name: string;
-  changed: string[];
-}
-
-/** The risks that neither the user nor the default branch has accepted. */
-export async function untrustedOf(risky: RiskyFile, home: string): Promise<Untrusted[]> {
+/** The risks that neither the user nor the default branch has accepted, each with its files that are not that branch's. */
+export async function untrustedOf(risky: RiskyFile, home: string): Promise<Map<Risk, string[]>> {
   const open = new Map<Risk, string[]>();
   for (const risk of risky.risks) if (!existsSync(recordOf(risky, risk, home))) open.set(risk, []);
-  if (open.size === 0) return [];
+  if (open.size === 0) return open;
   for await (const baseline of risky.origin.tree?.baselines() ?? []) {
     const settings = await risky.settingsIn(baseline);
     for (const risk of open.keys()) {
@@ -29,7 +23,7 @@ export async function untrustedOf(risky: RiskyFile, home: string): Promise<Untru
     }
     if (open.size === 0) break;
   }
-  return [...open].map(([{ name }, changed]) => ({ name, changed }));
+  return open;
 }
 
 /**

@@ -22,16 +22,12 @@ export async function filesOfPlugin(source: string, folder: string, origin: Orig
 
   const packages = [...new Set(imported.flatMap(foldersAbove))].map((above) => join(above, "node_modules"));
   // Code that knows where it lies can load what is beside it with no import.
-  const [home] = findsFiles ? within(origin, [dirname(entry)]) : [];
-  const tracked = await origin.tree.tracked([
-    "node_modules",
-    ...packages,
-    ...(home === undefined ? [] : [home]),
-  ]);
+  const home = findsFiles ? within(origin, [dirname(entry)]) : [];
+  const tracked = await origin.tree.tracked(["node_modules", ...packages, ...home]);
   const isPackage = (path: string): boolean => path.split("/").includes("node_modules");
   // At the root, the folder would be the whole repository.
   const isBeside = (path: string): boolean =>
-    home !== "." || /^[^/]*\.([cm]?[jt]s|py|sh)$|^node_modules\b/.test(path);
+    home[0] !== "." || /^[^/]*\.([cm]?[jt]s|py|sh)$|^node_modules\b/.test(path);
   return read(origin, [
     ...imported.filter((path) => !isPackage(path)),
     ...tracked.filter(
@@ -52,13 +48,8 @@ export function filesOfBuild(
 
 /** The links of an origin that these paths pass through. */
 export function linksTo(paths: readonly string[], origin: Origin): Files {
-  return read(
-    origin,
-    within(
-      origin,
-      paths.flatMap((path) => [...linksOn(path)]),
-    ),
-  );
+  const links = paths.flatMap((path) => [...linksOn(path)]);
+  return read(origin, within(origin, links));
 }
 
 /** A file, with the links that lead to it. */

@@ -1,10 +1,14 @@
 import { existsSync, realpathSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { GitRunner, WorkTree } from "@benchgate/git-runner";
+import type { Fork, GitRunner, WorkTree } from "@benchgate/git-runner";
 import type { Services } from "@benchgate/registry";
 import { copyRootOf, type CallControl } from "@benchgate/runner";
-import { messageOf } from "@benchgate/task";
-import { forkOfEvent } from "./fork.js";
+import { ifExists, messageOf, parseJson } from "@benchgate/task";
+import { z } from "zod";
+
+const side = z.object({ repo: z.object({ clone_url: z.string() }) });
+const eventSchema = z.object({ pull_request: z.object({ head: side, base: side }) });
 
 /** A folder whose files may be other people's. */
 export interface Origin {
@@ -48,6 +52,14 @@ export class Origins {
     onEvent({ type: "notice", message });
     return true;
   }
+}
+
+/** In a workflow that a fork's pull request started: that fork, which the workflow may have checked out as `origin`. */
+async function forkOfEvent({ GITHUB_EVENT_PATH: file }: Services["env"]): Promise<Fork | undefined> {
+  const text = file ? await ifExists(readFile(file, "utf8")) : null;
+  const request = text ? eventSchema.safeParse(parseJson(text)).data?.pull_request : undefined;
+  const [url, upstream] = [request?.head.repo.clone_url, request?.base.repo.clone_url];
+  return url && upstream && url !== upstream ? { url, upstream } : undefined;
 }
 
 /** Git's own search would stop at committed files that look like a bare repository. No commit can hold a `.git`. */

@@ -1,7 +1,6 @@
 import { dirname } from "node:path";
-import type { Config } from "@benchgate/config";
 import type { Baseline } from "@benchgate/git-runner";
-import { readConfig } from "@benchgate/job-file";
+import { readConfig, type ConfigInUse } from "@benchgate/job-file";
 import type { Listing } from "@benchgate/registry";
 import { isBenchgateError } from "@benchgate/task";
 import { fileAndLinks, filesOfBuild, filesOfPlugin, linksTo, within, type Files } from "./files.js";
@@ -27,11 +26,8 @@ export interface RiskyFile {
   settingsIn(baseline: Baseline): Promise<RiskySetting[]>;
 }
 
-/** `root` is the folder that the configuration's base images are built from. */
 export async function riskyConfig(
-  file: string,
-  config: Config,
-  root: string,
+  { file, config, root, builds }: Omit<ConfigInUse, "named">,
   origin: Origin,
   builtIn: readonly Listing[],
 ): Promise<RiskyFile> {
@@ -39,7 +35,7 @@ export async function riskyConfig(
   // A link could lead to another file of the default branch, such as an example.
   const links = linksTo([file], origin);
   const risks: Risk[] = [];
-  for (const setting of riskySettings(config, builtIn)) {
+  for (const setting of riskySettings(config, builtIn, builds)) {
     const { key, value, build } = setting;
     // The user's own base image may take in what it likes, as their tasks may.
     if (build && (await origin.tree?.isOwn())) continue;
@@ -55,11 +51,10 @@ export async function riskyConfig(
   async function settingsIn(baseline: Baseline): Promise<RiskySetting[]> {
     const [path] = within(origin, [realOf(file)]);
     const bytes = path === undefined ? null : await baseline.readFile(path);
+    if (!bytes) return [];
     try {
-      const base = bytes && (await readConfig(bytes, file, folder));
-      return base
-        ? [...riskySettings(base, builtIn), ...base.plugins.map((value) => ({ key: "plugins", value }))]
-        : [];
+      const base = await readConfig(bytes, file, folder);
+      return [...riskySettings(base, builtIn), ...base.plugins.map((value) => ({ key: "plugins", value }))];
     } catch (error) {
       // A broken file accepts nothing.
       if (isBenchgateError(error)) return [];

@@ -17,7 +17,7 @@ const HARMLESS_OPTIONS = new Set([
 ]);
 
 /** A configuration's risky settings, apart from `plugins`. What a plugin does with its options is unknown, so they all count. */
-export function riskySettings(config: Config, builtIn: readonly Listing[]): RiskySetting[] {
+export function riskySettings(config: Config, builtIn: readonly Listing[], builds = true): RiskySetting[] {
   const when = (risky: boolean, key: string, value: unknown): RiskySetting[] =>
     risky ? [{ key, value }] : [];
   const each = (key: string, values: readonly string[]): RiskySetting[] =>
@@ -31,13 +31,10 @@ export function riskySettings(config: Config, builtIn: readonly Listing[]): Risk
     ...each("gate.variables", config.gate.variables),
     ...Object.entries(config.images).flatMap(([name, { root, build }]): RiskySetting[] => {
       const ofRoot = when(root !== undefined, `images.${name}.root`, root);
-      if (!build) return ofRoot;
+      if (!build || !builds) return ofRoot;
       // A build's context may take in files that were never committed, such as a .env.
-      const { dockerfile, context } = build;
-      return [
-        ...ofRoot,
-        { key: `images.${name}.build`, value: { dockerfile, context }, build: { dockerfile, context } },
-      ];
+      const paths = { dockerfile: build.dockerfile, context: build.context };
+      return [...ofRoot, { key: `images.${name}.build`, value: paths, build: paths }];
     }),
     ...Object.entries(config.options).flatMap(([kind, parts]) =>
       Object.entries(parts).flatMap(([name, options]) => {
@@ -45,18 +42,12 @@ export function riskySettings(config: Config, builtIn: readonly Listing[]): Risk
           (part) => part.kind === kind && [part.name, ...part.aliases].includes(name),
         );
         const actsOnHost = kind === "adapters" || kind === "verifiers";
-        return Object.entries(options).flatMap(([option, value]) =>
-          when(
-            !isBuiltIn || (actsOnHost && !HARMLESS_OPTIONS.has(option)) || readsSecret(value),
-            `options.${kind}.${name}.${option}`,
-            value,
-          ),
-        );
+        return Object.entries(options).flatMap(([option, value]) => {
+          const readsSecret = JSON.stringify(value).includes(STAND_IN_PREFIX);
+          const risky = !isBuiltIn || (actsOnHost && !HARMLESS_OPTIONS.has(option)) || readsSecret;
+          return when(risky, `options.${kind}.${name}.${option}`, value);
+        });
       }),
     ),
   ];
-}
-
-function readsSecret(value: unknown): boolean {
-  return JSON.stringify(value).includes(STAND_IN_PREFIX);
 }

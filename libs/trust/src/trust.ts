@@ -1,5 +1,4 @@
 import { dirname } from "node:path";
-import type { Config } from "@benchgate/config";
 import type { ConfigInUse, JobTrust, TrustCall } from "@benchgate/job-file";
 import type { Registry, Services } from "@benchgate/registry";
 import { copyRootOf, displayPath, type CallControl } from "@benchgate/runner";
@@ -23,11 +22,10 @@ export class Trust implements JobTrust {
   async requireConfig(used: ConfigInUse, call: TrustCall): Promise<void> {
     if (call.trust) return;
     const builtIn = this.builtIns.list();
-    const config = used.builds === false ? withoutBuilds(used.config) : used.config;
-    if (config.plugins.length + riskySettings(config, builtIn).length === 0) return;
+    const { config, builds } = used;
+    if (config.plugins.length + riskySettings(config, builtIn, builds).length === 0) return;
     const origin = await this.origins.of(dirname(used.file), call.signal);
-    if (!origin) return;
-    await this.#refuseUntrusted(await riskyConfig(used.file, config, used.root, origin, builtIn), used.named);
+    if (origin) await this.#refuseUntrusted(await riskyConfig(used, origin, builtIn), used.named);
   }
 
   /** Rejects if a job file, or a job's manifest, came with other people's commits and is not trusted. */
@@ -45,7 +43,7 @@ export class Trust implements JobTrust {
     const origin = await this.origins.of(dirname(file), call.signal);
     if (!origin) return [];
     const risky = read
-      ? await riskyConfig(file, read.config, read.root, origin, this.builtIns.list())
+      ? await riskyConfig({ file, config: read.config, root: read.root }, origin, this.builtIns.list())
       : riskyJob(file, origin);
     await recordTrust(risky, this.services.home);
     return risky.risks.map(({ name, files }) => ({ name, files: [...files.keys()] }));
@@ -78,15 +76,15 @@ export class Trust implements JobTrust {
     const { home } = this.services;
     await requireUncommitted(home, risky.origin);
     const untrusted = await untrustedOf(named ? await othersPartOf(risky, home) : risky, home);
-    if (untrusted.length === 0) return;
+    if (untrusted.size === 0) return;
     const { tree, problem = tree?.problem } = risky.origin;
     const file = displayPath(this.cwd, risky.file);
     // The name may be a stranger's, and the command is there to be pasted.
     const argument = quote(file.replace(/^-/, "./-"));
     const lines = [
       `${file} is not trusted. ${tree ? `These are not as on the default branch of ${tree.remote}:` : "It has:"}`,
-      ...untrusted.map(
-        ({ name, changed }) => `  ${name}${changed.length > 0 ? ` (${someOf(changed)})` : ""}`,
+      ...[...untrusted].map(
+        ([{ name }, changed]) => `  ${name}${changed.length > 0 ? ` (${someOf(changed)})` : ""}`,
       ),
       ...(problem === undefined ? [] : [problem]),
       `They can reach this machine and your keys. Read them, and accept them with: benchgate trust ${argument}`,
@@ -94,11 +92,4 @@ export class Trust implements JobTrust {
     ];
     throw usageError("untrusted", lines.join("\n"));
   }
-}
-
-function withoutBuilds(config: Config): Config {
-  const images = Object.entries(config.images).map(
-    ([name, base]) => [name, { ...base, build: undefined }] as const,
-  );
-  return { ...config, images: Object.fromEntries(images) };
 }

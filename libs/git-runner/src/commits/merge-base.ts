@@ -10,12 +10,17 @@ type Pair = readonly [head: string, base: string];
 
 export async function findMergeBase(objects: Objects, holder: Remote, pair: Pair): Promise<string> {
   const args = ["merge-base", ...pair];
-  const shallow = holder.kind === "repository" ? await viewAsShallow(objects, holder.gitDir) : null;
+  const file = holder.kind === "repository" ? join(holder.gitDir, "shallow") : undefined;
+  const cuts = file === undefined ? null : await ifExists(readFile(file, "utf8"));
+  // This git sees history as the holder does, which may be shallow.
+  const git = cuts === null ? objects.git : objects.git.with({ GIT_SHALLOW_FILE: file });
+  const cutsIn = async (...range: string[]): Promise<string[]> =>
+    (await git.lines(["rev-list", "--max-parents=0", ...range])).filter((sha) => cuts?.includes(sha));
   // Where the two histories meet before either is cut off, the rest of them does not matter.
-  const cutOff = shallow !== null && (await shallow.cutsIn([pair.join("...")])).length > 0;
-  const failure = cutOff ? await fetchHistory(objects, await shallow.cutsIn(pair)) : undefined;
+  const cutOff = cuts !== null && (await cutsIn(pair.join("..."))).length > 0;
+  const failure = cutOff ? await fetchHistory(objects, await cutsIn(...pair)) : undefined;
 
-  const { ok, stdout, stderr } = await (shallow && !cutOff ? shallow.git : objects.git).attempt(args);
+  const { ok, stdout, stderr } = await (cutOff ? objects.git : git).attempt(args);
   const incomplete = /could not (read|parse)/i.test(stderr);
   if (ok && !incomplete) return stdout.trim();
   if (cutOff && incomplete) {
@@ -23,30 +28,11 @@ export async function findMergeBase(objects: Objects, holder: Remote, pair: Pair
     throw failure ?? usageError("repository-shallow", message);
   }
   if (stderr !== "") throw gitFailed(args, stderr);
-  const [head, base] = pair.map((sha) => sha.slice(0, 12));
   throw usageError(
     "histories-unrelated",
-    `The head (${head ?? ""}) and the base (${base ?? ""}) have no commit in common. ` +
+    `The head (${pair[0].slice(0, 12)}) and the base (${pair[1].slice(0, 12)}) have no commit in common. ` +
       "Name the branch that the change was made from with --base.",
   );
-}
-
-interface ShallowView {
-  git: Objects["git"];
-  /** The commits of a range whose parents the repository lacks. */
-  cutsIn(range: readonly string[]): Promise<string[]>;
-}
-
-async function viewAsShallow(objects: Objects, gitDir: string): Promise<ShallowView | null> {
-  const file = join(gitDir, "shallow");
-  const cuts = await ifExists(readFile(file, "utf8"));
-  if (cuts === null) return null;
-  const git = objects.git.with({ GIT_SHALLOW_FILE: file });
-  return {
-    git,
-    cutsIn: async (range) =>
-      (await git.lines(["rev-list", "--max-parents=0", ...range])).filter((sha) => cuts.includes(sha)),
-  };
 }
 
 /** Deepens our mirror, not the clone. Gives the failure, if no server had one of the commits. */

@@ -1,5 +1,5 @@
 import { usageError } from "@benchgate/task";
-import { type Remote, SERVER, type Server, unreachable } from "../git/remote.js";
+import { type Remote, SERVER, unreachable } from "../git/remote.js";
 import type { Repository } from "../git/repository.js";
 import type { Tip } from "../mirror/fetch.js";
 
@@ -10,11 +10,6 @@ export interface Refs {
   /** The commit of the first name that has one. */
   find(names: readonly string[]): Promise<Tip | null>;
   branches(): Promise<string[]>;
-}
-
-/** `typed` says that a server's URL came from the arguments, and not from a clone. */
-export async function refsOf(remote: Remote, typed: boolean): Promise<Refs> {
-  return remote.kind === "server" ? serverRefs(remote, typed) : localRefs(remote);
 }
 
 export function localRefs({ git }: Repository): Refs {
@@ -33,21 +28,22 @@ export function localRefs({ git }: Repository): Refs {
   };
 }
 
-async function serverRefs(server: Server, typed: boolean): Promise<Refs> {
-  const { ok, stdout, stderr } = await server.git.attempt(["ls-remote", SERVER]);
+/** `typed` says that a server's URL came from the arguments, and not from a clone. */
+export async function refsOf(remote: Remote, typed: boolean): Promise<Refs> {
+  if (remote.kind === "repository") return localRefs(remote);
+  const { ok, stdout, stderr } = await remote.git.attempt(["ls-remote", SERVER]);
   if (!ok && typed && /repository .*not found|does not appear to be a git repository/i.test(stderr)) {
-    const message = `There is no repository at ${server.label}. Check --repo, and your credentials if it is private.`;
+    const message = `There is no repository at ${remote.label}. Check --repo, and your credentials if it is private.`;
     throw usageError("repository-missing", message);
   }
-  if (!ok) throw unreachable(server, stderr);
+  if (!ok) throw unreachable(remote, stderr);
 
   // A tag's commit follows the tag, and so takes its place.
   const shas = new Map<string, string>();
   for (const [, sha = "", ref = ""] of stdout.matchAll(/^([0-9a-f]+)\t([^^\n]+)/gm)) shas.set(ref, sha);
   const tipOf = (name: string): Tip[] => {
-    const ref = [name, `refs/${name}`, `refs/tags/${name}`, `refs/heads/${name}`].find((full) =>
-      shas.has(full),
-    );
+    const forms = [name, `refs/${name}`, `refs/tags/${name}`, `refs/heads/${name}`];
+    const ref = forms.find((full) => shas.has(full));
     if (ref !== undefined) return [{ ref, sha: shas.get(ref) ?? "" }];
     return FULL_SHA.test(name) ? [{ ref: name, sha: name }] : [];
   };

@@ -2,18 +2,12 @@ import type { ChangeRequest } from "@benchgate/registry";
 import { nearMatches, usageError } from "@benchgate/task";
 import { remoteNamesOf } from "../git/repository.js";
 import type { Tip } from "../mirror/fetch.js";
-import { type Refs, refsOf } from "./refs.js";
+import type { Refs } from "./refs.js";
 import type { Source } from "./source.js";
 
 const USUAL_BRANCHES = ["main", "master"];
 
-/** The commits that a request names. */
-export async function findTips(source: Source, request: ChangeRequest): Promise<{ head: Tip; base: Tip }> {
-  const refs = await refsOf(source.holder, !source.clone);
-  return { head: await findHead(refs, source, request), base: await findBase(refs, source, request) };
-}
-
-async function findHead(refs: Refs, { holder }: Source, { target }: ChangeRequest): Promise<Tip> {
+export async function findHead(refs: Refs, { holder }: Source, { target }: ChangeRequest): Promise<Tip> {
   const name = "pr" in target ? `refs/pull/${target.pr}/head` : target.head;
   const tip = await refs.find([name]);
   if (tip) return tip;
@@ -28,7 +22,7 @@ async function findHead(refs: Refs, { holder }: Source, { target }: ChangeReques
   throw usageError("head-unknown", `${holder.label} has no branch, tag or commit "${name}". ${fix}`);
 }
 
-async function findBase(refs: Refs, source: Source, request: ChangeRequest): Promise<Tip> {
+export async function findBase(refs: Refs, source: Source, request: ChangeRequest): Promise<Tip> {
   const { holder, clone } = source;
   const { base, remote, target } = request;
   const tracks = holder.kind === "repository" && "head" in target && (!holder.bare || remote !== null);

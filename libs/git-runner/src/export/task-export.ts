@@ -1,12 +1,11 @@
 import { createReadStream } from "node:fs";
 import { posix } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Finding } from "@benchgate/task";
+import type { BaseImages, Finding } from "@benchgate/task";
 import { type Blob, streamBlobs } from "../mirror/blob-stream.js";
-import { type Lfs, MAX_POINTER_BYTES, parsePointer, type Pointer } from "../mirror/lfs.js";
-import type { Objects } from "../mirror/objects.js";
+import { Lfs, MAX_POINTER_BYTES, parsePointer, type Pointer } from "../mirror/lfs.js";
 import type { ImageFiles } from "../tasks/image-files.js";
-import type { ImageGraph } from "../tasks/image-graph.js";
+import { ImageGraph } from "../tasks/image-graph.js";
 import {
   type Entry,
   IS_SUBMODULE,
@@ -26,35 +25,38 @@ export class TaskExport {
   private readonly lfsFiles: LfsFile[] = [];
 
   constructor(
-    private readonly objects: Objects,
-    private readonly lfs: Lfs,
-    private readonly folder: ExportFolder,
+    private readonly tree: Tree,
     private readonly task: string,
+    private readonly folder: ExportFolder,
+    private readonly readLfsConfig: () => Promise<Buffer | null>,
   ) {}
 
-  async run(tree: Tree, graph: ImageGraph | null): Promise<Finding[]> {
+  async run(bases: BaseImages): Promise<Finding[]> {
+    const { tree } = this;
     const own = tree.under(this.task);
-    await this.objects.require(own.filter(hasBlob));
-    const images = graph ? await this.imagesOf(graph) : [];
+    await tree.objects.require(own.filter(({ type, flaw }) => type !== "submodule" && flaw === undefined));
+    const images = await this.imagesOf(bases);
     const shared = images.flatMap(({ reads }) => tree.under(".").filter(({ path }) => reads(path)));
     const refused = new Set(images.flatMap((image) => image.refused));
     const entries = await this.writable(
       [...new Set([...own, ...shared])].filter((entry) => !refused.has(entry)),
     );
-    await this.objects.require(entries);
+    await tree.objects.require(entries);
 
     const contexts = images.flatMap(({ context }) => context ?? []);
     for (const path of [this.task, ...contexts].filter(isPlainPath)) {
       await this.reporting(path, () => this.folder.makeFolder(path, this.checkedFolders));
     }
-    for await (const [entry, blob] of streamBlobs(this.objects.git, entries)) {
+    for await (const [entry, blob] of streamBlobs(tree.objects.git, entries)) {
       await this.reporting(entry.path, () => this.write(entry, blob));
     }
     await this.resolveLfsFiles();
     return [...images.flatMap((image) => image.findings), ...this.findings];
   }
 
-  private async imagesOf(graph: ImageGraph): Promise<ImageFiles[]> {
+  private async imagesOf(bases: BaseImages): Promise<ImageFiles[]> {
+    if (!Object.values(bases).some(({ build }) => build)) return [];
+    const graph = new ImageGraph(this.tree, bases);
     const parents = (await graph.parentsOf([this.task])).get(this.task) ?? [];
     return [...(await graph.builtBehind(parents)).values()];
   }
@@ -84,20 +86,21 @@ export class TaskExport {
   }
 
   private async resolveLfsFiles(): Promise<void> {
-    const elsewhere = await this.copyLfsFiles(this.lfsFiles);
-    await this.lfs.download(elsewhere);
-    for (const { path, sha256 } of await this.copyLfsFiles(elsewhere)) {
+    const lfs = new Lfs(this.tree.objects, this.readLfsConfig);
+    const elsewhere = await this.copyLfsFiles(lfs, this.lfsFiles);
+    await lfs.download(elsewhere);
+    for (const { path, sha256 } of await this.copyLfsFiles(lfs, elsewhere)) {
       const problem = `is a Git LFS pointer, and the repository has no content with its hash (${sha256}).`;
       this.report("lfs-missing", path, `${problem} Upload it with git lfs push, or commit the file itself.`);
     }
   }
 
   /** Gives the files whose content is not on this machine. */
-  private async copyLfsFiles(files: readonly LfsFile[]): Promise<LfsFile[]> {
+  private async copyLfsFiles(lfs: Lfs, files: readonly LfsFile[]): Promise<LfsFile[]> {
     const absent: LfsFile[] = [];
     for (const file of files) {
-      this.objects.git.signal.throwIfAborted();
-      const copy = await this.lfs.copyOf(file);
+      this.tree.objects.git.signal.throwIfAborted();
+      const copy = await lfs.copyOf(file);
       if (copy === null) absent.push(file);
       else await this.reporting(file.path, () => this.folder.writeFile(file, chunksOf(copy)));
     }
@@ -122,10 +125,6 @@ export class TaskExport {
     const where = file !== null && isPlainPath(file) ? { file } : {};
     this.findings.push({ rule, severity: "error", message: `${path} ${problem}`, ...where });
   }
-}
-
-function hasBlob({ type, flaw }: Entry): boolean {
-  return type !== "submodule" && flaw === undefined;
 }
 
 /** Opens the file only once it is read, so that a write which is refused leaves nothing open. */

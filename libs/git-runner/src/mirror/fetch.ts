@@ -2,7 +2,6 @@ import { infrastructureError } from "@benchgate/task";
 import type { Ending, Git } from "../git/git.js";
 import { SERVER, type Server, unreachable } from "../git/remote.js";
 import { lacking, type Mirror, type Scratch } from "./mirror.js";
-import { mergeSmallPacks } from "./packs.js";
 
 /** A commit on a server, and the name to fetch it by. */
 export interface Tip {
@@ -23,7 +22,7 @@ export function fetchCommits(mirror: Mirror, server: Server, tips: readonly Tip[
     await mirror.dropBrokenTips(server.git);
     const advertised = tips.map(({ sha }) => sha);
     if ((await lacking(mirror.reader(server.git), advertised)).length === 0) return advertised;
-    await mergeSmallPacks(server.git, mirror, scratch);
+    await mirror.mergeSmallPacks(server.git, scratch);
 
     const git = fetcher(server, scratch);
     const refspecs = tips.map(({ ref }, index) => `+${ref}:refs/fetched/${index}`);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { stat } from "node:fs/promises";
 import { digestFile, ifExists, infrastructureError, tailOf } from "@benchgate/task";
 import type { Git, Setting } from "../git/git.js";
-import { SERVER, type Server } from "../git/remote.js";
+import { SERVER } from "../git/remote.js";
 import { lfsStoreOf, settingOf } from "../git/repository.js";
 import { moveFile, type Scratch } from "./mirror.js";
 import { nameFiles, type Objects } from "./objects.js";
@@ -56,9 +56,9 @@ export class Lfs {
     for (const server of this.objects.servers) {
       if (wanted.length === 0) break;
       await requireGitLfs(server.git, wanted);
-      const settings = await this.endpointSettings(server.git);
+      const git = server.git.with({}, await this.endpointSettings(server.git));
       const { left, stderr } = await this.objects.mirror.change((scratch) =>
-        this.downloadFrom(server, settings, scratch, wanted),
+        this.downloadFrom(git, scratch, wanted),
       );
       if (left.some(({ sha256 }) => !isReportedAbsent(sha256, stderr)))
         failure ??= `${server.label}: ${stderr}`;
@@ -77,14 +77,12 @@ export class Lfs {
   }
 
   private async downloadFrom(
-    server: Server,
-    settings: Setting[],
+    server: Git,
     scratch: Scratch,
     pointers: readonly Pointer[],
   ): Promise<{ left: Pointer[]; stderr: string }> {
     const storage = join(scratch.path, "lfs");
-    const git = server.git.with({ ...scratch.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: "" }, [
-      ...settings,
+    const git = server.with({ ...scratch.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: "" }, [
       ["lfs.storage", storage],
       ["lfs.fetchRecentAlways", "false"],
     ]);

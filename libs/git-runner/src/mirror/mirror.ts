@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { shortHash } from "@benchgate/downloads";
 import type { Services } from "@benchgate/registry";
@@ -6,6 +6,11 @@ import { ifExists, writeFileAtomic } from "@benchgate/task";
 import pLimit from "p-limit";
 import type { Git } from "../git/git.js";
 import { OFFLINE } from "../git/repository.js";
+
+/** Git sees a pack once it has an index, so those go last. */
+const OBJECT_FILES = [/^[0-9a-f]{2}\/[0-9a-f]+$/, /^pack\/pack-.*\.(pack|promisor)$/, /^pack\/pack-.*\.idx$/];
+const MAX_SMALL_PACKS = 50;
+const SMALL_PACK_BYTES = 16 * 1024 * 1024;
 
 /** An empty repository that reads the mirror's objects. Git writes here, never in the mirror. */
 export interface Scratch {
@@ -63,14 +68,10 @@ export class Mirror {
     });
   }
 
-  /** Moves the scratch's objects in. Git sees a pack once it has an index, so those go last. */
+  /** Moves the scratch's objects in. */
   async keepObjects(scratch: Scratch): Promise<void> {
     const names = await readdir(join(scratch.path, "objects"), { recursive: true });
-    for (const pattern of [
-      /^[0-9a-f]{2}\/[0-9a-f]+$/,
-      /^pack\/pack-.*\.(pack|promisor)$/,
-      /^pack\/pack-.*\.idx$/,
-    ]) {
+    for (const pattern of OBJECT_FILES) {
       for (const name of names.filter((candidate) => pattern.test(candidate))) {
         await moveFile(join(scratch.path, "objects", name), join(this.path, "objects", name));
       }
@@ -94,6 +95,35 @@ export class Mirror {
     const gone = new Set(await lacking(this.reader(git), tips.values()));
     for (const [name, sha] of tips) {
       if (sha === "" || gone.has(sha)) await rm(join(folder, name));
+    }
+  }
+
+  /** Each fetch adds a pack, and git slows down with their number. No object is dropped: a gate may be reading it. */
+  async mergeSmallPacks(git: Git, scratch: Scratch): Promise<void> {
+    const folder = join(this.path, "objects", "pack");
+    const packs = (await readdir(folder)).flatMap((name) => /^(pack-.*)\.idx$/.exec(name)?.[1] ?? []);
+    if (packs.length <= MAX_SMALL_PACKS) return;
+    const small: string[] = [];
+    for (const pack of packs) {
+      const stats = await ifExists(stat(join(folder, `${pack}.pack`)));
+      if (stats && stats.size < SMALL_PACK_BYTES) small.push(pack);
+    }
+    if (small.length <= MAX_SMALL_PACKS) return;
+
+    const indexes = await Promise.all(small.map((pack) => readFile(join(folder, `${pack}.idx`))));
+    const writer = git.with(scratch.env);
+    let oids = "";
+    for (const index of indexes) {
+      oids += `${await writer.text(["show-index"], index)}\n`.replace(/^\d+ (\w+).*$/gm, "$1");
+    }
+    const prefix = join(scratch.path, "objects", "pack", "pack");
+    const merged = await writer.lines(["pack-objects", "--quiet", "--window=0", prefix], oids);
+    // The mark tells git that the blobs which the pack's trees name may be absent.
+    for (const name of merged) await writeFile(`${prefix}-${name}.promisor`, "");
+    await this.keepObjects(scratch);
+    for (const pack of small.filter((name) => !merged.includes(name.slice("pack-".length)))) {
+      for (const suffix of ["idx", "pack", "promisor"])
+        await rm(join(folder, `${pack}.${suffix}`), { force: true });
     }
   }
 

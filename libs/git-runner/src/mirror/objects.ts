@@ -1,11 +1,12 @@
 import { buffer } from "node:stream/consumers";
+import type { Services } from "@benchgate/registry";
 import { type BenchgateError, infrastructureError, isBenchgateError, someOf } from "@benchgate/task";
 import type { Git } from "../git/git.js";
 import type { Remote, Server } from "../git/remote.js";
 import type { Repository } from "../git/repository.js";
 import { streamBlobs } from "./blob-stream.js";
 import { fetchBlobs, fetchCommits, type Tip } from "./fetch.js";
-import { lacking, type Mirror } from "./mirror.js";
+import { lacking, Mirror, type MirrorUser } from "./mirror.js";
 
 interface File {
   path: string;
@@ -18,8 +19,8 @@ export class Objects {
   readonly repositories: Repository[];
   readonly servers: Server[];
 
-  /** `sources` starts with the one that has the commits. `refs` names them there, if it is a server. */
-  constructor(
+  /** `refs` names the commits in the first source, if that is a server. */
+  private constructor(
     git: Git,
     readonly mirror: Mirror,
     private readonly sources: readonly [Remote, ...Remote[]],
@@ -31,15 +32,19 @@ export class Objects {
     this.git = mirror.reader(git, borrowed);
   }
 
-  /** The objects of one commit, which is fetched if a server holds it. `sha` differs from the tip's if its ref has just moved. */
-  static async ofTip(
+  /** The first source has the tips, and a server's are fetched. Their `shas` differ if a ref has just moved. */
+  static async open(
     git: Git,
-    mirror: Mirror,
-    holder: Remote,
-    tip: Tip,
-  ): Promise<{ sha: string; objects: Objects }> {
-    const [sha = tip.sha] = holder.kind === "server" ? await fetchCommits(mirror, holder, [tip]) : [];
-    return { sha, objects: new Objects(git, mirror, [holder], [tip.ref]) };
+    services: Services,
+    user: MirrorUser,
+    sources: readonly [Remote, ...Remote[]],
+    tips: readonly [Tip, ...Tip[]],
+  ): Promise<{ shas: string[]; objects: Objects }> {
+    const [holder] = sources;
+    const mirror = await Mirror.open(holder.label, tips[0].sha, services, user);
+    const fetches = holder.kind === "server";
+    const shas = fetches ? await fetchCommits(mirror, holder, tips) : tips.map(({ sha }) => sha);
+    return { shas, objects: new Objects(git, mirror, sources, fetches ? tips.map(({ ref }) => ref) : []) };
   }
 
   /** Fetches the files' blobs in one batch, and gives the files that no source has. */

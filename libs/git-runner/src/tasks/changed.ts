@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import type { ChangedTask, ChangedTasks } from "@benchgate/registry";
+import type { ChangedTask, ChangedTasks, TaskLayout } from "@benchgate/registry";
 import picomatch from "picomatch";
 import { findTasks, taskOf } from "./find.js";
-import type { ImageGraph } from "./image-graph.js";
+import { ImageGraph } from "./image-graph.js";
 import { findLinking } from "./links.js";
 import { findRenames } from "./renames.js";
 import { foldersAbove, relativeTo, tidy, type Tree } from "./tree.js";
@@ -11,10 +11,9 @@ import { findUntested } from "./untested.js";
 export async function findChangedTasks(
   before: Tree,
   after: Tree,
-  { tasksDir, ignorePaths }: { tasksDir: string; ignorePaths: readonly string[] },
-  images: ImageGraph,
+  { tasksDir, ignorePaths = [], images }: TaskLayout,
 ): Promise<ChangedTasks> {
-  const paths = [...after.diff(before)];
+  const paths = after.diff(before);
   const matches = picomatch(ignorePaths.map(tidy), { dot: true, nonegate: true });
   // Only whole tasks are matched, so that no pattern hides a change to a part of one.
   const isIgnored = (path: string): boolean => [...foldersAbove(path), path].some((each) => matches(each));
@@ -23,9 +22,9 @@ export async function findChangedTasks(
   const [old, current] = [gated(findTasks(before, tasksDir)), gated(all)];
   const added = [...current].filter((task) => !old.has(task));
   const removed = [...old].filter((task) => !current.has(task));
-  const renames = findRenames({ tree: before, tasks: removed }, { tree: after, tasks: added });
+  const renames = findRenames(before, removed, after, added);
   const renamed = new Set(renames.values());
-  const rebuilt = await findRebuilt([...current], paths, images);
+  const rebuilt = await findRebuilt([...current], paths, new ImageGraph(after, images));
   const edited = paths.flatMap((path) => taskOf(all, path) ?? []);
   const touched = [
     ...edited.filter((task) => current.has(task)),

@@ -1,3 +1,4 @@
+import type { OtherTask } from "@benchgate/registry";
 import { looksLikeTask } from "@benchgate/task";
 import { foldersAbove, isPlainPath, relativeTo, type Tree } from "./tree.js";
 
@@ -22,4 +23,22 @@ export function findTasks(tree: Tree, tasksDir: string): Set<string> {
 
 export function taskOf(tasks: ReadonlySet<string>, path: string): string | undefined {
   return [...foldersAbove(path), path].find((folder) => tasks.has(folder));
+}
+
+/** Each task's instruction, or those of all its steps. */
+export async function readInstructions(tree: Tree, tasks: readonly string[]): Promise<OtherTask[]> {
+  const filesOf = (task: string): string[] => {
+    const ofSteps = tree
+      .under(`${task}/steps`)
+      .map(({ path }) => path)
+      .filter((path) => /^\/steps\/[^/]+\/instruction\.md$/.test(path.slice(task.length)));
+    return ofSteps.length > 0 ? ofSteps : [`${task}/instruction.md`];
+  };
+  const texts = await tree.readTexts(tasks.flatMap(filesOf));
+  return tasks.map((path) => ({
+    path,
+    instruction: filesOf(path)
+      .map((file) => texts.get(file) ?? "")
+      .join("\n\n"),
+  }));
 }

@@ -7,8 +7,6 @@ import {
   parseDockerfile,
   segmentsOf,
 } from "@benchgate/task";
-import type { Objects } from "../mirror/objects.js";
-import { readTexts } from "./texts.js";
 import { type Entry, relativeTo, type Resolved, tidy, type Tree } from "./tree.js";
 
 /** What a commit's build of one base image reads. */
@@ -30,12 +28,7 @@ type Build = NonNullable<BaseImage["build"]>;
 const COPIES_ANYTHING = "FROM scratch\nCOPY . /\n";
 const WILDCARD = /[*?[]/;
 
-export async function readImageFiles(
-  objects: Objects,
-  tree: Tree,
-  name: string,
-  build: Build,
-): Promise<ImageFiles> {
+export async function readImageFiles(tree: Tree, name: string, build: Build): Promise<ImageFiles> {
   const [dockerfilePath, contextPath] = [tidy(build.dockerfile), tidy(build.context)];
   const ignorePaths = [`${dockerfilePath}.dockerignore`, posix.join(contextPath, ".dockerignore")];
   const follow = async (path: string): Promise<Resolved> =>
@@ -54,7 +47,7 @@ export async function readImageFiles(
     return { parents: [], reads: (path) => own.has(path), context: null, refused, findings };
   }
 
-  const texts = await readTexts(objects, tree, [dockerfilePath, ...ignorePaths]);
+  const texts = await tree.readTexts([dockerfilePath, ...ignorePaths]);
   const found = texts.get(dockerfilePath);
   const text = found === null ? COPIES_ANYTHING : (found ?? "");
   const ignored = ignorePaths.map((path) => texts.get(path)).find((rules) => rules !== undefined) ?? null;
@@ -78,7 +71,7 @@ export async function readImageFiles(
 /** A build follows a link that a source names or passes through. Gives those links, and where they lead. */
 async function followSources(tree: Tree, context: string, patterns: Set<string>): Promise<string[]> {
   const reached: string[] = [];
-  for (const link of tree.under(context).filter(({ type }) => type === "link")) {
+  for (const link of tree.linksUnder(context)) {
     const relative = relativeTo(context, link.path) ?? "";
     const depth = relative.split("/").length;
     for (const names of [...patterns].map((pattern) => pattern.split("/"))) {
@@ -86,10 +79,8 @@ async function followSources(tree: Tree, context: string, patterns: Set<string>)
         continue;
       const rest = names.slice(depth);
       const wild = rest.findIndex((name) => WILDCARD.test(name));
-      const way = await tree.resolve(
-        [relative, ...(wild < 0 ? rest : rest.slice(0, wild))].join("/"),
-        context,
-      );
+      const named = wild < 0 ? rest : rest.slice(0, wild);
+      const way = await tree.resolve([relative, ...named].join("/"), context);
       reached.push(...way.links.map(({ path }) => path), ...(way.path === null ? [] : [way.path]));
     }
   }

@@ -1,8 +1,6 @@
 import { posix } from "node:path";
 import { COMPOSE_FILE, findBaseImage, parseDockerfile, type BaseImages } from "@benchgate/task";
-import type { Objects } from "../mirror/objects.js";
 import { type ImageFiles, readImageFiles } from "./image-files.js";
-import { readTexts } from "./texts.js";
 import type { Tree } from "./tree.js";
 
 /** Which of the configured base images each task of a commit is built on, and from which files. */
@@ -10,21 +8,19 @@ export class ImageGraph {
   private readonly files = new Map<string, ImageFiles>();
 
   constructor(
-    private readonly objects: Objects,
     private readonly tree: Tree,
     private readonly images: BaseImages,
   ) {}
 
   /** The images that each task names. Null for a task whose files cannot be read. */
   async parentsOf(tasks: readonly string[]): Promise<Map<string, string[] | null>> {
-    const { objects, tree } = this;
     const usual = new Map(tasks.map((task) => [task, this.usualFilesOf(task)]));
-    const texts = await readTexts(objects, tree, [...usual.values()].flat());
+    const texts = await this.tree.readTexts([...usual.values()].flat());
     const parents = new Map<string, string[] | null>();
     for (const [task, paths] of usual) {
       const composes = paths.flatMap((path) => (path.endsWith(COMPOSE_FILE) ? (texts.get(path) ?? []) : []));
       const ofServices =
-        composes.length > 0 ? await readTexts(objects, tree, this.dockerfilesOf(task, composes)) : [];
+        composes.length > 0 ? await this.tree.readTexts(this.dockerfilesOf(task, composes)) : [];
       const files = [...paths.map((path) => [path, texts.get(path)] as const), ...ofServices];
       const unreadable = files.some(([, text]) => text === null);
       parents.set(task, unreadable ? null : files.flatMap(([path, text]) => imagesIn(path, text ?? "")));
@@ -59,7 +55,7 @@ export class ImageGraph {
       const [key, base] = findBaseImage(this.images, name) ?? [name, undefined];
       if (base?.image) queue.add(base.image);
       if (!base?.build) continue;
-      const files = this.files.get(key) ?? (await readImageFiles(this.objects, this.tree, key, base.build));
+      const files = this.files.get(key) ?? (await readImageFiles(this.tree, key, base.build));
       this.files.set(key, files);
       built.set(key, files);
       for (const parent of files.parents) queue.add(parent);
@@ -75,7 +71,7 @@ export class ImageGraph {
       `${dockerfile}.dockerignore`,
       `${context}/.dockerignore`,
     ]);
-    await readTexts(this.objects, this.tree, paths);
+    await this.tree.readTexts(paths);
     return this.builtBehind(Object.keys(this.images));
   }
 }

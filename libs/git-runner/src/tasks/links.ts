@@ -11,7 +11,7 @@ export async function findLinking(
   changed: readonly string[],
 ): Promise<string[]> {
   const linking = new Set<string>();
-  for (const { path } of tree.under(".").filter(({ type }) => type === "link")) {
+  for (const { path } of tree.linksUnder(".")) {
     const task = taskOf(tasks, path);
     if (task === undefined || !READ_BY_TRIALS.test(relativeTo(task, path) ?? "")) continue;
     if (reachedBy(await tree.resolve(path), changed).length > 0) linking.add(task);

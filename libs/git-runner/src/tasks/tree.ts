@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { MAX_LINKS } from "@benchgate/task";
+import { decodeText, MAX_LINKS } from "@benchgate/task";
 import type { Objects } from "../mirror/objects.js";
 
 export interface Entry {
@@ -21,7 +21,9 @@ const TYPES: Record<string, Entry["type"]> = {
   "120000": "link",
   "160000": "submodule",
 };
+const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 export const MAX_LINK_BYTES = 1023;
+export const LIST_TREE = ["ls-tree", "-r", "-z", "--full-tree"];
 export const IS_SUBMODULE = "is a submodule, which a gate does not fetch. Commit its files.";
 
 /** The files of one commit. The root's path is ".". */
@@ -30,14 +32,14 @@ export class Tree {
   private readonly byFolder = new Map<string, Entry[]>();
   private linkTargets: Promise<Map<string, Buffer>> | undefined;
 
-  private constructor(private readonly objects: Objects) {}
+  private constructor(
+    readonly objects: Objects,
+    readonly sha: string,
+  ) {}
 
   static async read(objects: Objects, sha: string): Promise<Tree> {
-    const tree = new Tree(objects);
-    const listing = await objects.git.text(["ls-tree", "-r", "-z", "--full-tree", sha]);
-    for (const [, mode = "", oid = "", path = ""] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)) {
-      tree.add({ path, oid, type: TYPES[mode] ?? "file", flaw: flawOfName(path) });
-    }
+    const tree = new Tree(objects, sha);
+    for (const entry of entriesIn(await objects.git.text([...LIST_TREE, sha]))) tree.add(entry);
     for (const entry of tree.byPath.values()) {
       if (tree.isFolder(entry.path)) entry.flaw ??= "a folder has the same name";
     }
@@ -76,15 +78,16 @@ export class Tree {
     return own ? [own, ...inside] : inside;
   }
 
+  linksUnder(path: string): Entry[] {
+    return this.under(path).filter(({ type }) => type === "link");
+  }
+
   /** The paths at which the two trees differ. */
-  diff(other: Tree): Set<string> {
-    const paths = [...this.byPath.keys(), ...other.byPath.keys()];
-    return new Set(
-      paths.filter((path) => {
-        const [ours, theirs] = [this.get(path), other.get(path)];
-        return ours?.oid !== theirs?.oid || ours?.type !== theirs?.type || ours?.flaw !== theirs?.flaw;
-      }),
-    );
+  diff(other: Tree): string[] {
+    return [...new Set([...this.byPath.keys(), ...other.byPath.keys()])].filter((path) => {
+      const [ours, theirs] = [this.get(path), other.get(path)];
+      return ours?.oid !== theirs?.oid || ours?.type !== theirs?.type || ours?.flaw !== theirs?.flaw;
+    });
   }
 
   /** Follows the links in `path`. With `jail`, it starts in that folder, where `/` and `..` stop as in a build. */
@@ -130,16 +133,31 @@ export class Tree {
     return (await this.objects.read([file], Infinity)).get(file.oid) ?? null;
   }
 
+  /** Small files by path, fetched in one batch. A path with no file is left out; one that cannot be read is null. */
+  async readTexts(paths: readonly string[]): Promise<Map<string, string | null>> {
+    const files = new Map<string, Entry>();
+    for (const path of paths) {
+      const file = await this.fileAt(path);
+      if (file) files.set(path, file);
+    }
+    const contents = await this.objects.read([...files.values()], MAX_TEXT_BYTES);
+    const textOf = (content?: Buffer): string | null => (content ? decodeText(content) : null);
+    return new Map([...files].map(([path, { oid }]) => [path, textOf(contents.get(oid))]));
+  }
+
   /** The first link that is followed brings the targets of all, which are tiny, in one batch. */
   private async targetOf(link: Entry): Promise<string | undefined> {
-    this.linkTargets ??= this.objects.read(
-      this.under(".").filter(({ type }) => type === "link"),
-      MAX_LINK_BYTES,
-    );
+    this.linkTargets ??= this.objects.read(this.linksUnder("."), MAX_LINK_BYTES);
     const target = (await this.linkTargets).get(link.oid);
     if (!target) await this.objects.require([link]);
     return target?.toString();
   }
+}
+
+/** Reads the output of `LIST_TREE`. */
+export function* entriesIn(listing: string): Generator<Entry> {
+  for (const [, mode = "", oid = "", path = ""] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g))
+    yield { path, oid, type: TYPES[mode] ?? "file", flaw: flawOfName(path) };
 }
 
 /** Outermost first, without the root. */

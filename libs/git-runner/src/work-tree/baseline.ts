@@ -6,18 +6,12 @@ import type { Git } from "../git/git.js";
 import { repositoryAt } from "../git/repository.js";
 import { pointerText } from "../mirror/lfs.js";
 import type { Objects } from "../mirror/objects.js";
-
-const [LINK, SUBMODULE] = ["120000", "160000"];
+import { entriesIn, type Entry, foldersAbove, LIST_TREE } from "../tasks/tree.js";
 
 /** A file on disk. The bytes of a link are its target. */
 export interface FileContent {
   isLink: boolean;
   bytes: Buffer;
-}
-
-interface Entry {
-  mode: string;
-  oid: string;
 }
 
 /** A commit of the default branch, to compare a work tree's files with. Paths start at the work tree's root. */
@@ -33,17 +27,15 @@ export class Baseline {
 
   /** A commit that `git` lacks has no files. `objects` fetches the blobs of a server's commit. */
   static async read(root: string, git: Git, sha: string, objects?: Objects): Promise<Baseline> {
-    const listing = (await git.ask(["ls-tree", "-r", "-z", "--full-tree", sha])) ?? "";
-    const entries = [...listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)].map(
-      ([, mode = "", oid = "", path = ""]): [string, Entry] => [path, { mode, oid }],
-    );
+    const listing = (await git.ask([...LIST_TREE, sha])) ?? "";
+    const entries = [...entriesIn(listing)].map((entry) => [entry.path, entry] as const);
     return new Baseline(root, git, new Map(entries), objects);
   }
 
   /** Whether a checkout of the commit could have written this. It runs none of git's filters to find out. */
   async holds(path: string, { isLink, bytes }: FileContent): Promise<boolean> {
     const entry = (await this.#find(path))?.entry;
-    if (!entry || isLink !== (entry.mode === LINK)) return false;
+    if (!entry || isLink !== (entry.type === "link")) return false;
     const algorithm = entry.oid.length === 64 ? "sha256" : "sha1";
     const isBlob = (blob: Buffer): boolean => gitBlobId(blob, algorithm) === entry.oid;
     return (
@@ -56,7 +48,7 @@ export class Baseline {
   /** Null if the commit has no such regular file, or its content cannot be fetched. */
   async readFile(path: string): Promise<Buffer | null> {
     const found = await this.#find(path);
-    if (!found || found.entry.mode === LINK) return null;
+    if (!found || found.entry.type === "link") return null;
     const { holder, entry } = found;
     await holder.objects?.obtain([{ path, oid: entry.oid }]);
     const { stdout, ending } = holder.git.start(["cat-file", "blob", entry.oid]);
@@ -68,13 +60,12 @@ export class Baseline {
   async #find(path: string): Promise<{ holder: Baseline; entry: Entry } | undefined> {
     const entry = this.entries.get(path);
     if (entry) return { holder: this, entry };
-    for (let end = path.indexOf("/"); end > 0; end = path.indexOf("/", end + 1)) {
-      const folder = path.slice(0, end);
+    for (const folder of foldersAbove(path)) {
       const pinned = this.entries.get(folder);
-      if (pinned?.mode !== SUBMODULE) continue;
+      if (pinned?.type !== "submodule") continue;
       const submodule = this.#submodules.get(folder) ?? this.#readSubmodule(folder, pinned.oid);
       this.#submodules.set(folder, submodule);
-      return (await submodule).#find(path.slice(end + 1));
+      return (await submodule).#find(path.slice(folder.length + 1));
     }
     return undefined;
   }

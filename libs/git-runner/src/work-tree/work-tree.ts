@@ -6,7 +6,6 @@ import { Git } from "../git/git.js";
 import { remoteOf, SERVER, unreachable } from "../git/remote.js";
 import { remoteNamesOf, repositoryAt, settingOf, type Repository } from "../git/repository.js";
 import { isSameRepository } from "../git/url.js";
-import { Mirror } from "../mirror/mirror.js";
 import { Objects } from "../mirror/objects.js";
 import { Baseline } from "./baseline.js";
 
@@ -134,14 +133,11 @@ export class WorkTree {
   async #fetch(sha: string): Promise<Baseline> {
     const holder = await remoteOf(this.git, this.repository, this.remote);
     if (holder.kind === "repository") return Baseline.read(this.root, holder.git, sha);
-    const mirror = await Mirror.open(holder.label, sha, this.services, {
-      purpose: "fetch of the default branch",
-      lockTimeoutSec: LOCK_TIMEOUT_SEC,
-      signal: this.git.signal,
-      onNotice: () => undefined,
-    });
-    const { sha: fetched, objects } = await Objects.ofTip(this.git, mirror, holder, { ref: "HEAD", sha });
-    return Baseline.read(this.root, objects.git, fetched, objects);
+    const { git, services } = this;
+    const purpose = "fetch of the default branch";
+    const user = { purpose, lockTimeoutSec: LOCK_TIMEOUT_SEC, signal: git.signal, onNotice: () => undefined };
+    const { shas, objects } = await Objects.open(git, services, user, [holder], [{ ref: "HEAD", sha }]);
+    return Baseline.read(this.root, objects.git, shas[0] ?? sha, objects);
   }
 
   async #unlessUnreachable<T>(asking: Promise<T>): Promise<T | null> {

@@ -62,10 +62,6 @@ export async function configForPath(
 
 /** The folder whose configuration applies to a path. */
 export function rootOf(path: string, cwd: string): string {
-  return rootAbove(path) ?? cwd;
-}
-
-function rootAbove(folder: string): string | undefined {
-  if ([CONFIG_FILE, MISSPELT, ".git"].some((name) => existsSync(join(folder, name)))) return folder;
-  return dirname(folder) === folder ? undefined : rootAbove(dirname(folder));
+  if ([CONFIG_FILE, MISSPELT, ".git"].some((name) => existsSync(join(path, name)))) return path;
+  return dirname(path) === path ? cwd : rootOf(dirname(path), cwd);
 }

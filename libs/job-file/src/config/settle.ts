@@ -1,6 +1,6 @@
 import { wholeNumber, type Config } from "@benchgate/config";
 import { requireKnownRules } from "@benchgate/lint";
-import type { Registry } from "@benchgate/registry";
+import { kinds, type Registry } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
 import { CONFIG_FILE } from "./load.js";
 
@@ -13,13 +13,13 @@ export function settle(
   const { sandbox = config.sandbox, concurrency = config.concurrency, retries = config.retries } = choices;
   requirePlugins(config, registry);
   requireKnownRules(config, registry);
-  const named = (kind: keyof Config["options"]): Config["options"][typeof kind] =>
-    Object.fromEntries(
-      Object.entries(config.options[kind]).map(([name, options]) => [
-        registry.canonicalName(kind, name),
-        options,
-      ]),
+  const options = { ...config.options };
+  for (const kind of kinds) {
+    const entries = Object.entries(options[kind]);
+    options[kind] = Object.fromEntries(
+      entries.map(([name, set]) => [registry.canonicalName(kind, name), set]),
     );
+  }
   return {
     ...config,
     sandbox: sandbox.trim().toLowerCase() === "auto" ? "auto" : registry.canonicalName("sandboxes", sandbox),
@@ -27,14 +27,7 @@ export function settle(
     retries: wholeNumber("retries", retries, 0),
     verifier: registry.canonicalName("verifiers", config.verifier),
     gate: { ...config.gate, baseline: registry.canonicalName("agents", config.gate.baseline) },
-    options: {
-      adapters: named("adapters"),
-      agents: named("agents"),
-      sandboxes: named("sandboxes"),
-      verifiers: named("verifiers"),
-      checks: named("checks"),
-      stages: named("stages"),
-    },
+    options,
   };
 }
 

@@ -69,11 +69,8 @@ export class Listings {
     if (dataset.name) {
       const given = dataset.registry_path ?? ".";
       const file = given.endsWith(".json") ? given : posix.join(given, REGISTRY_FILE);
-      const { title, tasks } = this.#lookUp(
-        await checkout.readText(file),
-        `${file} of ${checkout.label}`,
-        dataset,
-      );
+      const registry = await checkout.readText(file);
+      const { title, tasks } = this.#lookUp(registry, `${file} of ${checkout.label}`, dataset);
       return { title, tasks: tasks.map(pinned) };
     }
     const under = dataset.path ?? folder ?? "tasks";

@@ -4,7 +4,7 @@ import type { Dataset } from "../job/schema.js";
 interface Filter {
   /** The globs that no task has matched. */
   unmatched: Set<string>;
-  tookAny: boolean;
+  tookAny?: true;
   /** The errors that say why the filter left nothing of a data set. */
   refusals: unknown[];
 }
@@ -21,11 +21,7 @@ export class TaskFilters {
     const limit = dataset.n_tasks ?? undefined;
     if (globs.length + exclude.length === 0) return select(items, namesOf, { limit });
     const key = JSON.stringify([globs, exclude]);
-    const filter: Filter = this.#filters.get(key) ?? {
-      unmatched: new Set(globs),
-      tookAny: false,
-      refusals: [],
-    };
+    const filter: Filter = this.#filters.get(key) ?? { unmatched: new Set(globs), refusals: [] };
     this.#filters.set(key, filter);
     const matching = globs.filter((glob) => items.some(matcherOf(glob, namesOf)));
     for (const glob of matching) filter.unmatched.delete(glob);

@@ -44,13 +44,11 @@ function translateOldKeys(job: Mapping): void {
     Object.assign(job, { n_concurrent_trials: concurrency, quiet, retry, ...job, orchestrator: rest });
   }
   if (isTable(environment) && Array.isArray(environment.env)) {
-    const pairs = environment.env.map((item) =>
-      /^([^=]+)=(.*)$/s
-        .exec(String(item))
-        ?.slice(1)
-        .map((part) => part.trim()),
-    );
-    if (pairs.every((pair) => pair !== undefined)) environment.env = Object.fromEntries(pairs);
+    const pairs = environment.env.map((item) => /^([^=]+)=(.*)$/s.exec(String(item)));
+    if (pairs.every((pair) => pair !== null))
+      environment.env = Object.fromEntries(
+        pairs.map(([, key = "", value = ""]) => [key.trim(), value.trim()]),
+      );
   }
   for (const dataset of Array.isArray(datasets) ? datasets.filter(isTable) : []) {
     if (!isTable(dataset.registry)) continue;
@@ -61,13 +59,13 @@ function translateOldKeys(job: Mapping): void {
 
 /** As in Harbor, an agent stands for all of the file's entries, and a path for all of its tasks. */
 function applyFlags(job: Mapping, { agent, models = [], path }: JobEdits): Edit[] {
-  const keys = [
-    ...(path === undefined ? [] : ["datasets", "tasks"]),
-    ...(agent === undefined ? [] : ["agents"]),
-  ];
-  const made = keys.map((key) => ({ path: [key] }));
-  if (path !== undefined) Object.assign(job, { datasets: [{ path }], tasks: [] });
+  const made: Edit[] = [];
+  if (path !== undefined) {
+    made.push({ path: ["datasets"] }, { path: ["tasks"] });
+    Object.assign(job, { datasets: [{ path }], tasks: [] });
+  }
   if (agent !== undefined) {
+    made.push({ path: ["agents"] });
     const [name, ...model] = agent.trim().split(":");
     job.agents = [{ name, ...(model.length > 0 && { model_name: model.join(":") }) }];
   }
@@ -103,10 +101,8 @@ function override(job: Mapping, setting: string): Edit[] {
     if (!/^(\d+|[*+])$/.test(part)) {
       const mapping = holder ?? {};
       if (!isTable(mapping)) throw misfit(depth, "has no keys.");
-      return {
-        ...mapping,
-        [part]: set(Object.hasOwn(mapping, part) ? mapping[part] : undefined, [...at, part]),
-      };
+      const old = Object.hasOwn(mapping, part) ? mapping[part] : undefined;
+      return { ...mapping, [part]: set(old, [...at, part]) };
     }
     const held = holder ?? [];
     if (!Array.isArray(held)) throw misfit(depth, "is no list.");

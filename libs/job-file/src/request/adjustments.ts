@@ -1,13 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Adjustments } from "@benchgate/store";
-import {
-  canonicalHost,
-  decodeText,
-  maskSecretsIn,
-  existingPath,
-  type Limits,
-  type Variables,
-} from "@benchgate/task";
+import { canonicalHost, decodeText, existingPath, maskSecretsIn, type Limits } from "@benchgate/task";
 import { expandHome } from "../job/paths.js";
 import type { JobFile } from "../job/schema.js";
 import type { JobSecrets } from "./secrets.js";
@@ -15,7 +8,7 @@ import type { JobSecrets } from "./secrets.js";
 /** What a job file changes in every task. */
 export async function adjustmentsOf(job: JobFile, cwd: string, secrets: JobSecrets): Promise<Adjustments> {
   const { environment = {}, verifier = {}, timeout_multiplier: general } = job;
-  const env: Variables | undefined = Array.isArray(environment.env) ? undefined : environment.env;
+  const env = Array.isArray(environment.env) ? undefined : environment.env;
   const files: string[] = [];
   for (const path of job.extra_instruction_paths ?? []) {
     const file = await existingPath(cwd, expandHome(path), "The extra instruction", "file");

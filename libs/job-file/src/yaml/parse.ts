@@ -130,11 +130,8 @@ export function splitSetting(setting: string): [key: string, value: unknown, tex
 function finder({ document }: Yaml): (path: readonly string[]) => { node: unknown; offset: number } {
   const indexes = new Map<YAMLMap, Map<string, Pair>>();
   const pairOf = (map: YAMLMap, key: string): Pair | undefined => {
-    if (!indexes.has(map))
-      indexes.set(
-        map,
-        new Map(map.items.map((pair) => [isScalar(pair.key) ? String(pair.key.value) : "", pair])),
-      );
+    const nameOf = (pair: Pair): string => (isScalar(pair.key) ? String(pair.key.value) : "");
+    if (!indexes.has(map)) indexes.set(map, new Map(map.items.map((pair) => [nameOf(pair), pair])));
     return indexes.get(map)?.get(key);
   };
   return (path) => {

@@ -1,18 +1,13 @@
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { configFromFile } from "@benchgate/job-file";
 import type { Registry, Services } from "@benchgate/registry";
 import type { CallControl } from "@benchgate/runner";
-import { toFailure, type Diagnosis, type GateOutput } from "@benchgate/task";
-import {
-  noClone,
-  refusePlugins,
-  toSentCall,
-  type RemoteCall,
-  type RemoteGateCall,
-  type SentCall,
-} from "../calls.js";
-import { DeployServer } from "../ssh/deploy-server.js";
+import { decodeText, toFailure, usageError, type Diagnosis, type GateOutput } from "@benchgate/task";
+import { refusePlugins, type RemoteCall, type RemoteGateCall, type SentCall } from "../calls.js";
 import type { SshOptions } from "../ssh/login.js";
+import { DeployServer } from "./deploy-server.js";
 import { RemoteGate } from "./remote-gate.js";
-import { answerTo } from "./replies.js";
 
 /** Runs `gate` and `doctor` on a deploy server. */
 export class DeployClient {
@@ -26,17 +21,16 @@ export class DeployClient {
   /** Like a gate that runs here, it never rejects. */
   async gate(options: RemoteGateCall, ssh: SshOptions, control: CallControl): Promise<GateOutput> {
     const gate = new RemoteGate(options, this.services.home, control);
-    let output: GateOutput;
     try {
       if (options.repo === undefined && !options.upstream) throw noClone("is missing");
       const sent = await this.#toSentCall(options);
-      output = await DeployServer.use(ssh, this.services, control.onEvent, (server) =>
+      const output = await DeployServer.use(ssh, this.services, control.onEvent, (server) =>
         gate.run(server, sent),
       );
+      return await gate.store(output);
     } catch (error) {
-      output = gate.progress.endedBy(toFailure(error));
+      return gate.store(gate.progress.endedBy(toFailure(error)));
     }
-    return gate.store(output);
   }
 
   /** What a non-interactive login sees on the server. It rejects only for a mistake in the options. */
@@ -48,11 +42,14 @@ export class DeployClient {
     const call = await this.#toSentCall(options);
     return DeployServer.use(ssh, this.services, onEvent, async (server): Promise<Diagnosis[]> => {
       try {
-        const diagnoses = await answerTo(server, { type: "doctor", call }, signal, (reply) => {
+        const diagnoses = await server.ask({ type: "doctor", call }, signal, (reply) => {
           if (reply.type === "event") onEvent(reply.event);
           return reply.type === "diagnoses" ? reply.diagnoses : undefined;
         });
-        return [{ subject: "ssh", status: "ok", message: `Logged in as ${server.label}.` }, ...diagnoses];
+        return [
+          { subject: "ssh", status: "ok", message: `Logged in as ${server.login.label}.` },
+          ...diagnoses,
+        ];
       } catch (error) {
         const { owner, message } = toFailure(error);
         if (owner === "usage") throw error;
@@ -62,12 +59,24 @@ export class DeployClient {
   }
 
   /** Refuses the call's own plugins, since the server has only the built-in ones. */
-  #toSentCall<Options extends RemoteCall>(options: Options): Promise<SentCall<Options>> {
+  async #toSentCall<Options extends RemoteCall>(all: Options): Promise<SentCall<Options>> {
     const builtIn = new Set(this.builtIns.list().map(({ plugin }) => plugin));
-    const added = new Set(
-      this.registry.list().flatMap(({ plugin }) => (builtIn.has(plugin) ? [] : [plugin])),
-    );
-    refusePlugins([...added].map((name) => `The plugin ${name}`));
-    return toSentCall(options, this.cwd);
+    const added = new Set(this.registry.list().map(({ plugin }) => plugin));
+    refusePlugins([...added].filter((name) => !builtIn.has(name)).map((name) => `The plugin ${name}`));
+    if (all.repo?.trim() === "") throw noClone("is empty");
+
+    const options = { ...all, ssh: undefined, config: undefined, signal: undefined, onEvent: undefined };
+    if (all.config === undefined) return { options };
+    const { plugins } = await configFromFile(all.config, this.cwd);
+    refusePlugins(plugins.map((source) => `The plugin ${source} of --config`));
+    const text = decodeText(await readFile(resolve(this.cwd, all.config)));
+    return { options, config: { name: all.config, text } };
   }
+}
+
+function noClone(problem: string): Error {
+  return usageError(
+    "bad-path",
+    `The path of the clone on the server (--repo, DEPLOY_REPO_PATH) ${problem}. Is it a secret or a variable that is not set?`,
+  );
 }

@@ -14,8 +14,7 @@ import {
 } from "@benchgate/task";
 import { UUID, type GateRequest } from "../protocol.js";
 import type { RemoteGateCall, SentCall } from "../calls.js";
-import type { DeployServer } from "../ssh/deploy-server.js";
-import { answerTo } from "./replies.js";
+import type { DeployServer } from "./deploy-server.js";
 
 const GRACE_IN_TIMEOUTS = 4;
 
@@ -43,7 +42,8 @@ export class RemoteGate {
 
   async run(server: DeployServer, sent: SentCall<RemoteGateCall>): Promise<GateOutput> {
     const { signal } = this.control;
-    const grace = afterGrace(signal, server.timeoutSec * GRACE_IN_TIMEOUTS);
+    const { label, timeoutSec } = server.login;
+    const grace = afterGrace(signal, timeoutSec * GRACE_IN_TIMEOUTS);
     let output: GateOutput;
     try {
       output = await this.#follow(server, sent, signal).catch((error: unknown) => {
@@ -53,7 +53,7 @@ export class RemoteGate {
     } catch (error) {
       output = this.progress.endedBy(toFailure(error));
       if (!this.#ended) {
-        const message = `The gate may still be running on ${server.label}. A newer gate of the same pull request stops it.`;
+        const message = `The gate may still be running on ${label}. A newer gate of the same pull request stops it.`;
         if (server.delivered) this.#notice(output, message);
         return output;
       }
@@ -61,7 +61,7 @@ export class RemoteGate {
     }
     if (output.dryRun) return output;
     await this.#fetch(server, output.runId, grace).catch((error: unknown) => {
-      this.#notice(output, `The job folder could not be fetched from ${server.label}. ${messageOf(error)}`);
+      this.#notice(output, `The job folder could not be fetched from ${label}. ${messageOf(error)}`);
     });
     return output;
   }
@@ -101,7 +101,7 @@ export class RemoteGate {
         offset: this.#offset,
         stop: signal.aborted ? toFailure(signal.reason) : undefined,
       };
-      return answerTo(server, request, until, (reply) => {
+      return server.ask(request, until, (reply) => {
         progressed();
         if ("offset" in reply) this.#offset = reply.offset ?? this.#offset;
         if (reply.type === "event") this.#pass(reply.event);
@@ -118,7 +118,7 @@ export class RemoteGate {
     try {
       await server.persist(async () => {
         await writeFile(archive, "");
-        await answerTo(server, { type: "fetch", runId }, signal, async (reply) => {
+        await server.ask({ type: "fetch", runId }, signal, async (reply) => {
           if (reply.type === "piece") await appendFile(archive, reply.base64, "base64");
           return reply.type === "fetched" || undefined;
         });
@@ -150,11 +150,7 @@ export class RemoteGate {
 function afterGrace(signal: AbortSignal, graceSec: number): AbortSignal {
   const controller = new AbortController();
   const message = `Interrupted, and the server did not confirm the stop in ${graceSec} s.`;
-  const start = (): void =>
-    void setTimeout(
-      () => controller.abort(infrastructureError("interrupted", message)),
-      graceSec * 1000,
-    ).unref();
-  signal.addEventListener("abort", start, { once: true });
+  const abort = (): void => controller.abort(infrastructureError("interrupted", message));
+  signal.addEventListener("abort", () => setTimeout(abort, graceSec * 1000).unref(), { once: true });
   return controller.signal;
 }

@@ -1,5 +1,4 @@
 // Error messages assume a user at a shell. This advice adds what differs for a server's non-interactive login.
-import type { Services } from "@benchgate/registry";
 import { isSecretName, type Diagnosis, type GateOutput } from "@benchgate/task";
 import { ENVIRONMENT_FILE, type Variables } from "./environment.js";
 
@@ -18,7 +17,7 @@ const ADVICE_BY_KIND = new Map([
 
 const VARIABLE = /\b[A-Z][A-Z\d_]+\b/g;
 
-export function adviceOn({ error, tasks }: GateOutput, env: Services["env"], file: Variables): string[] {
+export function adviceOn({ error, tasks }: GateOutput, env: Variables, file: Variables): string[] {
   const trials = tasks.flatMap((task) => task.trials);
   const causes = [
     error,
@@ -35,7 +34,7 @@ export function adviceOn({ error, tasks }: GateOutput, env: Services["env"], fil
 }
 
 /** Where each credential that `text` names was set, since `unset` in some other shell changes nothing here. */
-function originsOf(text: string, env: Services["env"], file: Variables): string[] {
+function originsOf(text: string, env: Variables, file: Variables): string[] {
   return [...new Set(text.match(VARIABLE))]
     .filter((name) => env[name] && isSecretName(name))
     .map((name) =>
@@ -46,7 +45,7 @@ function originsOf(text: string, env: Services["env"], file: Variables): string[
 }
 
 /** A diagnosis, with where to mend it on a server. */
-export function withAdvice(diagnosis: Diagnosis, env: Services["env"], file: Variables): Diagnosis {
+export function withAdvice(diagnosis: Diagnosis, env: Variables, file: Variables): Diagnosis {
   const { subject, status, message } = diagnosis;
   if (status === "ok") return diagnosis;
   const advice = originsOf(message, env, file);

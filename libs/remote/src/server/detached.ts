@@ -1,7 +1,10 @@
 import { appendFileSync, existsSync, openSync, readFileSync, realpathSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { wholeNumber } from "@benchgate/config";
+import { wholeNumber, type Config } from "@benchgate/config";
+import type { NamedConfig } from "@benchgate/gate";
+import type { Services } from "@benchgate/registry";
+import type { CallControl } from "@benchgate/runner";
 import {
   BenchgateError,
   codeOf,
@@ -11,19 +14,26 @@ import {
   toFailure,
   writeFileAtomic,
   type BenchgateEvent,
+  type DoctorOutput,
   type Failure,
   type GateOutput,
 } from "@benchgate/task";
 import type { LogLine } from "../protocol.js";
-import { sentConfigOf, type RemoteGateCall, type SentCall } from "../calls.js";
+import { sentConfigOf, type RemoteCall, type RemoteGateCall, type SentCall } from "../calls.js";
 import { adviceOn } from "./advice.js";
-import type { ServerCommands } from "./commands.js";
 import { readEnvironmentFile } from "./environment.js";
 import { gateFolder } from "./gate-folder.js";
 
 const WATCH_MS = 200;
 const OWN_LOCK_TIMEOUT_SEC = 30;
 const QUEUE_TIMEOUT_SEC = 6 * 3600;
+
+/** The server's own benchgate. `sent` is what the client's `--config` held. */
+export interface ServerCommands {
+  services: Services;
+  gate(options: SentCall<RemoteGateCall>["options"] & CallControl, sent?: NamedConfig): Promise<GateOutput>;
+  doctor(options: SentCall<RemoteCall>["options"] & CallControl, sent?: Config): Promise<DoctorOutput>;
+}
 
 /** Runs the gate `id` and logs it, unless another process has done so. Its locks last until the process ends. */
 export async function runDetached(
@@ -101,9 +111,8 @@ async function watchForStop(home: string, id: string, options: RemoteGateCall): 
       const { owner, kind, message } = JSON.parse(readFileSync(stop, "utf8")) as Failure;
       controller.abort(new BenchgateError(owner, kind, message));
     } else if (newest !== null && existsSync(newest) && readFileSync(newest, "utf8") !== id) {
-      controller.abort(
-        infrastructureError("replaced", "A newer gate of the same pull request replaced this one."),
-      );
+      const message = "A newer gate of the same pull request replaced this one.";
+      controller.abort(infrastructureError("replaced", message));
     }
   };
   look();
@@ -117,6 +126,5 @@ function newestFile(
 ): string | null {
   if (pr === undefined || dryRun) return null;
   const source = upstream?.url ?? [existsSync(repo) ? realpathSync(repo) : repo, remote];
-  const name = digestOf([source, pr]);
-  return join(home, "remote", "newest", name);
+  return join(home, "remote", "newest", digestOf([source, pr]));
 }

@@ -14,7 +14,7 @@ const USUAL_PLACES = [
 
 export { parseEnvironment };
 
-export type Variables = Partial<Record<string, string>>;
+export type Variables = Services["env"];
 
 /** Nothing in the file is expanded or run. One that we may not read gives nothing, as it would to the login. */
 export async function readEnvironmentFile(): Promise<Variables> {
@@ -22,7 +22,7 @@ export async function readEnvironmentFile(): Promise<Variables> {
 }
 
 /** The login's variables over the file's, with the usual install places at the end of the PATH. */
-export function completeEnvironment(login: Services["env"], file: Variables): Services["env"] {
+export function completeEnvironment(login: Variables, file: Variables): Variables {
   const set = Object.entries(login).filter(([, value]) => value !== "");
   const places = [
     ...[login.PATH, file.PATH].flatMap((path) => path?.split(":") ?? []),

@@ -17,13 +17,12 @@ export interface GateFolder {
 
 export function gateFolder(home: string, id: string): GateFolder {
   const path = join(home, "remote", checkedId(id));
-  const file = (name: string): string => join(path, name);
   return {
     path,
-    lock: file("lock"),
-    log: file("events.jsonl"),
-    stop: file("stop.json"),
-    output: file("output.log"),
+    lock: join(path, "lock"),
+    log: join(path, "events.jsonl"),
+    stop: join(path, "stop.json"),
+    output: join(path, "output.log"),
   };
 }
 

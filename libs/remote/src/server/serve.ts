@@ -1,15 +1,16 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
 import type { Services } from "@benchgate/registry";
 import { infrastructureError, toFailure, type Diagnosis, type EventListener } from "@benchgate/task";
 import { sentConfigOf } from "../calls.js";
 import type { Reply, Request } from "../protocol.js";
-import { packFolder } from "../ssh/archive.js";
-import { messageLine } from "../ssh/mark.js";
+import { filesUnder, tarOf } from "../ssh/archive.js";
+import { MARK } from "../ssh/scripts.js";
 import { withAdvice } from "./advice.js";
-import type { ServerCommands } from "./commands.js";
-import { runDetached } from "./detached.js";
+import { runDetached, type ServerCommands } from "./detached.js";
 import { completeEnvironment, readEnvironmentFile } from "./environment.js";
 import { DETACHED, follow } from "./follow.js";
 import { checkedId } from "./gate-folder.js";
@@ -48,9 +49,11 @@ async function answer(request: Request, commands: ServerCommands, signal: AbortS
       return follow(request, commands.services, send, signal);
     case "fetch": {
       const folder = join(commands.services.home, "runs", checkedId(request.runId));
-      await packFolder(folder, (piece) => {
-        signal.throwIfAborted();
-        return send({ type: "piece", base64: piece.toString("base64") });
+      await pipeline(tarOf(filesUnder(folder, "")), createGzip(), async (pieces: AsyncIterable<Buffer>) => {
+        for await (const piece of pieces) {
+          signal.throwIfAborted();
+          await send({ type: "piece", base64: piece.toString("base64") });
+        }
       });
       return send({ type: "fetched" });
     }
@@ -71,5 +74,7 @@ async function answer(request: Request, commands: ServerCommands, signal: AbortS
 }
 
 function send(reply: Reply): Promise<void> {
-  return new Promise((sent) => process.stdout.write(messageLine(reply), () => sent()));
+  // Newer versions of readline end a line at these two as well.
+  const line = JSON.stringify(reply).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029");
+  return new Promise((sent) => process.stdout.write(`${MARK}${line}\n`, () => sent()));
 }

@@ -1,7 +1,6 @@
 import { createReadStream, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { createGzip } from "node:zlib";
 import type { Pack } from "tar-stream";
 
 const SMALL_FILE_BYTES = 1024 * 1024;
@@ -25,13 +24,6 @@ export async function* tarOf(entries: readonly Entry[]): AsyncGenerator<Buffer> 
   const tar = (await import("tar-stream")).pack();
   fill(tar, entries).catch((error: unknown) => tar.destroy(error as Error));
   yield* tar as AsyncIterable<Buffer>;
-}
-
-/** Passes a tar.gz of a folder's regular files to `write`, piece by piece. */
-export async function packFolder(folder: string, write: (piece: Buffer) => Promise<void>): Promise<void> {
-  await pipeline(tarOf(filesUnder(folder, "")), createGzip(), async (pieces: AsyncIterable<Buffer>) => {
-    for await (const piece of pieces) await write(piece);
-  });
 }
 
 async function fill(tar: Pack, entries: readonly Entry[]): Promise<void> {

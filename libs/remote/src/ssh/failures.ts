@@ -29,9 +29,10 @@ export function endedEarly({ label, pinned }: Login, code: number | null, output
     );
   }
   if (output.includes("Host key verification failed")) {
+    const [, file = "known_hosts", line = "?"] = /^Offending .*? in (.*):(\d+)\s*$/m.exec(output) ?? [];
     const fix = pinned
       ? "is not among the known hosts that were given. If the server was rebuilt, put its new key there."
-      : `has changed. If the server was rebuilt, remove the old key: ${removal(output)}`;
+      : `has changed. If the server was rebuilt, remove the old key: line ${line} of ${file}.`;
     return infrastructureError("ssh-host-key", `The host key of ${label} ${fix}`);
   }
   if (/^Load key .*: (invalid format|error in libcrypto|incomplete message)/m.test(output))
@@ -42,9 +43,4 @@ export function endedEarly({ label, pinned }: Login, code: number | null, output
   }
   const message = `The connection to ${label} failed. Check the host, the port and the network.${said}`;
   return infrastructureError("ssh-unreachable", message);
-}
-
-function removal(output: string): string {
-  const [, file = "known_hosts", line = "?"] = /^Offending .*? in (.*):(\d+)\s*$/m.exec(output) ?? [];
-  return `line ${line} of ${file}.`;
 }

@@ -1,5 +1,7 @@
 // Scripts for the server's sh. They hold no text of the user's: only names that we made from digests.
-import { MARK } from "./mark.js";
+
+/** Starts each line of ours. Other lines come from the login's start-up files. */
+export const MARK = "benchgate-message:";
 
 /** The last file of an upload, which shows that it is whole. */
 export const LAST_FILE = "complete";

@@ -4,23 +4,23 @@ import { pipeline } from "node:stream/promises";
 import { codeOf, infrastructureError, messageOf } from "@benchgate/task";
 import { endedEarly, stalled } from "./failures.js";
 import type { Login } from "./login.js";
-import { MARK } from "./mark.js";
+import { MARK } from "./scripts.js";
 
 /** Every login shell reads this alike. `read` takes one line and no more, so the rest is the script's input. */
 const COMMAND = `sh -c 'echo; echo ${MARK}; IFS= read -r script && eval "$script"'`;
 const MAX_OUTPUT_CHARS = 64 * 1024;
 
-export interface Exchange {
+export interface Exchange<T> {
   /** One line, for sh. */
   script: string;
   /** Called once the login has worked, and never before. */
   input(): AsyncIterable<Uint8Array | string> | Iterable<string>;
-  signal: AbortSignal;
+  /** Gets each message, until it gives an answer. */
+  take(message: unknown): Promise<T | undefined> | T | undefined;
 }
 
-/** Runs a script on the server, and yields its messages. The caller leaves at the last one: any other end is an error. */
-export async function* session(login: Login, exchange: Exchange): AsyncGenerator<unknown, never> {
-  const { signal } = exchange;
+/** Runs a script on the server. Any end before the answer is an error. */
+export async function session<T>(login: Login, signal: AbortSignal, exchange: Exchange<T>): Promise<T> {
   signal.throwIfAborted();
   // In a session of its own, ssh has no terminal to prompt on, and a Ctrl-C is ours to pass on.
   const child = spawn("ssh", [...login.args, COMMAND], { env: login.env, detached: true });
@@ -62,7 +62,9 @@ export async function* session(login: Login, exchange: Exchange): AsyncGenerator
       }
       watchdog.refresh();
       if (line === MARK) pipeline(input, child.stdin).catch(() => undefined);
-      else yield* parsed(line.slice(MARK.length));
+      const message = parsed(line.slice(MARK.length));
+      const answer = message === undefined ? undefined : await exchange.take(message);
+      if (answer !== undefined) return answer;
     }
     const code = await closed;
     throw failure ? failure.error : endedEarly(login, code, output);
@@ -74,11 +76,11 @@ export async function* session(login: Login, exchange: Exchange): AsyncGenerator
 }
 
 /** A dropped connection may cut the last line short. */
-function parsed(text: string): unknown[] {
+function parsed(text: string): unknown {
   try {
-    return [JSON.parse(text)];
+    return JSON.parse(text);
   } catch {
-    return [];
+    return undefined;
   }
 }
 

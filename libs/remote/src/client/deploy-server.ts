@@ -3,14 +3,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "@benchgate/registry";
-import { infrastructureError, type EventListener } from "@benchgate/task";
+import { BenchgateError, infrastructureError, type EventListener } from "@benchgate/task";
 import { z } from "zod";
-import { tarOf } from "./archive.js";
-import { isDrop } from "./failures.js";
-import { type Login, prepareLogin, type SshOptions } from "./login.js";
-import { LAST_FILE, launchScript, uploadScript } from "./scripts.js";
-import { session } from "./session.js";
-import { ownBuild, ownNode, type Upload } from "./uploads.js";
+import type { Reply, Request } from "../protocol.js";
+import { tarOf } from "../ssh/archive.js";
+import { isDrop } from "../ssh/failures.js";
+import { type Login, prepareLogin, type SshOptions } from "../ssh/login.js";
+import { LAST_FILE, launchScript, uploadScript } from "../ssh/scripts.js";
+import { type Exchange, session } from "../ssh/session.js";
+import { ownBuild, ownNode, type Upload } from "../ssh/uploads.js";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
@@ -32,7 +33,7 @@ export class DeployServer {
   private reached = false;
 
   private constructor(
-    private readonly login: Login,
+    readonly login: Login,
     private readonly build: Upload,
     private readonly services: Services,
     private readonly onEvent: EventListener,
@@ -54,55 +55,55 @@ export class DeployServer {
     }
   }
 
-  get label(): string {
-    return this.login.label;
-  }
-
-  get timeoutSec(): number {
-    return this.login.timeoutSec;
-  }
-
-  /** Sends one request, after any upload that it needs, and yields the replies until the caller leaves. */
-  async *ask(request: object, signal: AbortSignal): AsyncGenerator<unknown, never> {
-    const input = (): string[] => {
-      this.reached = this.delivered = true;
-      return [JSON.stringify(request)];
+  /** Sends one request, after any upload that it needs. `take` gets replies until it gives an answer. A failure on the server is thrown here. */
+  async ask<T>(
+    request: Request,
+    signal: AbortSignal,
+    take: (reply: Reply) => Promise<T | undefined> | T | undefined,
+  ): Promise<T> {
+    const exchange: Exchange<{ answer: T } | z.infer<typeof lacksSchema>> = {
+      script: launchScript(this.build.name),
+      input: () => {
+        this.reached = this.delivered = true;
+        // The server sends five heartbeats in each time-out, so that a few may be lost.
+        return [JSON.stringify({ ...request, heartbeatMs: (this.login.timeoutSec * 1000) / 5 })];
+      },
+      take: async (message) => {
+        const lacks = lacksSchema.safeParse(message).data;
+        if (lacks) return lacks;
+        const reply = message as Reply;
+        const answer = await take(reply);
+        if (reply.type !== "failure") return answer === undefined ? undefined : { answer };
+        throw new BenchgateError(reply.failure.owner, reply.failure.kind, reply.failure.message);
+      },
     };
     for (let uploaded = false; ; uploaded = true) {
-      let lacks: z.infer<typeof lacksSchema> | undefined;
-      for await (const message of session(this.login, {
-        script: launchScript(this.build.name),
-        input,
-        signal,
-      })) {
-        lacks = lacksSchema.safeParse(message).data;
-        if (lacks) break;
-        yield message;
-      }
+      const ending = await session(this.login, signal, exchange);
+      if ("answer" in ending) return ending.answer;
       this.delivered = false;
-      if (lacks?.node) {
-        const node = uploaded ? null : await ownNode(this.services, lacks.system, signal);
-        if (!node) throw this.noNode(lacks.system);
+      if (ending.node) {
+        const node = uploaded ? null : await ownNode(this.services, ending.system, signal);
+        if (!node) throw this.noNode(ending.system);
         await this.upload(node, `Node ${process.version}`, signal);
       }
-      if (lacks?.build && uploaded) {
-        const message = `The build that was sent to ${this.label} is damaged. Delete benchgate's builds folder there.`;
+      if (ending.build && uploaded) {
+        const message = `The build that was sent to ${this.login.label} is damaged. Delete benchgate's builds folder there.`;
         throw infrastructureError("server-failed", message);
       }
-      if (lacks?.build) await this.upload(this.build, "this build of benchgate", signal);
+      if (ending.build) await this.upload(this.build, "this build of benchgate", signal);
     }
   }
 
   /** Tries `work` again after a dropped connection. It calls `progressed` to say that the connection is good again. */
   async persist<T>(work: (progressed: () => void) => Promise<T>, signal: AbortSignal): Promise<T> {
-    const patienceSec = this.timeoutSec * PATIENCE_IN_TIMEOUTS;
+    const patienceSec = this.login.timeoutSec * PATIENCE_IN_TIMEOUTS;
     let outage: { since: number; pauseMs: number } | undefined;
     for (;;) {
       try {
         return await work(() => (outage = undefined));
       } catch (error) {
         if (!this.reached || !isDrop(error)) throw error;
-        if (!outage) this.notice(`The connection to ${this.label} dropped. Connecting again.`);
+        if (!outage) this.notice(`The connection to ${this.login.label} dropped. Connecting again.`);
         outage ??= { since: performance.now(), pauseMs: FIRST_PAUSE_MS };
         if (performance.now() - outage.since > patienceSec * 1000) {
           const message = `The connection was lost, and did not come back in ${patienceSec} s. ${error.message}`;
@@ -115,14 +116,16 @@ export class DeployServer {
   }
 
   private async upload({ name, entries }: Upload, what: string, signal: AbortSignal): Promise<void> {
-    this.notice(`Uploading ${what} to ${this.label}.`);
+    this.notice(`Uploading ${what} to ${this.login.label}.`);
     const all = [...entries, { path: LAST_FILE, text: "" }].map((entry) => ({
       ...entry,
       path: join(name, entry.path),
     }));
-    const messages = session(this.login, { script: uploadScript(name), input: () => tarOf(all), signal });
-    await messages.next();
-    await messages.return(undefined as never);
+    await session(this.login, signal, {
+      script: uploadScript(name),
+      input: () => tarOf(all),
+      take: () => true,
+    });
   }
 
   /** These notices are about the connection and not the gate, so they stay out of its result. */
@@ -133,7 +136,7 @@ export class DeployServer {
   private noNode(system: string): Error {
     return infrastructureError(
       "node-unavailable",
-      `${this.label} (${system}) has no Node 20.19, 22.13 or later, and this machine's ` +
+      `${this.login.label} (${system}) has no Node 20.19, 22.13 or later, and this machine's ` +
         `(${process.platform} ${process.arch}) does not run there. Install one as /usr/local/bin/node.`,
     );
   }
