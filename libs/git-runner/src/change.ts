@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Change, Commit, OtherTask, TaskLayout } from "@benchgate/registry";
-import { type Finding, someOf, usageError } from "@benchgate/task";
+import { type Finding, getOrAdd, someOf, usageError } from "@benchgate/task";
 import pLimit from "p-limit";
 import { ExportFolder } from "./export/folder.js";
 import { TaskExport } from "./export/task-export.js";
@@ -87,16 +87,13 @@ export class GitChange implements Change {
       const task = tidy(path);
       if (!isPlainPath(task) || !tree.has(task))
         throw usageError("task-unknown", `The commit ${tree.sha} has no task at ${path}. Check the path.`);
-      const folder = this.folders.get(resolve(root)) ?? new ExportFolder(resolve(root));
-      this.folders.set(resolve(root), folder);
+      const folder = getOrAdd(this.folders, resolve(root), () => new ExportFolder(resolve(root)));
       return new TaskExport(tree, task, folder, () => this.readBaseFile(".lfsconfig")).run(images);
     });
   }
 
   private tree(commit: Commit): Promise<Tree> {
     const sha = { head: this.headSha, base: this.baseSha, "merge-base": this.mergeBase }[commit];
-    const tree = this.trees.get(sha) ?? Tree.read(this.objects, sha);
-    this.trees.set(sha, tree);
-    return tree;
+    return getOrAdd(this.trees, sha, () => Tree.read(this.objects, sha));
   }
 }

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import type { ConfigInUse, JobTrust, TrustCall } from "@benchgate/job-file";
 import type { Registry, Services } from "@benchgate/registry";
 import { copyRootOf, displayPath, type CallControl } from "@benchgate/runner";
-import { someOf, usageError } from "@benchgate/task";
+import { getOrAdd, someOf, usageError } from "@benchgate/task";
 import { quote } from "shlex";
 import { othersPartOf, recordTrust, requireUncommitted, untrustedOf } from "./acceptance.js";
 import { gitRootAbove, realOf, type Origins } from "./origin.js";
@@ -58,13 +58,11 @@ export class Trust implements JobTrust {
     trust: boolean | undefined,
     control: CallControl,
   ): Promise<(Task & { foreign?: boolean })[]> {
-    const checkouts = new Map<string, boolean>();
+    const checkouts = new Map<string, Promise<boolean>>();
     const isForeign = async (dir: string): Promise<boolean> => {
       if (copyRootOf(dir) !== null) return true;
       const root = trust ? null : gitRootAbove(dir);
-      if (root === null) return false;
-      if (!checkouts.has(root)) checkouts.set(root, await this.origins.hasOthersCommits(root, control));
-      return checkouts.get(root) === true;
+      return root !== null && getOrAdd(checkouts, root, () => this.origins.hasOthersCommits(root, control));
     };
     const marked: Task[] = [];
     for (const task of tasks)

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
-import { COMPOSE_FILE, findBaseImage, parseDockerfile, type BaseImages } from "@benchgate/task";
+import { COMPOSE_FILE, findBaseImage, getOrAdd, parseDockerfile, type BaseImages } from "@benchgate/task";
 import { type ImageFiles, readImageFiles } from "./image-files.js";
 import type { Tree } from "./tree.js";
 
 /** Which of the configured base images each task of a commit is built on, and from which files. */
 export class ImageGraph {
-  private readonly files = new Map<string, ImageFiles>();
+  private readonly files = new Map<string, Promise<ImageFiles>>();
 
   constructor(
     private readonly tree: Tree,
@@ -54,9 +54,9 @@ export class ImageGraph {
     for (const name of queue) {
       const [key, base] = findBaseImage(this.images, name) ?? [name, undefined];
       if (base?.image) queue.add(base.image);
-      if (!base?.build) continue;
-      const files = this.files.get(key) ?? (await readImageFiles(this.tree, key, base.build));
-      this.files.set(key, files);
+      const build = base?.build;
+      if (!build) continue;
+      const files = await getOrAdd(this.files, key, () => readImageFiles(this.tree, key, build));
       built.set(key, files);
       for (const parent of files.parents) queue.add(parent);
     }

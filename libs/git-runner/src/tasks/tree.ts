@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { decodeText, MAX_LINKS } from "@benchgate/task";
+import { decodeText, getOrAdd, MAX_LINKS } from "@benchgate/task";
 import type { Objects } from "../mirror/objects.js";
 
 export interface Entry {
@@ -53,11 +53,8 @@ export class Tree {
       return;
     }
     this.byPath.set(entry.path, entry);
-    for (const folder of [".", ...foldersAbove(entry.path)]) {
-      const entries = this.byFolder.get(folder);
-      if (entries) entries.push(entry);
-      else this.byFolder.set(folder, [entry]);
-    }
+    for (const folder of [".", ...foldersAbove(entry.path)])
+      getOrAdd(this.byFolder, folder, () => []).push(entry);
   }
 
   get(path: string): Entry | undefined {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { gitBlobId, sha256 } from "@benchgate/task";
+import { getOrAdd, gitBlobId, sha256 } from "@benchgate/task";
 import type { Git } from "../git/git.js";
 import { repositoryAt } from "../git/repository.js";
 import { pointerText } from "../mirror/lfs.js";
@@ -63,8 +63,7 @@ export class Baseline {
     for (const folder of foldersAbove(path)) {
       const pinned = this.entries.get(folder);
       if (pinned?.type !== "submodule") continue;
-      const submodule = this.#submodules.get(folder) ?? this.#readSubmodule(folder, pinned.oid);
-      this.#submodules.set(folder, submodule);
+      const submodule = getOrAdd(this.#submodules, folder, () => this.#readSubmodule(folder, pinned.oid));
       return (await submodule).#find(path.slice(folder.length + 1));
     }
     return undefined;

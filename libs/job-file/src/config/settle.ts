@@ -1,6 +1,6 @@
 import { wholeNumber, type Config } from "@benchgate/config";
 import { requireKnownRules } from "@benchgate/lint";
-import { kinds, type Registry } from "@benchgate/registry";
+import type { Kind, Registry } from "@benchgate/registry";
 import { usageError } from "@benchgate/task";
 import { CONFIG_FILE } from "./load.js";
 
@@ -13,22 +13,22 @@ export function settle(
   const { sandbox = config.sandbox, concurrency = config.concurrency, retries = config.retries } = choices;
   requirePlugins(config, registry);
   requireKnownRules(config, registry);
-  const options = { ...config.options };
-  for (const kind of kinds) {
-    const entries = Object.entries(options[kind]);
-    options[kind] = Object.fromEntries(
-      entries.map(([name, set]) => [registry.canonicalName(kind, name), set]),
-    );
-  }
-  return {
+  const settled = {
     ...config,
     sandbox: sandbox.trim().toLowerCase() === "auto" ? "auto" : registry.canonicalName("sandboxes", sandbox),
     concurrency: wholeNumber("concurrency", concurrency, 1),
     retries: wholeNumber("retries", retries, 0),
     verifier: registry.canonicalName("verifiers", config.verifier),
     gate: { ...config.gate, baseline: registry.canonicalName("agents", config.gate.baseline) },
-    options,
+    options: { ...config.options },
   };
+  for (const kind of Object.keys(config.options) as Kind[]) {
+    const entries = Object.entries(config.options[kind]);
+    settled.options[kind] = Object.fromEntries(
+      entries.map(([name, set]) => [registry.canonicalName(kind, name), set]),
+    );
+  }
+  return settled;
 }
 
 /** Only the configuration of a path that the caller names may load plugins, never one that a job file leads to. */

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import type { Checkout, GitRunner } from "@benchgate/git-runner";
-import { decodeText, existingPath, usageError } from "@benchgate/task";
+import { decodeText, existingPath, getOrAdd, usageError } from "@benchgate/task";
 import { expandHome, localTaskPath } from "../job/paths.js";
 import type { Dataset } from "../job/schema.js";
 import { fetchRegistry, findInRegistry, type ListedTask } from "./registry.js";
@@ -46,9 +46,7 @@ export class Listings {
     for (const { path, git_url: url, git_commit_id: ref } of tasks) {
       const checkout = url ? await this.#open(url, ref ?? "HEAD") : null;
       dirs.push(checkout ? checkout.dirOf(path) : localTaskPath(this.cwd, path));
-      if (!checkout) continue;
-      if (!wanted.has(checkout)) wanted.set(checkout, []);
-      wanted.get(checkout)?.push(path);
+      if (checkout) getOrAdd(wanted, checkout, () => []).push(path);
     }
     for (const [checkout, paths] of wanted) await checkout.write(paths);
     return dirs;

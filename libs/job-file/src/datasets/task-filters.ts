@@ -1,4 +1,5 @@
 import { matcherOf, select } from "@benchgate/parity";
+import { getOrAdd } from "@benchgate/task";
 import type { Dataset } from "../job/schema.js";
 
 interface Filter {
@@ -21,8 +22,7 @@ export class TaskFilters {
     const limit = dataset.n_tasks ?? undefined;
     if (globs.length + exclude.length === 0) return select(items, namesOf, { limit });
     const key = JSON.stringify([globs, exclude]);
-    const filter: Filter = this.#filters.get(key) ?? { unmatched: new Set(globs), refusals: [] };
-    this.#filters.set(key, filter);
+    const filter = getOrAdd(this.#filters, key, () => ({ unmatched: new Set(globs), refusals: [] }));
     const matching = globs.filter((glob) => items.some(matcherOf(glob, namesOf)));
     for (const glob of matching) filter.unmatched.delete(glob);
     try {

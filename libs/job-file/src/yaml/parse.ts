@@ -1,5 +1,6 @@
 import {
   exactText,
+  getOrAdd,
   loadYaml,
   maskSecrets,
   messageOf,
@@ -129,11 +130,9 @@ export function splitSetting(setting: string): [key: string, value: unknown, tex
 /** Finds a path's node, and where the deepest part of the path that the document has begins. */
 function finder({ document }: Yaml): (path: readonly string[]) => { node: unknown; offset: number } {
   const indexes = new Map<YAMLMap, Map<string, Pair>>();
-  const pairOf = (map: YAMLMap, key: string): Pair | undefined => {
-    const nameOf = (pair: Pair): string => (isScalar(pair.key) ? String(pair.key.value) : "");
-    if (!indexes.has(map)) indexes.set(map, new Map(map.items.map((pair) => [nameOf(pair), pair])));
-    return indexes.get(map)?.get(key);
-  };
+  const nameOf = (pair: Pair): string => (isScalar(pair.key) ? String(pair.key.value) : "");
+  const pairOf = (map: YAMLMap, key: string): Pair | undefined =>
+    getOrAdd(indexes, map, () => new Map(map.items.map((pair) => [nameOf(pair), pair]))).get(key);
   return (path) => {
     let node: unknown = document.contents;
     let offset = 0;
