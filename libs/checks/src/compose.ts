@@ -20,16 +20,14 @@ export interface ComposeBuild {
   text: string;
 }
 
-function withCompose(task: Task | null): (EnvironmentSettings & { compose: ComposeFile })[] {
+/** The environments that have a Compose file, one for each file. */
+export function withCompose(task: Task | null): (EnvironmentSettings & { compose: ComposeFile })[] {
   const all = task ? environmentsOf(task) : [];
   const byFile = all
     .toReversed()
     .flatMap(({ compose, ...rest }) => (compose ? [[compose.file, { ...rest, compose }] as const] : []));
   return [...new Map(byFile).values()];
 }
-
-export const composeFilesOf = (task: Task | null): ComposeFile[] =>
-  withCompose(task).map(({ compose }) => compose);
 
 /** The Compose files of a task that loads, as far as they can be read without a run's variables. */
 export const composesOf = oncePerTask(async ({ dir, task }): Promise<Compose[]> => {

@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import {
   decodeText,
   digestFile,
+  getOrAdd,
   listTaskFiles,
   readTaskFile,
   unlessRefused,
@@ -129,15 +130,10 @@ export type SameFiles = Record<Folder, string[]>;
 export const sameFilesOf = oncePerTask(async (reading): Promise<SameFiles[]> => {
   if (isStep(reading))
     return (await sameFilesOf(reading.whole)).map(await narrowerTo(reading)).filter(isSpread);
-  const all: SameFiles = {
-    environment: await filesIn(reading, "environment"),
-    solution: await filesIn(reading, "solution"),
-    tests: await filesIn(reading, "tests"),
-  };
   const sizeOf = async (file: string): Promise<number | null> =>
     (await unlessRefused(lstat(join(reading.dir, file))))?.size || null;
   const groups: SameFiles[][] = [];
-  for (const sameSize of await groupBy(all, sizeOf)) {
+  for (const sameSize of await groupBy(await contentsOf(reading), sizeOf)) {
     groups.push(await groupBy(sameSize, (file) => unlessRefused(digestFile(join(reading.dir, file)))));
   }
   return groups.flat();
@@ -162,10 +158,8 @@ async function groupBy(files: SameFiles, keyOf: (file: string) => Promise<unknow
   for (const folder of ["environment", "solution", "tests"] as const) {
     for (const file of files[folder]) {
       const key = await keyOf(file);
-      if (key === null) continue;
-      const group = groups.get(key) ?? { environment: [], solution: [], tests: [] };
-      group[folder].push(file);
-      groups.set(key, group);
+      if (key !== null)
+        getOrAdd(groups, key, () => ({ environment: [], solution: [], tests: [] }))[folder].push(file);
     }
   }
   return [...groups.values()].filter(isSpread);

@@ -1,8 +1,9 @@
 import type { Check, Problem } from "@benchgate/registry";
-import type { Severity } from "@benchgate/task";
-import { withoutSecrets } from "./secrets.js";
+import { maskSecrets, type Severity } from "@benchgate/task";
 
 const MAX_PER_RULE = 50;
+
+const withoutSecrets = (text: string): string => maskSecrets(text, "", () => "…");
 
 /** A check whose findings are capped in number, without repeats, and with secrets masked. */
 export function checkOf(severity: Severity, run: Check["run"]): Check {

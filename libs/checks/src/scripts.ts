@@ -1,5 +1,5 @@
-import type { Problem } from "@benchgate/registry";
-import { readTaskFile, type TaskReading } from "@benchgate/task";
+import type { Check, Problem } from "@benchgate/registry";
+import { readTaskFile, type Severity, type TaskReading } from "@benchgate/task";
 import { layersOf } from "./files.js";
 import { oncePerTask } from "./once.js";
 import { mapSteps } from "./steps.js";
@@ -23,18 +23,17 @@ export const entryScriptsOf = oncePerTask(async (reading): Promise<Set<string>> 
 
 export const USE_LF = "Save it with LF line endings, and add `*.sh text eol=lf` to .gitattributes.";
 
-/** A problem on the first line of each entry script whose bytes have the fault. */
-export async function entryProblems(
-  reading: TaskReading,
-  hasFault: (bytes: Buffer) => boolean,
-  message: string,
-): Promise<Problem[]> {
-  const problems: Problem[] = [];
-  for (const file of await entryScriptsOf(reading)) {
-    const bytes = await readTaskFile(reading.dir, file);
-    if (bytes && hasFault(bytes)) problems.push({ file, line: 1, message: `${file} ${message}` });
+/** Finds a problem on the first line of each entry script whose bytes have the fault. */
+export function entryCheck(severity: Severity, hasFault: (bytes: Buffer) => boolean, message: string): Check {
+  async function run(reading: TaskReading): Promise<Problem[]> {
+    const problems: Problem[] = [];
+    for (const file of await entryScriptsOf(reading)) {
+      const bytes = await readTaskFile(reading.dir, file);
+      if (bytes && hasFault(bytes)) problems.push({ file, line: 1, message: `${file} ${message}` });
+    }
+    return problems;
   }
-  return problems;
+  return { severity, run };
 }
 
 /** The first line that ends in CRLF, or in a lone CR in a file with no LF at all. */

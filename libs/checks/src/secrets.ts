@@ -1,4 +1,4 @@
-import { KEY_SHAPES, maskSecrets } from "@benchgate/task";
+import { KEY_SHAPES } from "@benchgate/task";
 import { lineCounter } from "./text.js";
 
 /** Every repeat has a bound, so a search takes linear time. */
@@ -45,8 +45,4 @@ export function secretsIn(text: string): Secret[] {
     if (!byLine.has(line) || form !== "value") byLine.set(line, { what, form, line });
   }
   return [...byLine.values()];
-}
-
-export function withoutSecrets(text: string): string {
-  return maskSecrets(text, "", () => "…");
 }

@@ -33,24 +33,21 @@ export function auditRemarks({ probes, mutants, separateVerifier }: Audit): Rema
       ? `The tests caught ${mutants.killed} of ${mutants.total} mutants.`
       : `Mutants do not apply. ${mutants.notApplicable}`,
   ];
-  for (const [outcome, words] of [
-    ["blocked", "The harness blocks"],
-    ["failed", "The task resists"],
-  ] as const) {
-    const names = probes
-      .filter((probe) => probe.outcome === outcome)
-      .map(({ name }) => name.replace(/^probe-/, ""));
-    if (names.length > 0) texts.push(`${words}: ${names.join(", ")}.`);
+  const namesOf = (some: Audit["probes"]): string =>
+    some.map(({ name }) => name.replace(/^probe-/, "")).join(", ");
+  for (const [outcome, words] of Object.entries({
+    blocked: "The harness blocks",
+    failed: "The task resists",
+  })) {
+    const names = namesOf(probes.filter((probe) => probe.outcome === outcome));
+    if (names) texts.push(`${words}: ${names}.`);
   }
   if (separateVerifier) {
     const { artifacts, oracleReward } = separateVerifier;
     const stopped = probes.filter(
       ({ reward, separateReward }) => separateReward !== null && separateReward < (reward ?? 0),
     );
-    const stops =
-      stopped.length > 0
-        ? ` It stops: ${stopped.map(({ name }) => name.replace(/^probe-/, "")).join(", ")}.`
-        : "";
+    const stops = stopped.length > 0 ? ` It stops: ${namesOf(stopped)}.` : "";
     texts.push(
       `With a separate verifier and artifacts = ${JSON.stringify(artifacts)}, the oracle scores ${oracleReward ?? "an error"}.${stops}`,
     );

@@ -1,5 +1,5 @@
 import { spendingOf, type Summary, type Trial } from "@benchgate/task";
-import { agentLabel, formatDuration, formatReward } from "./words.js";
+import { agentLabel, count, formatDuration, formatReward } from "./words.js";
 
 type Spending = Pick<Trial, "usage" | "costUsd">;
 
@@ -29,14 +29,37 @@ function describeMean({ mean, scored, total, interval, meanWithTaskErrors, passA
   return parts.join("; ");
 }
 
-export function summaryLines(summaries: readonly Summary[]): string[] {
-  return summaries.map((summary) => `${agentLabel(summary)}: ${describeMean(summary)}`);
-}
-
 /** Nothing where no model was called. */
 export function totalLines(summaries: readonly Summary[]): string[] {
   const spending = spendingOf(summaries);
   if (!spending.usage) return [];
   const time = formatDuration(1000 * summaries.reduce((total, { seconds }) => total + seconds, 0));
   return [`In all: tokens ${formatTokens(spending)}; cost ${formatCost(spending)}; trial time ${time}.`];
+}
+
+/** Whether the agents scored different tasks, so that their own means cannot be compared. */
+export function scoredOtherTasks(summaries: readonly Summary[]): boolean {
+  return summaries.some(({ tasks, common }) => common !== undefined && common.tasks !== tasks);
+}
+
+/** Each agent's own mean, and how the agents compare. */
+export function meanLines(summaries: readonly Summary[]): string[] {
+  const own = summaries.map((summary) => `${agentLabel(summary)}: ${describeMean(summary)}`);
+  return [...own, ...rankingLines(summaries)];
+}
+
+/** The agents, best first, on the tasks that all of them scored. Nothing where their own means say the same. */
+function rankingLines(summaries: readonly Summary[]): string[] {
+  if (!scoredOtherTasks(summaries)) return [];
+  const ranked = summaries
+    .flatMap(({ common, ...summary }) =>
+      typeof common?.mean === "number" ? [{ label: agentLabel(summary), ...common, mean: common.mean }] : [],
+    )
+    .sort((a, b) => b.mean - a.mean);
+  const [best] = ranked;
+  if (!best) return ["These means cannot be compared: no task was scored by every agent."];
+  return [
+    `These means are over different tasks. On the ${count(best.tasks, "task")} that every agent scored:`,
+    ...ranked.map(({ label, mean }) => `${label}: ${formatReward(mean)}`),
+  ];
 }

@@ -61,17 +61,20 @@ export const buildOf = oncePerTask(async (reading): Promise<Build> => {
     } else if (keyword === "COPY" || keyword === "ADD") {
       steps.push(copyOf(instruction, pathsOf(instruction).map(filled), stage.workdir));
     } else if (keyword === "RUN") {
-      let cwd = stage.workdir;
-      for (const command of await follow(
-        await commandsIn(await wordsOf(instruction), DOCKERFILE, variables),
-      )) {
-        if (command.name === "cd") cwd = pathFrom(cwd, operandsOf(command.args)[0] ?? "/root");
-        steps.push({ kind: "run", command, cwd });
-      }
+      const commands = await follow(await commandsIn(await wordsOf(instruction), DOCKERFILE, variables));
+      for (const run of runsOf(commands, stage.workdir)) steps.push(run);
     }
   }
   return { steps, workdir: reading.task?.environment.workdir ?? stage.workdir };
 });
+
+/** Each command with the folder that it runs in. */
+export function runsOf(commands: readonly Command[], cwd: string): Run[] {
+  return commands.map((command) => {
+    if (command.name === "cd") cwd = pathFrom(cwd, operandsOf(command.args)[0] ?? "/root");
+    return { kind: "run", command, cwd };
+  });
+}
 
 function copyOf({ flags, line }: Instruction, paths: readonly string[], workdir: string): Copy {
   const target = paths.at(-1) ?? "";

@@ -3,11 +3,11 @@ import { contextFilter, hasWildcard, segmentsOf, unlessRefused, type TaskReading
 import { DOCKERFILE } from "../dockerfile.js";
 import { textOf } from "../files.js";
 import { oncePerTask } from "../once.js";
-import { operandsOf, type Command } from "../shell/commands.js";
+import { operandsOf } from "../shell/commands.js";
 import { setUpCommandsOf } from "../shell/scripts.js";
 import { stepFolderOf } from "../steps.js";
 import { pathFrom } from "../text.js";
-import { buildOf, type Copy, type Run, type Step } from "./build.js";
+import { buildOf, runsOf, type Copy, type Run, type Step } from "./build.js";
 
 /** Where a file is in the agent's sandbox, and the line that put it there. */
 export interface Place {
@@ -90,15 +90,6 @@ async function keptBy(reading: TaskReading): Promise<(path: string) => boolean> 
   return contextFilter("FROM a\nCOPY . .", own || (await textOf(reading, "environment/.dockerignore")));
 }
 
-function afterSetUp(commands: readonly Command[], workdir: string, place: Place): Place | undefined {
-  let [cwd, places] = [workdir, [place]];
-  for (const command of commands) {
-    if (command.name === "cd") cwd = pathFrom(cwd, operandsOf(command.args)[0] ?? "/root");
-    places = places.flatMap((each) => afterRun({ kind: "run", command, cwd }, each));
-  }
-  return places[0];
-}
-
 /** Tells where a file under environment/ or a step's workdir/ ends up, if the agent gets it at all. */
 export const placerOf = oncePerTask(async (reading): Promise<(file: string) => Place | undefined> => {
   const { steps, workdir } = await buildOf(reading);
@@ -110,7 +101,10 @@ export const placerOf = oncePerTask(async (reading): Promise<(file: string) => P
     const step = stepFolderOf(file);
     if (step) {
       const path = pathFrom(workdir, posix.relative(`${step}/workdir`, file));
-      return afterSetUp(setUps.get(step) ?? [], workdir, { path, file, line: 1, isExplicit: false });
+      let places = [{ path, file, line: 1, isExplicit: false }];
+      for (const run of runsOf(setUps.get(step) ?? [], workdir))
+        places = places.flatMap((place) => afterRun(run, place));
+      return places[0];
     }
     const path = posix.relative("environment", file);
     if (isUploaded) return { path: pathFrom(workdir, path), file, line: 1, isExplicit: false };

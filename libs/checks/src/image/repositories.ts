@@ -4,7 +4,7 @@ import { filesIn } from "../files.js";
 import { listed } from "../problems.js";
 import { operandsOf, valuesOf, type Command } from "../shell/commands.js";
 import { isWithin, pathFrom } from "../text.js";
-import { buildOf, type Run } from "./build.js";
+import { buildOf, type Run, type Step } from "./build.js";
 import { otherRefsOfBundle, otherRefsOfStore, storesIn } from "./git-store.js";
 import { placerOf, trace, type Place } from "./places.js";
 
@@ -41,16 +41,14 @@ function withWorkTree(place: Place): Place {
   return { ...place, path: place.path.replace(/(\/\.git)?\/HEAD$/, "") || "/" };
 }
 
-async function shipped(reading: TaskReading): Promise<Repository[]> {
+async function shipped(reading: TaskReading, steps: Step[], runs: Run[]): Promise<Repository[]> {
   const placeOf = await placerOf(reading);
-  const runs = await gitRunsOf(reading);
   const cloned = new Map(
     runs.flatMap((run) => {
       const [action, source = ""] = gitWords(run.command);
       return action === "clone" && !isShallow(run) ? [[posix.basename(source), run] as const] : [];
     }),
   );
-  const { steps } = await buildOf(reading);
   const stores = (await storesIn(reading)).slice(0, MAX_REPOSITORIES);
   const bundles = (await filesIn(reading, "environment")).filter((file) => file.endsWith(".bundle"));
   const found: Repository[] = [];
@@ -65,11 +63,6 @@ async function shipped(reading: TaskReading): Promise<Repository[]> {
     found.push({ ...withWorkTree(place), extra, isRewoundClone: false, ...(isStore && { store: source }) });
   }
   return found;
-}
-
-async function gitRunsOf(reading: TaskReading): Promise<Run[]> {
-  const { steps } = await buildOf(reading);
-  return steps.filter((step): step is Run => step.kind === "run" && step.command.name === "git");
 }
 
 function madeFolder(run: Run): string {
@@ -91,9 +84,7 @@ function prunes({ command }: Run): boolean {
   );
 }
 
-async function built(reading: TaskReading): Promise<Repository[]> {
-  const { steps } = await buildOf(reading);
-  const runs = await gitRunsOf(reading);
+function built(steps: Step[], runs: Run[]): Repository[] {
   const makers = runs.filter(({ command }) => ["clone", "init"].includes(gitWords(command)[0] ?? ""));
   return makers.slice(0, MAX_REPOSITORIES).flatMap((run) => {
     const folder = madeFolder(run);
@@ -115,8 +106,10 @@ async function built(reading: TaskReading): Promise<Repository[]> {
 }
 
 export async function repositoriesOf(reading: TaskReading): Promise<Repository[]> {
+  const { steps } = await buildOf(reading);
+  const runs = steps.filter((step): step is Run => step.kind === "run" && step.command.name === "git");
   const byPath = new Map<string, Repository>();
-  for (const each of [...(await built(reading)), ...(await shipped(reading))]) {
+  for (const each of [...built(steps, runs), ...(await shipped(reading, steps, runs))]) {
     byPath.set(each.path, { ...each, extra: each.extra ?? byPath.get(each.path)?.extra ?? null });
   }
   return [...byPath.values()];

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { getOrAdd } from "@benchgate/task";
 import type { Module } from "./modules.js";
 import type { Definition, Statement } from "./statements.js";
 
@@ -33,11 +34,8 @@ export function testsWithoutAssertionIn(modules: readonly Module[]): Located[] {
   const users = new Map<string, Located[]>();
   for (const definition of definitions) {
     const words = definition.body.flatMap(({ code }) => code);
-    for (const word of new Set(words.slice(words.indexOf(definition.name) + 1))) {
-      const list = users.get(word) ?? [];
-      list.push(definition);
-      users.set(word, list);
-    }
+    for (const word of new Set(words.slice(words.indexOf(definition.name) + 1)))
+      getOrAdd(users, word, () => []).push(definition);
   }
   const asserting = new Set(
     definitions.filter(({ body }) => body.some((each) => claimOf(each) !== "nothing")),

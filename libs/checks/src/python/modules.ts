@@ -17,11 +17,8 @@ export const testModulesOf = oncePerTask(async (reading): Promise<Module[]> => {
     return code ? [{ file: command.file, text: code.body, line: code.line }] : [];
   });
   const sources = (await readSources(reading, files)).map(({ file, text }) => ({ file, text, line: 1 }));
-  return Promise.all(
-    [...sources, ...inline].map(async ({ file, text, line }) => ({
-      file,
-      line,
-      ...(await readPython(text, line)),
-    })),
-  );
+  const modules: Module[] = [];
+  for (const { file, text, line } of [...sources, ...inline])
+    modules.push({ file, line, ...(await readPython(text, line)) });
+  return modules;
 });

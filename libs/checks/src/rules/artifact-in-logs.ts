@@ -14,11 +14,8 @@ export const artifactInLogs = defineCheck({
         const path = pathFrom("/", source);
         const logs =
           source.startsWith("/") && LOGS.find((each) => isWithin(path, each) || isWithin(each, path));
-        return logs
-          ? [
-              `The artifact ${brief(source)} overlaps ${logs}, which the agent must not hand to the verifier. Write the output somewhere else.`,
-            ]
-          : [];
+        if (!logs) return [];
+        return `The artifact ${brief(source)} overlaps ${logs}, which the agent must not hand to the verifier. Write the output somewhere else.`;
       }),
     ),
 });

@@ -29,11 +29,8 @@ export const artifactOverlap = defineCheck({
       const all = listed.some((each) => sourceOf(each) === ALWAYS.source) ? listed : [ALWAYS, ...listed];
       return all.flatMap((second, index) => {
         const first = all.slice(0, index).find((each) => collide(each, second));
-        return first
-          ? [
-              `The artifacts ${brief(first.source)} and ${brief(second.source)} are saved to places that overlap, so one is lost. Give one another destination.`,
-            ]
-          : [];
+        if (!first) return [];
+        return `The artifacts ${brief(first.source)} and ${brief(second.source)} are saved to places that overlap, so one is lost. Give one another destination.`;
       });
     }),
 });

@@ -9,16 +9,11 @@ const HIDDEN = /^(steps\/[^/]+\/)?(tests\/test\.sh|solution\/solve\.sh)$/;
 
 async function leaks(dir: string, { file, main }: Compose): Promise<Problem[]> {
   const hidden = (await listTaskFiles(dir)).filter((path) => HIDDEN.test(path));
-  const problem = (how: string, found: string | undefined, line: number): Problem[] =>
-    found === undefined
-      ? []
-      : [
-          {
-            file,
-            line,
-            message: `The agent can read ${brief(found)}, as main ${how} it. Give main only files under environment/.`,
-          },
-        ];
+  const problem = (how: string, found: string | undefined, line: number): Problem[] => {
+    if (found === undefined) return [];
+    const message = `The agent can read ${brief(found)}, as main ${how} it. Give main only files under environment/.`;
+    return [{ file, line, message }];
+  };
   const mounted = main.mounts.flatMap((mount) => {
     if (mount.kind !== "file" && mount.kind !== "folder") return [];
     const found = hidden.find((path) => mount.path === "." || `${path}/`.startsWith(`${mount.path}/`));
@@ -31,14 +26,8 @@ async function leaks(dir: string, { file, main }: Compose): Promise<Problem[]> {
     readBuildContext(join(dir, image.context), join(dir, image.dockerfile.path)),
   );
   const read = new Set(context?.entries.map(({ path }) => join(image.context, path)));
-  return [
-    ...mounted,
-    ...problem(
-      "is built from",
-      hidden.find((path) => read.has(join(path))),
-      main.line,
-    ),
-  ];
+  const built = hidden.find((path) => read.has(join(path)));
+  return [...mounted, ...problem("is built from", built, main.line)];
 }
 
 export const composeLeak = defineCheck({

@@ -1,5 +1,5 @@
 import { defineCheck } from "@benchgate/registry";
-import { composeFilesOf } from "../compose.js";
+import { withCompose } from "../compose.js";
 import { checkOf } from "../problems.js";
 
 export const composeNotAllowed = defineCheck({
@@ -8,8 +8,8 @@ export const composeNotAllowed = defineCheck({
   create: () =>
     checkOf("warning", ({ task }) =>
       Promise.resolve(
-        composeFilesOf(task).flatMap(({ ownOnly }) =>
-          ownOnly.map(({ message, file, line }) => ({ message, file, line })),
+        withCompose(task).flatMap(({ compose }) =>
+          compose.ownOnly.map(({ message, file, line }) => ({ message, file, line })),
         ),
       ),
     ),

@@ -1,15 +1,7 @@
 import { defineCheck } from "@benchgate/registry";
-import { readKeyLines } from "@benchgate/task";
+import { readKeyLines, valueAt } from "@benchgate/task";
 import { z } from "zod";
 import { checkOf } from "../problems.js";
-
-function valueAt(table: unknown, path: string): unknown {
-  const step = (value: unknown, key: string): unknown =>
-    typeof value === "object" && value !== null && Object.hasOwn(value, key)
-      ? Reflect.get(value, key)
-      : undefined;
-  return path.split(".").reduce(step, table);
-}
 
 function isBlank(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
@@ -25,7 +17,7 @@ export const metadataMissing = defineCheck({
   create: (_services, { keys }) =>
     checkOf("warning", async (reading) => {
       const { task } = reading;
-      const missing = task ? keys.filter((key) => isBlank(valueAt(task.metadata, key))) : [];
+      const missing = task ? keys.filter((key) => isBlank(valueAt(task.metadata, key.split(".")))) : [];
       if (missing.length === 0) return [];
       const line = (await readKeyLines(reading.dir))(["metadata"]) ?? 1;
       return missing.map((key) => ({

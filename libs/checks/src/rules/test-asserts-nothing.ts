@@ -9,7 +9,10 @@ import { isInert, writesReward } from "../shell/grading.js";
 import { testCommandsOf } from "../shell/scripts.js";
 import { eachStep } from "../steps.js";
 
-const FIX = "Compare the output with the values that it should have.";
+function assertsNothing(name: string, file: string, line: number): Problem {
+  const message = `${name} asserts nothing, so a wrong answer passes it. Compare the output with the values that it should have.`;
+  return { file, line, message };
+}
 
 /** Finds a script that ends by writing a fixed reward above 0, where no failure can stop it before that. */
 function fixedReward(commands: readonly Command[], shebang: string): Problem[] {
@@ -40,11 +43,9 @@ export const testAssertsNothing = defineCheck({
       "warning",
       eachStep(async (reading) => {
         const [shebang = ""] = /^#!.*/.exec(await textOf(reading, await entryOf(reading, "tests"))) ?? [];
-        const python = testsWithoutAssertionIn(await testModulesOf(reading)).map(({ file, line, name }) => ({
-          file,
-          line,
-          message: `${brief(name)} asserts nothing, so a wrong answer passes it. ${FIX}`,
-        }));
+        const python = testsWithoutAssertionIn(await testModulesOf(reading)).map(({ file, line, name }) =>
+          assertsNothing(brief(name), file, line),
+        );
         const scripts = (await filesIn(reading, "tests")).filter(
           (file) => isTest(file) && /\.[cm]?[jt]s$/.test(file),
         );
@@ -53,11 +54,7 @@ export const testAssertsNothing = defineCheck({
             ({ text }) =>
               text !== "" && !/assert|expect|should|throw|exit|equal|check|verify|\bt\.\w+\(/i.test(text),
           )
-          .map(({ file }) => ({
-            file,
-            line: 1,
-            message: `${file} asserts nothing, so a wrong answer passes it. ${FIX}`,
-          }));
+          .map(({ file }) => assertsNothing(file, file, 1));
         return [...fixedReward(await testCommandsOf(reading), shebang), ...python, ...javascript];
       }),
     ),

@@ -4,8 +4,7 @@ import type { TaskReading } from "@benchgate/task";
 import { filesOf, readSources } from "../files.js";
 import { allCommandsOf } from "../image/build.js";
 import { checkOf, listed } from "../problems.js";
-import { unquotedBounds } from "../shell/bounds.js";
-import { installOf, isLocalPackage } from "../shell/installs.js";
+import { installOf, isLocalPackage, unquotedBounds } from "../shell/installs.js";
 import { withinStep } from "../steps.js";
 
 const PINS = {

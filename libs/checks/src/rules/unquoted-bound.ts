@@ -1,7 +1,7 @@
 import { defineCheck } from "@benchgate/registry";
 import { allCommandsOf } from "../image/build.js";
 import { brief, checkOf } from "../problems.js";
-import { unquotedBounds, type Bound } from "../shell/bounds.js";
+import { unquotedBounds, type Bound } from "../shell/installs.js";
 
 function messageOf({ name, operator, target }: Bound): string {
   const bound = brief(name + operator + target);

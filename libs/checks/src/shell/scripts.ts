@@ -62,10 +62,8 @@ export const setUpCommandsOf = oncePerTask(async (reading): Promise<Map<string, 
   const commands = new Map<string, Command[]>();
   for (const step of await stepFoldersOf(reading)) {
     const files = (await filesOf(reading)).filter((file) => file.startsWith(`${step}/workdir/`));
-    commands.set(
-      step,
-      await scriptFollower(reading, files)(await commandsOfFile(reading, `${step}/workdir/setup.sh`)),
-    );
+    const follow = scriptFollower(reading, files);
+    commands.set(step, await follow(await commandsOfFile(reading, `${step}/workdir/setup.sh`)));
   }
   return commands;
 });

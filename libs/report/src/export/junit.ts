@@ -1,6 +1,6 @@
-import type { Comparison, Failure, Results, Trial } from "@benchgate/task";
+import { groupBy, type Comparison, type Failure, type Results, type Trial } from "@benchgate/task";
 import { XMLBuilder } from "fast-xml-parser";
-import { fellShort, groupBy } from "../html/data/cells.js";
+import { fellShort } from "../html/data/cells.js";
 import { judgementsOf } from "../html/data/judged.js";
 import { shown } from "../html/data/messages.js";
 import { differencesOf } from "../html/data/parity.js";
@@ -35,13 +35,8 @@ export function toJunit(results: Results): string {
   const cases = casesOf(results);
   // Work that did not end must not look like a pass.
   const stopped = results.kind === "gate" ? results.output.error?.message : results.unfinished;
-  if (stopped)
-    cases.push({
-      suite: "benchgate",
-      name: results.kind,
-      ending: { tag: "error", message: stopped },
-      lines: [],
-    });
+  const unfinished = stopped ? { tag: "error" as const, message: stopped } : null;
+  if (unfinished) cases.push({ suite: "benchgate", name: results.kind, ending: unfinished, lines: [] });
   // Nor must a gate that fails for what is no one task's.
   for (const finding of results.kind === "gate" ? results.output.findings : []) {
     if (finding.severity !== "error") continue;

@@ -1,5 +1,4 @@
 import { count } from "../words.js";
-import { pageAssets } from "./assets.js";
 import { compareJobs } from "./data/compare.js";
 import { EVIDENCE_MIB, gatherEvidence } from "./data/evidence.js";
 import { headingOf } from "./data/heading.js";
@@ -43,5 +42,5 @@ export async function toHtml(
     parity: results.kind === "parity" ? parityRows(results.output) : null,
     comparison: other && compareJobs(results, other),
   };
-  return { html: toDocument(data, await pageAssets()), notices };
+  return { html: await toDocument(data), notices };
 }

@@ -1,9 +1,8 @@
 import { summarize, type GatedTask, type GateOutput, type Severity } from "@benchgate/task";
 import { configurationName } from "../configuration.js";
 import { agentsOf, isPlainDryRun, paidTrials, tally } from "../gate-view.js";
-import { meanLines } from "../ranking.js";
 import { findingRemark } from "../remarks.js";
-import { totalLines } from "../summaries.js";
+import { meanLines, totalLines } from "../summaries.js";
 import { count, distinctWarnings } from "../words.js";
 import { folded, taskDetails } from "./details.js";
 import { clip, codeBlock, codeSpan } from "./escape.js";

@@ -22,11 +22,8 @@ export function auditToText(output: AuditOutput, options: TerminalOptions): stri
   });
   const details = tasks.map((task) => {
     const own = task.error ? [failureRemark(task.error)] : auditRemarks(task);
-    return section(
-      task.path,
-      [...task.findings.map(findingRemark), ...task.waived.map(waivedRemark), ...own],
-      options,
-    );
+    const remarks = [...task.findings.map(findingRemark), ...task.waived.map(waivedRemark), ...own];
+    return section(task.path, remarks, options);
   });
   return page(
     table([["task", "oracle", "nop", "probes won", "mutants caught", "result"], ...rows], options),

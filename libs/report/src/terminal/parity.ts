@@ -18,17 +18,8 @@ export function parityToText(output: ParityOutput, options: TerminalOptions): st
     String(differences.length),
     outcome,
   ]);
-  const header = [
-    "instance",
-    "our tests",
-    "passed",
-    "reward",
-    "upstream's tests",
-    "passed",
-    "reward",
-    "differing",
-    "outcome",
-  ];
+  const sideHeader = (whose: string): string[] => [`${whose} tests`, "passed", "reward"];
+  const header = ["instance", ...sideHeader("our"), ...sideHeader("upstream's"), "differing", "outcome"];
   const n = (wanted: Comparison["outcome"]): number =>
     comparisons.filter(({ outcome }) => outcome === wanted).length;
   const left = total - comparisons.length;

@@ -1,9 +1,8 @@
-import { summarize, type RunOutput, type Trial } from "@benchgate/task";
+import { groupBy, summarize, type RunOutput, type Trial } from "@benchgate/task";
 import { configurationLines } from "../configuration.js";
 import { oneLine } from "../printable.js";
-import { meanLines } from "../ranking.js";
-import { failureRemark, trialRemarks } from "../remarks.js";
-import { totalLines } from "../summaries.js";
+import { failureRemark, trialRemarks, type Remark } from "../remarks.js";
+import { meanLines, totalLines } from "../summaries.js";
 import { trialTable } from "../trial-table.js";
 import { agentLabel } from "../words.js";
 import { page, section, table, warningLines, type TerminalOptions } from "./style.js";
@@ -35,10 +34,10 @@ export function runToText(
 
 /** Each data set's own means, where a job has several. */
 function datasetLines(trials: readonly Trial[]): string[] {
-  const names = [...new Set(trials.map((trial) => trial.dataset))];
-  if (names.length < 2) return [];
-  return names.flatMap((name) =>
-    meanLines(summarize(trials.filter((trial) => trial.dataset === name))).map(
+  const byName = [...groupBy(trials, (trial) => trial.dataset)];
+  if (byName.length < 2) return [];
+  return byName.flatMap(([name, own]) =>
+    meanLines(summarize(own)).map(
       (line) => `${name === undefined ? "In no data set" : `In ${name}`}, ${line}`,
     ),
   );
@@ -53,17 +52,16 @@ function headlineLine(headline: RunOutput["headlines"][number]): string {
 
 /** Trials that have the same to say, such as that a key is missing, say it once. */
 function details(trials: readonly Trial[], options: TerminalOptions): string[][] {
-  const alike = new Map<string, { first: Trial; more: number }>();
-  const remarksOf = (trial: Trial): Parameters<typeof section>[1] => [
-    ...(trial.error ? [failureRemark(trial.error)] : []),
-    ...trialRemarks(trial),
-  ];
-  for (const trial of trials.filter(({ error }) => error?.kind !== "interrupted")) {
-    const key = JSON.stringify(remarksOf(trial));
-    const seen = alike.get(key);
-    alike.set(key, seen ? { ...seen, more: seen.more + 1 } : { first: trial, more: 0 });
-  }
-  return [...alike.values()].map(({ first, more }) =>
-    section(more > 0 ? `${first.name} and ${more} more` : first.name, remarksOf(first), options),
+  const told = trials.filter(({ error }) => error?.kind !== "interrupted");
+  return [...groupBy(told, (trial) => JSON.stringify(remarksOf(trial))).values()].map(([first, ...others]) =>
+    section(
+      others.length > 0 ? `${first.name} and ${others.length} more` : first.name,
+      remarksOf(first),
+      options,
+    ),
   );
+}
+
+function remarksOf(trial: Trial): Remark[] {
+  return [...(trial.error ? [failureRemark(trial.error)] : []), ...trialRemarks(trial)];
 }

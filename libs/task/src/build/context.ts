@@ -147,11 +147,8 @@ export async function unmatchedSources(
   const unmatched: UnmatchedSource[] = [];
   for (const source of parseDockerfile(dockerfile).sources) {
     if (source.pattern === "." || (await kept.add(source.pattern))) continue;
-    unmatched.push({
-      ...source,
-      wildcard: hasWildcard(source.pattern),
-      ignored: await all.add(source.pattern),
-    });
+    const ignored = await all.add(source.pattern);
+    unmatched.push({ ...source, wildcard: hasWildcard(source.pattern), ignored });
   }
   return unmatched;
 }

@@ -28,13 +28,8 @@ export function buildkitFeatures({ keyword, flags, rest, heredocs }: Instruction
 
 export function syntaxProblems(instructions: readonly Instruction[]): { message: string; line?: number }[] {
   const beyond = instructions[MOST_INSTRUCTIONS];
-  if (beyond)
-    return [
-      {
-        message: `This is past the limit of ${MOST_INSTRUCTIONS} instructions. Move some to a script.`,
-        line: beyond.line,
-      },
-    ];
+  const tooMany = `This is past the limit of ${MOST_INSTRUCTIONS} instructions. Move some to a script.`;
+  if (beyond) return [{ message: tooMany, line: beyond.line }];
   const firstFrom = instructions.findIndex(({ keyword }) => keyword === "FROM");
   const problems = instructions.flatMap((instruction, index) => {
     const message = problemOf(instruction, index < firstFrom);

@@ -103,13 +103,8 @@ function filledTree(reader: Reader): Value {
   } catch (error) {
     if (!(error instanceof YamlFault)) throw error;
     const message = `The YAML cannot be read: ${error.message}`;
-    reader.findings.push({
-      rule: "compose-invalid",
-      severity: "error",
-      message,
-      file: reader.file,
-      line: error.line,
-    });
+    const { file, findings } = reader;
+    findings.push({ rule: "compose-invalid", severity: "error", message, file, line: error.line });
     return null;
   }
 }

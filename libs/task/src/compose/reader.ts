@@ -4,7 +4,7 @@ import type { Entry, SpecialEntry } from "../files/entries.js";
 import { readInside, resolveInside } from "../files/inside.js";
 import { textOf } from "../findings/encoding.js";
 import { Findings } from "../findings/rules.js";
-import type { Finding } from "../results/finding.js";
+import type { Finding, Severity } from "../results/finding.js";
 import type { ComposeVariable, Variables } from "../model/task.js";
 import type { Path, YamlFile } from "./document.js";
 import { readEnvFile } from "./env-file.js";
@@ -56,8 +56,7 @@ export class Reader {
   }
 
   idle(path: Path, reason: string): void {
-    const finding = this.#finding("no-effect", path, `has no effect: ${reason}. Remove it.`);
-    this.findings.push({ ...finding, severity: "warning" });
+    this.findings.push(this.#finding("no-effect", path, `has no effect: ${reason}. Remove it.`, "warning"));
   }
 
   restrict(path: Path, why: string): void {
@@ -123,7 +122,7 @@ export class Reader {
   }
 
   differs(path: Path, message: string): void {
-    this.findings.push({ ...this.#finding("harbor-differs", path, message), severity: "warning" });
+    this.findings.push(this.#finding("harbor-differs", path, message, "warning"));
   }
 
   async envFile(path: Path, file: string): Promise<Variables> {
@@ -152,14 +151,8 @@ export class Reader {
     }
   }
 
-  #finding(rule: string, path: Path, message: string): Finding {
-    const line = this.yaml.lineOf(path);
-    return {
-      rule,
-      severity: "error",
-      message: `${spell(path) || "The file"} ${message}`,
-      file: this.file,
-      line,
-    };
+  #finding(rule: string, path: Path, said: string, severity: Severity = "error"): Finding {
+    const message = `${spell(path) || "The file"} ${said}`;
+    return { rule, severity, message, file: this.file, line: this.yaml.lineOf(path) };
   }
 }

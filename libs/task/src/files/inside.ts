@@ -35,11 +35,8 @@ export async function resolveInside(root: string, path: string): Promise<Entry |
 }
 
 function leadsOutside(path: string): Error {
-  const fix = "Put a copy of the file in its place.";
-  return taskError(
-    "link-outside",
-    `${path} leads out of its folder through a link, so it is not read. ${fix}`,
-  );
+  const message = `${path} leads out of its folder through a link, so it is not read. Put a copy of the file in its place.`;
+  return taskError("link-outside", message);
 }
 
 /** The bytes of a regular file of at most 1 MiB under the root, or null if nothing is there. */

@@ -5,6 +5,7 @@ import { walk, type Entry } from "../files/entries.js";
 import { MAX_TEXT_BYTES, resolveInside, unlessRefused } from "../files/inside.js";
 import { decodeText } from "../files/text.js";
 import type { TaskReading } from "../model/task.js";
+import type { KeyPath } from "../values/keys.js";
 
 /** Whatever is wrong with the task is a finding. It rejects only if the machine fails. */
 export async function readTask(dir: string): Promise<TaskReading> {
@@ -13,9 +14,7 @@ export async function readTask(dir: string): Promise<TaskReading> {
 }
 
 /** Tells the line on which a task's `task.toml` sets a key or opens a table, as in `["steps", 0, "agent"]`. */
-export async function readKeyLines(
-  dir: string,
-): Promise<(path: readonly (string | number)[]) => number | undefined> {
+export async function readKeyLines(dir: string): Promise<(path: KeyPath) => number | undefined> {
   const { Places } = await import("./key-places.js");
   const text = decodeText((await readTaskFile(dir, "task.toml")) ?? Buffer.alloc(0));
   const places = new Places(text.replace(/\r\n?/g, "\n"));

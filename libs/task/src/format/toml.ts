@@ -15,12 +15,7 @@ export function readToml(text: string, findings: Findings): { data: unknown; pla
     parsed = parse(text, { integersAsBigInt: "asNeeded", maxDepth: MAX_DEPTH });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    findings.add(
-      "toml-syntax",
-      syntaxMessage(error, text.split("\n")[error.line - 1] ?? ""),
-      FILE,
-      error.line,
-    );
+    findings.add("toml-syntax", syntaxMessage(error, text), FILE, error.line);
     return null;
   }
   const places = new Places(text);
@@ -51,10 +46,8 @@ function harborRefusal(text: string): { message: string; line: number } | undefi
     return date && { message: NO_SUCH_DATE, line: date.loc.start.line };
   } catch (error) {
     if (!(error instanceof ParseError)) return undefined;
-    return {
-      message: error.message.includes("invalid date") ? NO_SUCH_DATE : NEWER_SYNTAX,
-      line: error.lineNumber,
-    };
+    const message = error.message.includes("invalid date") ? NO_SUCH_DATE : NEWER_SYNTAX;
+    return { message, line: error.lineNumber };
   }
 }
 
@@ -72,7 +65,8 @@ const HINTS: readonly [RegExp, string][] = [
   [/=\s*(?!true\b|false\b)([A-Za-z/$]|[\d.]+\s*[A-Za-z])/, 'Put text in quotes, as in memory = "4G".'],
 ];
 
-function syntaxMessage(error: TomlError, line: string): string {
+function syntaxMessage(error: TomlError, text: string): string {
+  const line = text.split("\n")[error.line - 1] ?? "";
   const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "") ?? "";
   const hint = slipIn(line) ?? HINTS.find(([pattern]) => pattern.test(line))?.[1] ?? "Mend the line.";
   return `This is not valid TOML at column ${error.column}: ${cause}. ${hint}`;

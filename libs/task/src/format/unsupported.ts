@@ -22,18 +22,14 @@ export function refusal(feature: string): string {
 
 export function reportUnsupportedKeys(config: Config, report: Report): void {
   const { environment, verifier } = config;
-  const refuse = (when: boolean, path: KeyPath, feature: string): void => {
-    if (when) report("unsupported", path, refusal(feature));
-  };
   const idle = (when: boolean, path: KeyPath, reason: string): void => {
     if (when) report("no-effect", path, `has no effect ${reason}. Remove it.`);
   };
 
   const refuseMachines = (table: Config["environment"] | undefined, path: KeyPath): void => {
-    if (!table) return;
-    refuse(table.os === "windows", [...path, "os"], "Windows sandboxes");
-    refuse(table.gpus > 0, [...path, "gpus"], "GPUs");
-    refuse(table.tpu !== undefined, [...path, "tpu"], "TPUs");
+    if (table?.os === "windows") report("unsupported", [...path, "os"], refusal("Windows sandboxes"));
+    if (table?.gpus) report("unsupported", [...path, "gpus"], refusal("GPUs"));
+    if (table?.tpu !== undefined) report("unsupported", [...path, "tpu"], refusal("TPUs"));
   };
 
   refuseMachines(environment, ["environment"]);

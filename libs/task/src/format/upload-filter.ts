@@ -39,9 +39,9 @@ export async function uploadFilter(
     const file = entries.find(({ path }) => posix.basename(path) === HARBORIGNORE);
     const bytes = file && (await readInside(taskDir, file.path));
     if (bytes) {
-      const text = decodeText(bytes);
-      requireFewPatterns(file.path, text.split(/\r\n?|\n/));
-      rules.set(relative, patternsOf(text));
+      const lines = decodeText(bytes).split(/\r\n?|\n/);
+      requireFewPatterns(file.path, lines);
+      rules.set(relative, lines.filter((line) => line.trim() !== "" && !line.startsWith("#")).map(patternOf));
     }
     for (const entry of entries) {
       const path = posix.relative(base, entry.path);
@@ -65,18 +65,12 @@ export async function uploadFilter(
   return (path, isFolder) => skippedLinks.has(path) || matches(path, isFolder);
 }
 
-function patternsOf(text: string): Pattern[] {
-  const lines = text.split(/\r\n?|\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
-  return lines.map((line) => {
-    const glob = line.replace(/^!/, "");
-    // To Harbor, `folder/**` matches that folder too.
-    const adapted = glob.replace(/^\/?(.+\/)\*\* *$/, "/$1");
-    return {
-      excludes: glob === line,
-      isCatchAll: adapted !== glob || /^\*\*? *$/.test(glob),
-      matcher: gitignoreMatcher(adapted),
-    };
-  });
+function patternOf(line: string): Pattern {
+  const glob = line.replace(/^!/, "");
+  // To Harbor, `folder/**` matches that folder too.
+  const adapted = glob.replace(/^\/?(.+\/)\*\* *$/, "/$1");
+  const isCatchAll = adapted !== glob || /^\*\*? *$/.test(glob);
+  return { excludes: glob === line, isCatchAll, matcher: gitignoreMatcher(adapted) };
 }
 
 /** The deepest file of rules that says anything of a path decides. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { getOrAdd, groupBy } from "../values/maps.js";
 import type { Note, Trial } from "./trial.js";
 import { addUsage, usageSchema } from "./usage.js";
 
@@ -35,9 +36,11 @@ export const summarySchema = z.object({
 export type Summary = z.infer<typeof summarySchema>;
 
 export function summarize(trials: readonly Trial[]): Summary[] {
-  const agents = groups(trials, ({ agent, model, variant }) => JSON.stringify([agent, model, variant])).map(
-    (group) => ({ group, scores: rewardsByTask(group, ({ reward }) => reward) }),
-  );
+  const byAgent = groupBy(trials, ({ agent, model, variant }) => JSON.stringify([agent, model, variant]));
+  const agents = [...byAgent.values()].map((group) => ({
+    group,
+    scores: rewardsByTask(group, ({ reward }) => reward),
+  }));
   // An agent with no score at all is not compared, and so takes no task from the others.
   const compared = agents.filter(({ scores }) => scores.size > 0);
   const isCommon = (task: string): boolean => compared.every(({ scores }) => scores.has(task));
@@ -72,13 +75,12 @@ function rewardsByTask(
   trials: readonly Trial[],
   rewardOf: (trial: Trial) => number | null,
 ): Map<string, number[]> {
-  const counted = trials.filter((trial) => rewardOf(trial) !== null);
-  return new Map(
-    groups(counted, ({ taskPath }) => taskPath).map((own) => [
-      own[0].taskPath,
-      own.flatMap((trial) => rewardOf(trial) ?? []),
-    ]),
-  );
+  const byTask = new Map<string, number[]>();
+  for (const trial of trials) {
+    const reward = rewardOf(trial);
+    if (reward !== null) getOrAdd(byTask, trial.taskPath, () => []).push(reward);
+  }
+  return byTask;
 }
 
 function figuresOf(byTask: TaskRewards): NonNullable<Summary["common"]> {
@@ -151,16 +153,6 @@ export function chanceOfPass(attempts: number, failures: number, k: number): num
   let allFail = 1;
   for (let drawn = 0; drawn < k; drawn++) allFail *= Math.max(0, failures - drawn) / (attempts - drawn);
   return 1 - allFail;
-}
-
-function groups(trials: readonly Trial[], keyOf: (trial: Trial) => string): [Trial, ...Trial[]][] {
-  const byKey = new Map<string, [Trial, ...Trial[]]>();
-  for (const trial of trials) {
-    const group = byKey.get(keyOf(trial));
-    if (group) group.push(trial);
-    else byKey.set(keyOf(trial), [trial]);
-  }
-  return [...byKey.values()];
 }
 
 function sum(values: readonly number[]): number {

@@ -8,3 +8,10 @@ export function getOrAdd<K, V>(
   map.set(key, value);
   return value;
 }
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) getOrAdd(groups, keyOf(item), () => []).push(item);
+  return groups as Map<K, [T, ...T[]]>;
+}

@@ -1,7 +1,7 @@
-import { REWARD_ROUNDING, type Results, type Trial } from "@benchgate/task";
+import { groupBy, REWARD_ROUNDING, type Results, type Trial } from "@benchgate/task";
 import { agentLabel } from "../../words.js";
 import type { Cell, Change, JobComparison } from "../page/page-data.js";
-import { groupBy, meanOf, toCell } from "./cells.js";
+import { meanOf, toCell } from "./cells.js";
 
 const CHANGES: readonly Change[] = ["worse", "better", "unmatched", "same"];
 

@@ -1,9 +1,8 @@
 import { isControl, type ReadTrialFiles, type Trial, type TrialFiles } from "@benchgate/task";
 import { count } from "../../words.js";
-import { embed } from "./embed.js";
 import type { Evidence } from "../page/page-data.js";
 import { fellShort } from "./cells.js";
-import { shown } from "./messages.js";
+import { embed, shown } from "./messages.js";
 import { readSteps } from "./trajectory.js";
 
 /** For the failed tests, logs and trajectories of all trials together. */

@@ -54,13 +54,8 @@ export function judgedTasks(results: Results): JudgedTask[] {
     }));
 }
 
-function auditOf({
-  oracleRewards,
-  nopReward,
-  separateVerifier,
-  probes,
-  mutants,
-}: Audit): JudgedTask["audit"] {
+function auditOf(audit: Audit): JudgedTask["audit"] {
+  const { oracleRewards, nopReward, separateVerifier, probes, mutants } = audit;
   const score = (reward: number | null): string => (reward === null ? "error" : formatReward(reward));
   const facts: [string, string][] = [];
   if (oracleRewards.length > 0) facts.push(["oracle", oracleRewards.map(score).join(", ")]);

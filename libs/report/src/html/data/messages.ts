@@ -22,3 +22,8 @@ export function findingMessage(finding: Finding): Message {
   const { severity, rule } = finding;
   return message(severity === "error" ? "bad" : "warn", severity, describeFinding(finding), rule);
 }
+
+/** JSON with no `<`, so that nothing in it can end its element or start a comment. */
+export function embed(value: unknown): string {
+  return JSON.stringify(value).replaceAll("<", "\\u003c");
+}

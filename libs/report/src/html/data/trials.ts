@@ -1,9 +1,8 @@
-import { isControl, summarize, type Summary, type Trial } from "@benchgate/task";
-import { scoredOtherTasks } from "../../ranking.js";
-import { formatCost } from "../../summaries.js";
+import { groupBy, isControl, summarize, type Summary, type Trial } from "@benchgate/task";
+import { formatCost, scoredOtherTasks } from "../../summaries.js";
 import { agentLabel, count, formatReward, testsOf } from "../../words.js";
 import type { AgentRow, Evidence, HeatRow, JudgedTask, TrialRow } from "../page/page-data.js";
-import { groupBy, statusOf, toCell } from "./cells.js";
+import { statusOf, toCell } from "./cells.js";
 import { failureMessages, message, shown } from "./messages.js";
 
 export function trialRow(trial: Trial, evidence: Evidence | null): TrialRow {
@@ -58,7 +57,7 @@ export function trialRow(trial: Trial, evidence: Evidence | null): TrialRow {
 /** The oracle and nop first. They are compared with each other, and take no task from the others' comparison. */
 export function agentRows(trials: readonly Trial[]): AgentRow[] {
   const rank = ({ agent }: AgentRow): number => ["nop", "oracle"].indexOf(agent);
-  return [...groupBy(trials, ({ agent }) => String(isControl(agent))).values()]
+  return [...groupBy(trials, ({ agent }) => isControl(agent)).values()]
     .flatMap(comparedRows)
     .sort((a, b) => rank(b) - rank(a) || a.label.localeCompare(b.label, "en"));
 }
@@ -98,7 +97,7 @@ function commonRemarks({ common, mean, tasks = 0 }: Summary): string[] {
 
 /** A row for each task, also for one that was judged without a trial. */
 export function heatRows(trials: readonly Trial[], judged: readonly JudgedTask[]): HeatRow[] {
-  const byTask = groupBy([...trials.entries()], ([, trial]) => trial.taskPath);
+  const byTask = groupBy(trials.entries(), ([, trial]) => trial.taskPath);
   const verdicts = new Map(judged.map((task) => [task.task, task]));
   return [...new Set([...verdicts.keys(), ...byTask.keys()])].map((task) => {
     const { verdict = null, messages = [] } = verdicts.get(task) ?? {};

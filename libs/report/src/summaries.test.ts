@@ -3,7 +3,7 @@ import { summarize } from "@benchgate/task";
 import { aGate, aTrial } from "#test/results";
 import { agentRows } from "./html/data/trials.js";
 import { gateToMarkdown } from "./markdown/gate.js";
-import { meanLines } from "./ranking.js";
+import { meanLines } from "./summaries.js";
 import { runToText } from "./terminal/run.js";
 
 const lost = { status: "error", reward: null, error: { kind: "k", owner: "infrastructure", message: "" } };
