@@ -28,22 +28,13 @@ const FORMAT_MEANINGS: Record<keyof typeof FORMAT_RULES, string> = {
   "link-not-uploaded": "A link leads out of `tests/` or `solution/`, so it is broken in the sandbox",
 };
 
-/** One table for the errors, and one for the warnings. */
-function bySeverity(rules: readonly { name: string; severity: string; means: string }[]): string {
-  const tableOf = (title: string): string =>
-    table(
-      [title, "Means"],
-      rules
-        .filter(({ severity }) => severity === title.toLowerCase())
-        .map(({ name, means }) => [code(name), means]),
-    );
-  return ["Error", "Warning"].map(tableOf).join("\n\n");
-}
+const HEADER = ["Rule", "Severity", "Means"];
 
 export function formatRulesReference(): string {
   const rules = Object.keys(FORMAT_RULES) as (keyof typeof FORMAT_RULES)[];
-  return bySeverity(
-    rules.map((name) => ({ name, severity: FORMAT_RULES[name], means: FORMAT_MEANINGS[name] })),
+  return table(
+    HEADER,
+    rules.map((rule) => [code(rule), FORMAT_RULES[rule], FORMAT_MEANINGS[rule]]),
   );
 }
 
@@ -52,9 +43,9 @@ export async function checksReference(): Promise<string> {
     .filter(({ kind }) => kind === "checks")
     .map(async ({ definition: { name, description } }) => {
       const { severity } = await createPart("checks", { name });
-      return { name, severity, means: plain(description) };
+      return [code(name), severity, plain(description)];
     });
-  return bySeverity(await Promise.all(rows));
+  return table(HEADER, await Promise.all(rows));
 }
 
 const SEVERITY_OF_PROBES = {
