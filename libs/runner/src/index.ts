@@ -17,4 +17,4 @@ export { declaredResources, type Resources } from "./schedule/capacity.js";
 export { groupsOf } from "./schedule/demands.js";
 export type { Audited, Fleet, FleetAddress, FleetAudit, FleetControl } from "./schedule/fleet.js";
 export { Scheduler } from "./schedule/scheduler.js";
-export { runnerTokens } from "./tokens.js";
+export { runnerTokens } from "./run/tokens.js";

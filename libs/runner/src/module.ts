@@ -11,7 +11,7 @@ import { Pruner } from "./prune/prune.js";
 import { SandboxChooser } from "./run/choose-sandbox.js";
 import { Leases } from "./run/leases.js";
 import { Runs } from "./run/runs.js";
-import { runnerTokens } from "./tokens.js";
+import { runnerTokens } from "./run/tokens.js";
 
 const { container, gateway, registry, services } = tokens;
 const { executor, fleet } = runnerTokens;

@@ -9,11 +9,9 @@ export class CliCommand extends Command {
   }
 
   /** The command's action, through `perform`. `work` also gets the command's arguments, and then its flags. */
-  performs<Given extends unknown[]>(
-    work: (invocation: Invocation, ...given: Given) => Promise<Ending>,
-  ): this {
+  performs(work: (invocation: Invocation, ...given: never[]) => Promise<Ending>): this {
     return this.action((...given: unknown[]) =>
-      perform(this.optsWithGlobals(), (invocation) => work(invocation, ...(given as Given))),
+      perform(this.optsWithGlobals(), (invocation) => work(invocation, ...(given as never[]))),
     );
   }
 

@@ -3,7 +3,14 @@ import type { Auditor } from "@benchgate/audit";
 import type { Config } from "@benchgate/config";
 import { applyRules, type Linter } from "@benchgate/lint";
 import type { Change, StageTask, TrialRequest } from "@benchgate/registry";
-import { planTrials, toJobTask, type CallControl, type JobTask, type Run } from "@benchgate/runner";
+import {
+  planTrials,
+  toJobTask,
+  type Audited,
+  type CallControl,
+  type JobTask,
+  type Run,
+} from "@benchgate/runner";
 import { LEDGER_FILE, type OpenStore, type Store } from "@benchgate/store";
 import {
   isControl,
@@ -85,13 +92,8 @@ export class GateSession {
   }
 
   contextOf(stage: { name: string; paid: boolean }, work: StageWork): InternalContext {
-    const { config, paid, run, runDir } = this.plan;
-    const baseSettings = { ...this.#settings, repositoryRoot: this.#checkout.baseRoot };
-    const audit = async (task: JobTask, known: readonly Trial[], settings: RunSettings, folder: string) => {
-      const { sandbox } = await this.#open();
-      const request = { task, known, settings, sandbox, dir: join(runDir, folder) };
-      return this.auditor.audit(request, this.control, run.scheduler);
-    };
+    const { config, paid } = this.plan;
+    const ofBase = { ...this.#settings, repositoryRoot: this.#checkout.baseRoot };
     return {
       signal: this.control.signal,
       notice: (message) => this.notice(message),
@@ -103,12 +105,12 @@ export class GateSession {
         audit: (task) =>
           work.start(async () => {
             const { result, jobTask } = this.#entryOf(task);
-            const audited = await audit(jobTask, task.trials, this.#settings, "audit");
+            const audited = await this.#audit(jobTask, task.trials, this.#settings, "audit");
             result.audit = audited.audit;
             return audited;
           }),
         auditBase: ({ path }, base) =>
-          work.start(async () => audit(await this.#jobTaskOf(path, base), [], baseSettings, "audit-of-base")),
+          work.start(async () => this.#audit(await this.#jobTaskOf(path, base), [], ofBase, "audit-of-base")),
         report: (findings) => void this.output.findings.push(...findings),
       },
     };
@@ -154,6 +156,18 @@ export class GateSession {
     this.output.difficultyMeasured =
       this.#paidTrials.length > 0 && this.#paidTrials.every(({ status }) => status === "scored");
     return structuredClone(trials);
+  }
+
+  async #audit(
+    task: JobTask,
+    known: readonly Trial[],
+    settings: RunSettings,
+    name: string,
+  ): Promise<Audited> {
+    const { run, runDir } = this.plan;
+    const { sandbox } = await this.#open();
+    const request = { task, known, settings, sandbox, dir: join(runDir, name) };
+    return this.auditor.audit(request, this.control, run.scheduler);
   }
 
   /** No sandbox is needed until a stage asks for a trial or an audit. */

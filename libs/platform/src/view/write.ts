@@ -1,5 +1,5 @@
 import { lstat, mkdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { loadFormats } from "@benchgate/report";
 import { pause, readTrialFiles, type Folder } from "@benchgate/store";
 import { codeOf, ifExists, messageOf, usageError, writeFileAtomic } from "@benchgate/task";

@@ -4,9 +4,9 @@ import { construct, token, tokens } from "@benchgate/registry";
 import { Container, ContainerModule } from "inversify";
 import type { CallControl } from "../control.js";
 import { Scheduler } from "../schedule/scheduler.js";
-import { runnerTokens } from "../tokens.js";
 import { SandboxChooser } from "./choose-sandbox.js";
 import type { Lease, Leases } from "./leases.js";
+import { runnerTokens } from "./tokens.js";
 import { TrialQueue } from "./trials.js";
 
 const { gateway, registry, services } = tokens;

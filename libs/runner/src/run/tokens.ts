@@ -1,6 +1,6 @@
 import { token } from "@benchgate/registry";
 import type { Executor } from "@benchgate/trial";
-import type { Fleet } from "./schedule/fleet.js";
+import type { Fleet } from "../schedule/fleet.js";
 
 export const runnerTokens = {
   /** This machine's executor, behind the cache. */
