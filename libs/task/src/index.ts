@@ -51,7 +51,7 @@ export * from "./suggest.js";
 export { parseJson } from "./values/json.js";
 export { isTable, quote } from "./values/keys.js";
 export * from "./values/load-yaml.js";
-export { getOrAdd, groupBy } from "./values/maps.js";
+export { getOrAdd, groupBy } from "./collections/maps.js";
 export * from "./values/respell.js";
 export { readSize } from "./values/typed.js";
 export * from "./values/yaml-fault.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { getOrAdd, groupBy } from "../values/maps.js";
+import { getOrAdd, groupBy } from "../collections/maps.js";
 import type { Note, Trial } from "./trial.js";
 import { addUsage, usageSchema } from "./usage.js";
 
