@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { taskError } from "@benchgate/task";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { fakeGate, finding, stage } from "./fake-gate.js";
@@ -313,10 +314,15 @@ describe("the base branch", () => {
     ["no other fault", saying("two"), saying("one"), ["error"]],
     ["a fault only as often as it has it", saying("one one"), saying("one"), ["warning", "error"]],
     ["nothing of a new task", saying("one"), {}, ["error"]],
-    ["nothing if it cannot be read", saying("one"), { t: new Error("Too large.") }, ["error"]],
+    ["nothing if it cannot be read", saying("one"), { t: taskError("too-large", "Too large.") }, ["error"]],
   ])("excuses %s in lint", async (_what, head, base, severities) => {
     const { tasks } = await fakeGate({ plugin, head, base });
     expect(tasks[0].findings.map(({ severity }) => severity)).toEqual(severities);
+  });
+
+  it("gives no verdict where our own failure keeps it from being read", async () => {
+    const { tasks } = await fakeGate({ plugin, head: saying("one"), base: { t: new Error("No disk.") } });
+    expect(tasks).toMatchObject([{ verdict: "error", error: { owner: "infrastructure" } }]);
   });
 
   const [grave, mild] = [error("probe-nan-outputs"), warning("probe-nan-outputs", "Less so.")];

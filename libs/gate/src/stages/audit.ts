@@ -36,7 +36,7 @@ async function auditOne(
   try {
     const { audit, findings: found } = await internal.audit(task);
     const rated = task.rate(found);
-    const findings = await excusedByBase(rated.findings, task, gate, errorsOf, ({ rule }) => rule);
+    const findings = await excusedByBase(rated.findings, task, errorsOf, ({ rule }) => rule);
     const result = { path, findings: [], rated: { findings, waived: rated.waived } };
     return { result, judged: { findings, audit, task: reading.task } };
   } catch (error) {

@@ -32,7 +32,7 @@ async function lintOne(task: StageTask, gate: InternalContext): Promise<StageRes
     (await internal.lint(task, base).catch(() => null))?.findings ?? [];
   // The same message about the same file is the same fault. A second secret in that file is not.
   const keyOf = ({ rule, file, message }: Finding): string => JSON.stringify([rule, file, message]);
-  const rated = { findings: await excusedByBase(findings, task, gate, ofBase, keyOf), waived };
+  const rated = { findings: await excusedByBase(findings, task, ofBase, keyOf), waived };
   return { path, findings: policyFindings(reading.task, internal.config.gate), rated };
 }
 
