@@ -16,7 +16,7 @@ const mayImport = {
   verifier: "task registry kit",
   agents: "task registry kit",
   adapters: "task registry kit",
-  network: "task registry downloads kit",
+  network: "task registry downloads",
   gateway: "task registry kit",
   "git-runner": "task registry downloads",
   trial: "task registry config kit",

@@ -9,7 +9,6 @@ import type { ContainerSettings } from "./index.js";
 import type { DownloadResult } from "./index.js";
 import type { EnvironmentSettings } from "./index.js";
 import type { ExecRequest } from "./index.js";
-import type { ExecResult } from "./index.js";
 import type { Finding } from "./index.js";
 import type { Limits } from "./index.js";
 import type { Machine } from "./index.js";
@@ -68,7 +67,11 @@ export interface AgentCli {
   files?(context: CliContext): Record<string, string>;
   /** Settings that outrank the task's own. They go to `CLI_ENFORCED_SETTINGS`. */
   enforced?(context: CliContext): object;
-  invoke(context: CliContext): CliInvocation;
+  invoke(context: CliContext): {
+    args: readonly string[];
+    env: Variables;
+    stdin: string;
+  };
   /** Takes each line of stdout that is a JSON object. */
   readEvent(event: JsonObject, trajectory: TrajectoryWriter): CliStop | null;
   /** For a CLI whose output leaves out its subagents. */
@@ -138,13 +141,6 @@ export interface CliContext {
   online: boolean;
   /** With their headers filled in. */
   mcpServers: readonly McpServer[];
-}
-
-/** How a CLI is started. */
-export interface CliInvocation {
-  args: readonly string[];
-  env: Variables;
-  stdin: string;
 }
 
 /** An npm package that holds a whole CLI. Its dependencies are not fetched, and no script runs. */
@@ -323,27 +319,11 @@ export declare function downloadsFolder({ home }: Pick<Services, "home">): strin
 /** The trial's mark for an ending. `detail` is a sentence to add. */
 export declare function endingMark(ending: ModelEnding, model: string, detail: string): Note;
 
-/** The ending that the words of a provider's error suggest, if any. */
-export declare function endingOfError(words: string): ModelEnding | null;
-
-/** What an API's reason for stopping means. Null for a whole reply. */
-export declare function endingOfStop(reason: string): ModelEnding | null;
-
 /** The agent's environment, and then each separate verifier's. */
 export declare function environmentsOf(task: Task): EnvironmentSettings[];
 
 /** For a file whose every character counts. It throws where `decodeText` had to put a stand-in for one. */
 export declare function exactText(bytes: Uint8Array, mostMib: number): string;
-
-/**
- * Gives a command's output as soon as it is `whole`, or else when the command ends. An engine may take longer
- * to report the end of a short command than to run it. The command has to end by itself once it has said all.
- */
-export declare function execUntil(
-  sandbox: Sandbox,
-  request: Omit<ExecRequest, "onOutput">,
-  whole: RegExp,
-): Promise<Pick<ExecResult, "stdout" | "stderr">>;
 
 /** Removes quotes and fills in variables, as a builder does. Throws where a builder would stop. */
 export declare function expandWord(
@@ -462,13 +442,13 @@ export declare const INTERCEPTION: {
 /** False for null and for arrays. */
 export declare function isObject(value: unknown): value is JsonObject;
 
-/** Whether a provider's error speaks of a rate limit, which may be worded much as a full context is. */
-export declare function isRateLimit(words: string): boolean;
-
 export type JsonObject = Record<string, unknown>;
 
 /** Providers' keys, in their exact form. */
 export declare const KEY_SHAPES: Readonly<Record<string, RegExp>>;
+
+/** Where a value is in `task.toml`, as in `["verifier", "collect", 0, "command"]`. */
+type KeyPath = readonly (string | number)[];
 
 /** Node fires a timer that is longer than this at once. */
 export declare const LONGEST_TIMER_MS: number;
@@ -514,22 +494,6 @@ export interface ModelReply extends Pick<TrajectoryStep, "metrics"> {
 
 /** A `name=value`, or a name alone. */
 export type NameAndValue = readonly [name: string, value: string | undefined];
-
-export interface NpmPackage {
-  name: string;
-  version: string;
-  /** The registry's `dist.integrity`. */
-  integrity?: string | null;
-  /**
-   * The folder that the package becomes: absolute, or relative to `downloadsFolder`. It appears whole, so its
-   * parent can be mounted beforehand. If it exists it is taken as it is, so name it after the version.
-   */
-  into?: string;
-  signal?: AbortSignal;
-}
-
-/** Gives the folder that holds the package's own files. Its dependencies are not fetched, and no script runs. */
-export declare function npmPackage(services: Services, request: NpmPackage): Promise<string>;
 
 /** The host's addresses and ranges, as they are now. Node lists only interfaces that are running, so the kernel is asked too. */
 export declare function ownAddresses(): Promise<string[]>;
@@ -634,9 +598,7 @@ export declare function readInstructions(dockerfile: string): {
 };
 
 /** Tells the line on which a task's `task.toml` sets a key or opens a table, as in `["steps", 0, "agent"]`. */
-export declare function readKeyLines(
-  dir: string,
-): Promise<(path: readonly (string | number)[]) => number | undefined>;
+export declare function readKeyLines(dir: string): Promise<(path: KeyPath) => number | undefined>;
 
 /** Counts the tests of the CTRF reports under a folder, or else of its JUnit reports. `cut` lists files that are not whole. */
 export declare function readTestReports(folder: string, cut?: readonly string[]): Promise<TestReports>;
@@ -801,7 +763,13 @@ export declare class SuiteWorkspace {
   private readonly sandbox;
   private readonly settings;
   private readonly log;
-  constructor(sandbox: Sandbox, settings: SuiteWorkspaceSettings, log: SuiteStepRecord[]);
+  constructor(
+    sandbox: Sandbox,
+    settings: Pick<ExecRequest, "env" | "user" | "signal"> & {
+      shell: readonly string[];
+    },
+    log: SuiteStepRecord[],
+  );
   /** A step that fails is an ordinary result. */
   run({ name, script, timeoutSec, env, stdin }: SuiteStep): Promise<SuiteStepRecord>;
   /** Gives the step's output, or throws a `SuiteStepFailure` with the code `NAME_failed`. */
@@ -810,11 +778,6 @@ export declare class SuiteWorkspace {
   unpack(archive: string, errorFor: (why: string) => Error): Promise<void>;
   /** Copies one regular file to the host. No command's output is involved. */
   fetch(source: string, target: string, maxBytes: number): Promise<DownloadResult["found"] | "too-large">;
-}
-
-export interface SuiteWorkspaceSettings extends Pick<ExecRequest, "env" | "user" | "signal"> {
-  /** The command to which a step's script is appended, such as `bash -lc`. */
-  shell: readonly string[];
 }
 
 /** The end of a log, short enough for a message. */

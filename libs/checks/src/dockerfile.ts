@@ -3,7 +3,7 @@ import {
   decodeText,
   readCompose,
   readTaskFile,
-  turnsOf,
+  stepTasks,
   unlessRefused,
   unmatchedSources,
 } from "@benchgate/task";
@@ -24,7 +24,7 @@ export const dockerfileOf = oncePerTask(async ({ dir, task, findings }): Promise
 
 /** The Dockerfiles that a separate verifier is built from. */
 export function verifierDockerfilesOf(reading: TaskReading): Promise<Source[]> {
-  const files = (reading.task ? turnsOf(reading.task) : []).flatMap(({ verifier: { separate } }) => {
+  const files = (reading.task ? stepTasks(reading.task) : []).flatMap(({ verifier: { separate } }) => {
     if (!separate?.bundlesTests || separate.environment.dockerImage) return [];
     return [separate.ofStep ? `steps/${separate.ofStep}/tests/Dockerfile` : "tests/Dockerfile"];
   });

@@ -1,5 +1,5 @@
 import type { Check } from "@benchgate/registry";
-import { readKeyLines, turnsOf, type Task } from "@benchgate/task";
+import { readKeyLines, stepTasks, type Task } from "@benchgate/task";
 import { z } from "zod";
 import { checkOf } from "./problems.js";
 
@@ -10,7 +10,7 @@ export const optIn = z.strictObject({ enabled: z.boolean().default(false).descri
 export function settingsCheck(key: string, messagesOf: (task: Task) => string[]): Check {
   return checkOf("warning", async (reading) => {
     const { task } = reading;
-    const byStep = task ? turnsOf(task).map(messagesOf) : [];
+    const byStep = task ? stepTasks(task).map(messagesOf) : [];
     if (!task || byStep.flat().length === 0) return [];
     const inherited = messagesOf(task);
     const lineOf = await readKeyLines(reading.dir);

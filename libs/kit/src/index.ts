@@ -29,7 +29,6 @@ export {
 } from "./json/values.js";
 
 // Commands and files in a sandbox.
-export { execUntil } from "@benchgate/registry";
 export { exitMarks } from "./sandboxes/exit-marks.js";
 export { inLoginShell } from "./sandboxes/login-shell.js";
 export { machineResources } from "./sandboxes/machine.js";
@@ -38,6 +37,8 @@ export { uploadToLogs } from "./sandboxes/upload-to-logs.js";
 export { INTERCEPTION, verifierLogCaps } from "@benchgate/registry";
 
 // Test reports.
+export { parseCtrf } from "./reports/ctrf.js";
+export { parseJunit, type TestCase } from "./reports/junit.js";
 export { readTestReports, type TestReports } from "./reports/read-reports.js";
 export { parseXml, type XmlElement } from "./reports/xml.js";
 
@@ -78,7 +79,7 @@ export {
   parseJson,
   parseYaml,
   quickFs,
-  quickly as runBlocking,
+  runBlocking,
   sha256,
   SMALL_FILE_BYTES,
   tailOf,
@@ -99,15 +100,16 @@ export {
   readCompose,
   readKeyLines,
   taskOfStep,
-  turnsOf as stepTasks,
+  stepTasks,
   unlessRefused,
   uploadFilter,
   withBuildOptions,
   type Compose,
   type ComposeReading,
   type ComposeScope,
+  type KeyPath,
   type ComposeService,
-  type Condition as ServiceCondition,
+  type ServiceCondition,
   type ServiceBuild,
   type ServiceImage,
   type ServiceMount,
@@ -115,7 +117,7 @@ export {
 
 // Dockerfiles and their contexts.
 export {
-  assignmentsOf as instructionAssignments,
+  instructionAssignments,
   canonicalImageName,
   contextFilter,
   expandWord,
@@ -124,11 +126,11 @@ export {
   instructionLine,
   mapInstructions,
   parseDockerfile,
-  pathsOf as instructionPaths,
+  instructionPaths,
   readBuildContext,
   readInstructions,
   replaceParents,
-  segmentsOf as sourceSegments,
+  sourceSegments,
   unmatchedSources,
   type BuildContext,
   type ContextEntry,
@@ -136,16 +138,16 @@ export {
   type DockerfileSource,
   type Heredoc,
   type Instruction,
-  type Predict as PredictWord,
-  type Pair as NameAndValue,
-  type Segment as SourceSegment,
+  type PredictWord,
+  type NameAndValue,
+  type SourceSegment,
   type UnmatchedSource,
 } from "@benchgate/task";
 
 // The network guard, for sandbox providers.
 export {
-  addressesIn as addressesInRoutes,
-  addressesOf as lookUpAddresses,
+  addressesInRoutes,
+  lookUpAddresses,
   addressRules,
   cannotGuard,
   forbiddenKind,

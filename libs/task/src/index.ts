@@ -4,14 +4,14 @@ export * from "./build/dockerfile.js";
 export { expandWord } from "./build/expand.js";
 export { excludeFilter } from "./build/gitignore.js";
 export {
-  assignmentsOf,
-  pathsOf,
+  instructionAssignments,
+  instructionPaths,
   readInstructions,
   type Heredoc,
   type Instruction,
-  type Pair,
+  type NameAndValue,
 } from "./build/instructions.js";
-export { agree, hasWildcard, segmentsOf, type Segment } from "./build/wildcards.js";
+export { agree, hasWildcard, sourceSegments, type SourceSegment } from "./build/wildcards.js";
 export * from "./compose/index.js";
 export * from "./errors.js";
 export * from "./files/atomic.js";

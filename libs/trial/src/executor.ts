@@ -6,7 +6,7 @@ import {
   getOrAdd,
   taskError,
   toFailure,
-  turnsOf,
+  stepTasks,
   type Task,
   type TaskReading,
   type Trial,
@@ -138,6 +138,6 @@ function loadedTask({ task, findings }: TaskReading): Task {
 /** Applies the setting `separateVerifier`, or warns that the task's side services and volumes prevent it. */
 function separatedIfPossible(task: Task, record: TrialRecord): Task {
   if (!hasOuterState(task)) return withSeparateVerifiers(task);
-  if (turnsOf(task).some(({ verifier }) => !verifier.separate)) record.warn(NOT_SEPARATED);
+  if (stepTasks(task).some(({ verifier }) => !verifier.separate)) record.warn(NOT_SEPARATED);
   return task;
 }

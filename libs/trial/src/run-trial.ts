@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Score } from "@benchgate/registry";
-import { BROKE_TESTS, taskOfStep, toFailure, turnsOf, type Task } from "@benchgate/task";
+import { BROKE_TESTS, taskOfStep, toFailure, stepTasks, type Task } from "@benchgate/task";
 import { AgentEnvironment } from "./agent/agent-environment.js";
 import { SET_UP_FAILED } from "./agent/step-set-up.js";
 import { zeroScore } from "./blame/blame.js";
@@ -14,7 +14,7 @@ import { combineScores, missedMinimum, type StepScore } from "./verify/step-scor
 export async function runTrial(task: Task, context: TrialContext): Promise<Score> {
   context.record.agentVersion = context.agent.version;
   // A missing variable must show before anything is paid for.
-  for (const { verifier } of turnsOf(task)) {
+  for (const { verifier } of stepTasks(task)) {
     context.resolve(verifier.env);
     context.resolve(verifier.separate?.environment.env ?? {});
   }

@@ -1,5 +1,10 @@
 import { posix } from "node:path";
-import { assignmentsOf, pathsOf, readInstructions, type Instruction } from "@benchgate/task";
+import {
+  instructionAssignments,
+  instructionPaths,
+  readInstructions,
+  type Instruction,
+} from "@benchgate/task";
 import { DOCKERFILE, dockerfileOf, verifierDockerfilesOf } from "../dockerfile.js";
 import { filesOf } from "../files.js";
 import { oncePerTask } from "../once.js";
@@ -55,11 +60,12 @@ export const buildOf = oncePerTask(async (reading): Promise<Build> => {
       if (alias) stages.set(alias, stage);
       steps.push({ kind: "stage", base, names });
     } else if (keyword === "ARG" || keyword === "ENV") {
-      for (const [name, value] of assignmentsOf(instruction)) if (value) variables.set(name, filled(value));
+      for (const [name, value] of instructionAssignments(instruction))
+        if (value) variables.set(name, filled(value));
     } else if (keyword === "WORKDIR") {
       stage.workdir = pathFrom(stage.workdir, filled(rest));
     } else if (keyword === "COPY" || keyword === "ADD") {
-      steps.push(copyOf(instruction, pathsOf(instruction).map(filled), stage.workdir));
+      steps.push(copyOf(instruction, instructionPaths(instruction).map(filled), stage.workdir));
     } else if (keyword === "RUN") {
       const commands = await follow(await commandsIn(await wordsOf(instruction), DOCKERFILE, variables));
       for (const run of runsOf(commands, stage.workdir)) steps.push(run);

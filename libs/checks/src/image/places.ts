@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { contextFilter, hasWildcard, segmentsOf, unlessRefused, type TaskReading } from "@benchgate/task";
+import { contextFilter, hasWildcard, sourceSegments, unlessRefused, type TaskReading } from "@benchgate/task";
 import { DOCKERFILE } from "../dockerfile.js";
 import { textOf } from "../files.js";
 import { oncePerTask } from "../once.js";
@@ -26,7 +26,7 @@ const MAX_PLACES = 4;
 /** The rest of the path below what the pattern matches: empty for the path itself, null for no match. */
 function below(pattern: string, path: string): string | null {
   const names = path.split("/").filter(Boolean);
-  const segments = segmentsOf(pattern);
+  const segments = sourceSegments(pattern);
   const matches = segments.every((segment, index) => {
     const name = names[index];
     return name !== undefined && (typeof segment === "string" ? segment === name : segment(name));

@@ -5,7 +5,7 @@ import {
   contextFilter,
   type Finding,
   parseDockerfile,
-  segmentsOf,
+  sourceSegments,
 } from "@benchgate/task";
 import { type Entry, relativeTo, type Resolved, tidy, type Tree } from "./tree.js";
 
@@ -75,7 +75,10 @@ async function followSources(tree: Tree, context: string, patterns: Set<string>)
     const relative = relativeTo(context, link.path) ?? "";
     const depth = relative.split("/").length;
     for (const names of [...patterns].map((pattern) => pattern.split("/"))) {
-      if (names.length < depth || !agree(segmentsOf(names.slice(0, depth).join("/")), relative.split("/")))
+      if (
+        names.length < depth ||
+        !agree(sourceSegments(names.slice(0, depth).join("/")), relative.split("/"))
+      )
         continue;
       const rest = names.slice(depth);
       const wild = rest.findIndex((name) => WILDCARD.test(name));

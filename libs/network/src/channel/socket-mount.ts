@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { nodeMount, withNode } from "@benchgate/downloads";
 import { type Mount, type NetworkRequest, type Sandbox, type Services } from "@benchgate/registry";
-import { execUntil } from "@benchgate/kit";
+import { execUntil } from "@benchgate/registry";
 import { SocketFolder } from "./sockets.js";
 
 /** What a program prints once it listens. */

@@ -1,7 +1,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { visitArchive } from "@benchgate/downloads";
-import { turnsOf, type Note, type Task } from "@benchgate/task";
+import { stepTasks, type Note, type Task } from "@benchgate/task";
 import type { Executor } from "@benchgate/trial";
 
 /** What an archiver or an editor adds beside the work. */
@@ -58,7 +58,7 @@ function splitsOf(path: string): [folder: string, rest: string][] {
 }
 
 function textOf(task: Task): string {
-  return turnsOf(task)
+  return stepTasks(task)
     .flatMap(({ instruction, artifacts }) => [instruction, ...artifacts.map(({ source }) => source)])
     .join("\n");
 }

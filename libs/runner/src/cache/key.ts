@@ -1,5 +1,5 @@
 import type { Gateway, Registry, Services } from "@benchgate/registry";
-import { turnsOf } from "@benchgate/task";
+import { stepTasks } from "@benchgate/task";
 import {
   guardOf,
   agentOf,
@@ -54,7 +54,7 @@ export async function keyParts(
     ).map((name) => [name, visible[name] ?? null]),
     settings: { network, separateVerifier, rewardKey, guard: guardOf(settings) ?? null },
     // The task's files do not show a limit that the gate gave it.
-    timeLimits: turnsOf(reading.task).map((turn) => turn.agent.timeoutSec),
+    timeLimits: stepTasks(reading.task).map((turn) => turn.agent.timeoutSec),
     attempt: identity.attempt,
   };
 }

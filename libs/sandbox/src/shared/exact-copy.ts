@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { posix } from "node:path";
 import type { CopiedEntry, ExactCopy } from "@benchgate/registry";
-import { quickly } from "@benchgate/task";
+import { runBlocking } from "@benchgate/task";
 import { readChunks, writeChunks } from "./file-bytes.js";
 
 export type CopiedFile = Extract<CopiedEntry, { type: "file" }>;
@@ -51,7 +51,7 @@ export async function* copiedBytes(
   { offset, size }: Pick<CopiedFile, "offset" | "size">,
 ): AsyncGenerator<Buffer> {
   if (size === 0) return;
-  const fd = await quickly(() => openSync(file, "r"));
+  const fd = await runBlocking(() => openSync(file, "r"));
   let read = 0;
   try {
     for await (const chunk of readChunks(fd, size, offset)) {

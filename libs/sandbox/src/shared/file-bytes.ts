@@ -2,7 +2,7 @@
 import { closeSync, createWriteStream, fstatSync, openSync, read, readSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
-import { SMALL_FILE_BYTES, quickly } from "@benchgate/task";
+import { SMALL_FILE_BYTES, runBlocking } from "@benchgate/task";
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -24,7 +24,7 @@ export async function* readChunks(fd: number, size: number, offset = 0): AsyncGe
 
 /** A host file that is known to have `size` bytes. It throws if that has changed. */
 export async function* fileChunks(path: string, size: number, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  const fd = await quickly(() => openSync(path, "r"));
+  const fd = await runBlocking(() => openSync(path, "r"));
   try {
     let read = 0;
     for await (const chunk of readChunks(fd, size)) {
@@ -52,5 +52,5 @@ export async function writeChunks(
   }
   const parts: Uint8Array[] = [];
   for await (const chunk of chunks) parts.push(chunk);
-  await quickly(() => writeFileSync(path, Buffer.concat(parts), { flag, mode }));
+  await runBlocking(() => writeFileSync(path, Buffer.concat(parts), { flag, mode }));
 }

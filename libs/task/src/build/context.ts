@@ -7,7 +7,7 @@ import { MAX_LINKS, readInside } from "../files/inside.js";
 import { decodeText, ifExists } from "../files/text.js";
 import { parseDockerfile, type DockerfileSource } from "./dockerfile.js";
 import { ignoreRules, type IgnoreRules } from "./dockerignore.js";
-import { agree, hasWildcard, segmentsOf, type Segment } from "./wildcards.js";
+import { agree, hasWildcard, sourceSegments, type SourceSegment } from "./wildcards.js";
 
 export type { Entry as ContextEntry };
 
@@ -25,7 +25,7 @@ export function contextFilter(
   dockerfileText: string,
   dockerignoreText: string | null,
 ): (relativePath: string) => boolean {
-  const sources = parseDockerfile(dockerfileText).sources.map(({ pattern }) => segmentsOf(pattern));
+  const sources = parseDockerfile(dockerfileText).sources.map(({ pattern }) => sourceSegments(pattern));
   const rules = ignoreRules(dockerignoreText);
   return (path) => {
     const names = path.split("/");
@@ -47,11 +47,11 @@ class Gatherer {
 
   /** Resolves to whether the source matches anything. */
   add(pattern: string): Promise<boolean> {
-    return this.follow(".", segmentsOf(pattern), 0);
+    return this.follow(".", sourceSegments(pattern), 0);
   }
 
   /** `folder` is always a real folder of the context. As in Docker, `/` and `..` in a link stop at its root. */
-  private async follow(folder: string, segments: readonly Segment[], links: number): Promise<boolean> {
+  private async follow(folder: string, segments: readonly SourceSegment[], links: number): Promise<boolean> {
     const [segment, ...rest] = segments;
     if (segment === undefined) return this.addFolder(folder);
     if (segment === "..") return this.follow(posix.dirname(folder), rest, links);
@@ -66,7 +66,7 @@ class Gatherer {
     return found;
   }
 
-  private async enter(entry: Entry, rest: readonly Segment[], links: number): Promise<boolean> {
+  private async enter(entry: Entry, rest: readonly SourceSegment[], links: number): Promise<boolean> {
     if (entry.type === "folder") {
       // A link's `a/../b` needs `a` to be there.
       if (rest[0] === "..") await this.keep(entry);

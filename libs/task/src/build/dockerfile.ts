@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { predictWord, type Lookup } from "./expand.js";
 import {
-  assignmentsOf,
-  pathsOf,
+  instructionAssignments,
+  instructionPaths,
   readInstructions,
   splitLines,
   splitPair,
@@ -102,7 +102,7 @@ class Reader {
 
   private arg(instruction: Instruction): void {
     const args = this.stage?.args ?? this.globals;
-    for (const [name, value] of assignmentsOf(instruction)) {
+    for (const [name, value] of instructionAssignments(instruction)) {
       if (value !== undefined) args.set(name, this.expand(value));
       else if (this.global(name) !== undefined) args.set(name, this.global(name));
       else if (!this.local(name)) args.set(name, undefined);
@@ -111,7 +111,7 @@ class Reader {
 
   private env(instruction: Instruction): void {
     // Every value sees the variables as they were before this instruction.
-    const values = assignmentsOf(instruction).map(
+    const values = instructionAssignments(instruction).map(
       ([name, value]) => [name, this.expand(value ?? "")] as const,
     );
     for (const [name, value] of values) this.stage?.env.set(name, value);
@@ -124,7 +124,7 @@ class Reader {
       this.addImage(from, instruction);
       return;
     }
-    for (const word of pathsOf(instruction).slice(0, -1)) {
+    for (const word of instructionPaths(instruction).slice(0, -1)) {
       const path = this.expand(word);
       if (instruction.keyword === "ADD" && REMOTE.test(path ?? word)) continue;
       // With --parents, `**` spans folders: the folder above it holds all that it can match.
@@ -193,13 +193,13 @@ export function parseDockerfile(text: string): DockerfileInfo {
 }
 
 /** Fills in a word's variables and removes its quotes. Null if only the build can know it. */
-export type Predict = (word: string) => string | null;
+export type PredictWord = (word: string) => string | null;
 
 /** Maps each instruction, with the variables as they are before it. `given` are those that the builder sets. */
 export function mapInstructions<T>(
   text: string,
   given: Readonly<Record<string, string>>,
-  map: (instruction: Instruction, predict: Predict, escape: string) => T,
+  map: (instruction: Instruction, predict: PredictWord, escape: string) => T,
 ): T[] {
   const { instructions, escape } = readInstructions(text);
   const reader = new Reader(escape, new Map(Object.entries(given)));

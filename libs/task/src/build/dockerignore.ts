@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { taskError } from "../errors.js";
-import { agree, matchEnds, piecesOf, rangesOf, segmentsOf, tokenOf, type Token } from "./wildcards.js";
+import { agree, matchEnds, piecesOf, rangesOf, sourceSegments, tokenOf, type Token } from "./wildcards.js";
 
 export interface IgnoreRules {
   ignores(path: string): boolean;
@@ -30,7 +30,7 @@ export function ignoreRules(text: string | null): IgnoreRules {
     .filter(({ keeps }) => keeps)
     .map(({ names }) => {
       const spanning = names.findIndex((name) => name.includes("**"));
-      return segmentsOf((spanning < 0 ? names : names.slice(0, spanning)).join("/"));
+      return sourceSegments((spanning < 0 ? names : names.slice(0, spanning)).join("/"));
     });
   return {
     ignores(path) {

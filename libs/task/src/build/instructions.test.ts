@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { pathsOf, readInstructions } from "./instructions.js";
+import { instructionPaths, readInstructions } from "./instructions.js";
 
 const read = (...lines) => readInstructions(lines.join("\n")).instructions;
 
@@ -27,7 +27,7 @@ describe("readInstructions", () => {
       { word: "<< A", name: "A", body: "RUN a\n\n", line: 2, expands: true, closed: true },
       { word: "<<-'B'", name: "B", body: "$b\n", line: 5, expands: false, closed: true },
     ]);
-    expect(pathsOf(copy)).toEqual(["x", "/to/"]);
+    expect(instructionPaths(copy)).toEqual(["x", "/to/"]);
     expect(run).toMatchObject({ line: 7, heredocs: [] });
   });
 });

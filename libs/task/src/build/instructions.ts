@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type * as Ast from "dockerfile-ast";
 
 /** A `name=value`, or a name alone. */
-export type Pair = readonly [name: string, value: string | undefined];
+export type NameAndValue = readonly [name: string, value: string | undefined];
 
 export interface Heredoc {
   /** As the instruction spells it, such as `<<-"EOF"`. */
@@ -21,7 +21,7 @@ export interface Instruction {
   /** In upper case. */
   keyword: string;
   /** In order, without dashes or quotes. A name may repeat. */
-  flags: Pair[];
+  flags: NameAndValue[];
   /** What follows the flags, on one line. */
   rest: string;
   /** `rest`, split at spaces outside quotes. The quotes stay. */
@@ -51,7 +51,7 @@ export function splitLines(text: string): string[] {
   return text.split(/(?<=\n|\r(?!\n))/);
 }
 
-export function splitPair(word: string): Pair {
+export function splitPair(word: string): NameAndValue {
   const at = word.indexOf("=");
   return at < 0 ? [word, undefined] : [word.slice(0, at), word.slice(at + 1)];
 }
@@ -83,14 +83,14 @@ export function readInstructions(dockerfile: string): { instructions: Instructio
 }
 
 /** What an `ARG` or an `ENV` sets, with its quotes. */
-export function assignmentsOf({ keyword, rest, words }: Instruction): Pair[] {
+export function instructionAssignments({ keyword, rest, words }: Instruction): NameAndValue[] {
   const [first = "", second] = words;
   const isOldForm = keyword === "ENV" && second !== undefined && !first.includes("=");
   return isOldForm ? [[first, rest.slice(first.length).trim()]] : words.map(splitPair);
 }
 
 /** The paths of a `COPY`, an `ADD` or a `VOLUME`. Outside the JSON form, builders split at every space, quoted or not. */
-export function pathsOf({ rest, json, heredocs }: Instruction): string[] {
+export function instructionPaths({ rest, json, heredocs }: Instruction): string[] {
   const opening = new Set(heredocs.map(({ word }) => word));
   const plain = rest.replace(HEREDOC, (word) => (opening.has(word) ? "" : word));
   return json ?? plain.trim().split(/\s+/);
@@ -106,7 +106,7 @@ function joinLines(lines: string[], escape: string): string {
 
 function splitInstruction(text: string): Pick<Instruction, "keyword" | "flags" | "rest"> {
   const [keyword = ""] = text.split(/\s/, 1);
-  const flags: Pair[] = [];
+  const flags: NameAndValue[] = [];
   let rest = text.slice(keyword.length).trimStart();
   for (let flag = FLAG.exec(rest); flag; flag = FLAG.exec(rest)) {
     flags.push(splitPair((flag[1] ?? "").replace(/["']/g, "")));

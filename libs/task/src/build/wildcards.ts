@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 
 /** One part of a path: a plain name, or a test of names. */
-export type Segment = string | ((name: string) => boolean);
+export type SourceSegment = string | ((name: string) => boolean);
 
 /** A test of one character, or a run of them: within a name, across names, or of whole folders. */
 export type Token = ((char: string) => boolean) | "*" | "**" | "**/";
@@ -12,13 +12,13 @@ export function hasWildcard(pattern: string): boolean {
 }
 
 /** The parts of a `COPY` source. A builder never leaves the context, so `/a` and `../a` both mean `a`. */
-export function segmentsOf(pattern: string): Segment[] {
+export function sourceSegments(pattern: string): SourceSegment[] {
   const names = posix.normalize(`/${pattern}`).split("/").filter(Boolean);
   return names.map((name) => (hasWildcard(name) ? nameMatcher(name) : name));
 }
 
 /** Whether the two agree as far as the shorter one goes. */
-export function agree(segments: readonly Segment[], names: readonly string[]): boolean {
+export function agree(segments: readonly SourceSegment[], names: readonly string[]): boolean {
   return names.every((name, index) => {
     const segment = segments[index];
     return segment === undefined || (typeof segment === "string" ? segment === name : segment(name));

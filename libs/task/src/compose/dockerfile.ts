@@ -1,4 +1,4 @@
-import { assignmentsOf, readInstructions, splitLines } from "../build/instructions.js";
+import { instructionAssignments, readInstructions, splitLines } from "../build/instructions.js";
 import { taskError } from "../errors.js";
 import type { ServiceBuild } from "../model/compose.js";
 
@@ -23,7 +23,7 @@ export function withBuildOptions(
     if (keyword === "FROM" && inTarget) return lines.slice(0, line - 1).join("");
     if (keyword === "FROM") inTarget = target !== null && words[2]?.toLowerCase() === target.toLowerCase();
     if (keyword !== "ARG") continue;
-    const given = assignmentsOf(instruction).map(([name], index) =>
+    const given = instructionAssignments(instruction).map(([name], index) =>
       Object.hasOwn(args, name) ? quoted(name, args[name] ?? "") : words[index],
     );
     lines.fill("\n", line, lastLine)[line - 1] = `ARG ${given.join(" ")}\n`;

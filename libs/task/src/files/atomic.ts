@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
-import { quickFs, quickly, SMALL_FILE_BYTES } from "./quick.js";
+import { quickFs, runBlocking, SMALL_FILE_BYTES } from "./quick.js";
 
 /** Writes a file so that readers see the old content or the new, never a part, even if we are killed while writing. */
 export async function writeFileAtomic(
@@ -11,7 +11,7 @@ export async function writeFileAtomic(
   const draft = `${path}.${randomBytes(6).toString("hex")}.tmp`;
   try {
     if (typeof content === "string" && content.length <= SMALL_FILE_BYTES)
-      await quickly(() => writeFileSync(draft, content));
+      await runBlocking(() => writeFileSync(draft, content));
     else await writeFile(draft, content);
     await quickFs.rename(draft, path);
   } catch (error) {

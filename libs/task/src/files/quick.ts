@@ -12,7 +12,7 @@ export const SMALL_FILE_BYTES = 65_536;
 let blockedMs = 0;
 
 /** Runs a short blocking operation, and lets other work run first after every 5 ms of those. */
-export async function quickly<T>(operation: () => T): Promise<T> {
+export async function runBlocking<T>(operation: () => T): Promise<T> {
   if (blockedMs > SLICE_MS) {
     blockedMs = 0;
     await nextTurn();
@@ -27,17 +27,17 @@ export async function quickly<T>(operation: () => T): Promise<T> {
 
 /** Small file operations that block in place of using the thread pool, which takes several times as long. */
 export const quickFs = {
-  lstat: (path: string): Promise<Stats> => quickly(() => fs.lstatSync(path)),
-  stat: (path: string): Promise<Stats> => quickly(() => fs.statSync(path)),
-  realpath: (path: string): Promise<string> => quickly(() => fs.realpathSync.native(path)),
-  readdir: (path: string): Promise<string[]> => quickly(() => fs.readdirSync(path)),
+  lstat: (path: string): Promise<Stats> => runBlocking(() => fs.lstatSync(path)),
+  stat: (path: string): Promise<Stats> => runBlocking(() => fs.statSync(path)),
+  realpath: (path: string): Promise<string> => runBlocking(() => fs.realpathSync.native(path)),
+  readdir: (path: string): Promise<string[]> => runBlocking(() => fs.readdirSync(path)),
   entriesUnder: (path: string): Promise<Dirent[]> =>
-    quickly(() => fs.readdirSync(path, { recursive: true, withFileTypes: true })),
-  makeFolders: (path: string): Promise<unknown> => quickly(() => fs.mkdirSync(path, { recursive: true })),
-  rename: (from: string, to: string): Promise<void> => quickly(() => fs.renameSync(from, to)),
+    runBlocking(() => fs.readdirSync(path, { recursive: true, withFileTypes: true })),
+  makeFolders: (path: string): Promise<unknown> => runBlocking(() => fs.mkdirSync(path, { recursive: true })),
+  rename: (from: string, to: string): Promise<void> => runBlocking(() => fs.renameSync(from, to)),
   /** At most `length` bytes from a file's start, or from its end. */
   readPart: (path: string, length: number, from: "start" | "end"): Promise<Buffer> =>
-    quickly(() => {
+    runBlocking(() => {
       const fd = fs.openSync(path, "r");
       try {
         const { size } = fs.fstatSync(fd);

@@ -59,7 +59,7 @@ export interface ContainerSettings {
   groups?: readonly string[];
 }
 
-export type Condition = "service_started" | "service_healthy" | "service_completed_successfully";
+export type ServiceCondition = "service_started" | "service_healthy" | "service_completed_successfully";
 
 export interface ComposeService {
   name: string;
@@ -73,7 +73,7 @@ export interface ComposeService {
   limits: Limits;
   /** Over the image's own. */
   healthcheck: Partial<ServiceHealthcheck>;
-  dependsOn: { service: string; condition: Condition; required: boolean }[];
+  dependsOn: { service: string; condition: ServiceCondition; required: boolean }[];
   /** Each with the names that lead to this service there. */
   networks: { network: string; names: string[] }[];
   /** The service whose network it uses in place of its own. */

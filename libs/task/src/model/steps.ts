@@ -7,11 +7,14 @@ export function taskOfStep(task: Task, step: Step): Task {
 }
 
 /** What a trial runs in turn: each step as a task, or else the task itself. */
-export function turnsOf(task: Task): Task[] {
+export function stepTasks(task: Task): Task[] {
   return task.steps.length > 0 ? task.steps.map((step) => taskOfStep(task, step)) : [task];
 }
 
 /** The agent's environment, and then each separate verifier's. */
 export function environmentsOf(task: Task): EnvironmentSettings[] {
-  return [task.environment, ...turnsOf(task).flatMap(({ verifier }) => verifier.separate?.environment ?? [])];
+  return [
+    task.environment,
+    ...stepTasks(task).flatMap(({ verifier }) => verifier.separate?.environment ?? []),
+  ];
 }

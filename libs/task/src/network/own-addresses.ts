@@ -7,12 +7,12 @@ export async function ownAddresses(): Promise<string[]> {
   const [routes, ipv6] = await Promise.all([table("fib_trie"), table("if_inet6")]);
   return [
     ...Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address)),
-    ...addressesIn(routes, ipv6),
+    ...addressesInRoutes(routes, ipv6),
   ];
 }
 
 /** A machine's addresses and ranges, from the text of its `/proc/net/fib_trie` and `/proc/net/if_inet6`. */
-export function addressesIn(routes: string, ipv6: string): string[] {
+export function addressesInRoutes(routes: string, ipv6: string): string[] {
   const local = routes.matchAll(/-- ([\d.]+)\n(?: +\/.*\n)*? +(\/\d+) host LOCAL/g);
   return [
     ...[...local].map((match) => match.slice(1).join("")),

@@ -20,7 +20,7 @@ export async function resolvePrivateHosts(entries: readonly string[]): Promise<s
     if (isRange(host)) return [host];
     if (HOST_NAMES.includes(host)) return [];
     try {
-      return await addressesOf(host);
+      return await lookUpAddresses(host);
     } catch (error) {
       const message = `Cannot look up ${host}, which privateHosts names: ${messageOf(error)}. Check the name, or give its address.`;
       throw infrastructureError("private-host-unknown", message, error);
@@ -30,7 +30,7 @@ export async function resolvePrivateHosts(entries: readonly string[]): Promise<s
 }
 
 /** Looks up all the addresses of a host name, on this machine. */
-export async function addressesOf(name: string): Promise<string[]> {
+export async function lookUpAddresses(name: string): Promise<string[]> {
   const { lookup } = await import("node:dns/promises");
   return (await lookup(name, { all: true })).map(({ address }) => address.replace(/%.*/, ""));
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { uploadToLogs } from "@benchgate/kit";
 import { sandboxPaths, type GatewaySession, type Image, type Upload } from "@benchgate/registry";
-import { turnsOf, type Task } from "@benchgate/task";
+import { stepTasks, type Task } from "@benchgate/task";
 import { agentSourceOf } from "../spec/environment-source.js";
 import { agentPolicies, type Policies } from "../spec/network.js";
 import { prepareSandbox, requireSkills } from "../start/prepare.js";
@@ -41,7 +41,7 @@ export class AgentEnvironment {
     const { settings, submission } = context.spec;
     this.keepsWork = context.role === "agent" && submission === undefined && settings.config.retries > 0;
     this.#openingPolicies = policiesToOpen(
-      turnsOf(task).map((step) => agentPolicies(step, settings.config.network)),
+      stepTasks(task).map((step) => agentPolicies(step, settings.config.network)),
     );
     this.#policies = { ...this.#openingPolicies };
   }
@@ -130,7 +130,7 @@ export class AgentEnvironment {
   async #attach({ sandbox, network }: RunningEnvironment): Promise<void> {
     const serve = (connection: Duplex): void =>
       this.session ? this.session.serve(connection) : void connection.destroy();
-    const maySnapshot = this.keepsWork && turnsOf(this.task).some(({ verifier }) => !verifier.separate);
+    const maySnapshot = this.keepsWork && stepTasks(this.task).some(({ verifier }) => !verifier.separate);
     [this.channelUrl, this.#initialState] = await Promise.all([
       network.attach(sandbox, this.#needsService ? serve : undefined),
       // Without the state the trial goes on, with no snapshot.

@@ -1,4 +1,4 @@
-import { execUntil } from "@benchgate/kit";
+import { execUntil } from "@benchgate/registry";
 import { FORWARDER_TITLE, type Image, type Sandbox } from "@benchgate/registry";
 import { infrastructureError, messageOf, someOf, tailOf } from "@benchgate/task";
 import type { RunningEnvironment } from "../start/running-environment.js";

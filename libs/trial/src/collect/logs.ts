@@ -8,7 +8,7 @@ import {
   type DownloadResult,
   type Sandbox,
 } from "@benchgate/registry";
-import { ifExists, writeJsonAtomic, quickFs, quickly, type Note } from "@benchgate/task";
+import { ifExists, writeJsonAtomic, quickFs, runBlocking, type Note } from "@benchgate/task";
 import { limitMarks, omissionWarnings, passedLimit, type Caps } from "../calls/copies.js";
 import type { TrialRecord } from "../state/record.js";
 import { MANIFEST, PUBLISHED, type Artifacts } from "./artifacts.js";
@@ -123,6 +123,6 @@ export class Logs {
     }
     // After a move, only empty folders are left.
     const remove = { recursive: true, force: true };
-    await (this.#fetched ? quickly(() => rmSync(this.#staging, remove)) : rm(this.#staging, remove));
+    await (this.#fetched ? runBlocking(() => rmSync(this.#staging, remove)) : rm(this.#staging, remove));
   }
 }

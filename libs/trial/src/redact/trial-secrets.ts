@@ -5,7 +5,7 @@ import {
   secretsOf,
   standInsOf,
   templateNames,
-  turnsOf,
+  stepTasks,
   type Task,
   type Variables,
 } from "@benchgate/task";
@@ -51,6 +51,6 @@ function tablesOf(task: Task): Variables[] {
     task.environment.env,
     task.solution.env,
     ...task.environment.mcpServers.map(({ headers }) => headers),
-    ...turnsOf(task).flatMap(({ verifier }) => [verifier.env, verifier.separate?.environment.env ?? {}]),
+    ...stepTasks(task).flatMap(({ verifier }) => [verifier.env, verifier.separate?.environment.env ?? {}]),
   ];
 }

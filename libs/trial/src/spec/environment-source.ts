@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import {
   taskOfStep,
-  turnsOf,
+  stepTasks,
   type EnvironmentSettings,
   type SeparateVerifier,
   type Task,
@@ -37,7 +37,7 @@ export function verifierSourceOf(task: Task, separate: SeparateVerifier): Enviro
 
 /** Of each step that has a separate verifier. */
 export function verifierSourcesOf(task: Task): EnvironmentSource[] {
-  return turnsOf(task).flatMap((step) =>
+  return stepTasks(task).flatMap((step) =>
     step.verifier.separate ? [verifierSourceOf(step, step.verifier.separate)] : [],
   );
 }

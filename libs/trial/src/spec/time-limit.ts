@@ -1,9 +1,9 @@
 import type { Config } from "@benchgate/config";
-import { turnsOf, type Task, type TaskReading } from "@benchgate/task";
+import { stepTasks, type Task, type TaskReading } from "@benchgate/task";
 
 /** Whether an agent could work for ever on the task, or on one of its steps. */
 export function isUnlimited(task: Task): boolean {
-  return turnsOf(task).some(({ agent }) => agent.timeoutSec === null);
+  return stepTasks(task).some(({ agent }) => agent.timeoutSec === null);
 }
 
 /** The task with `gate.agentTimeoutSec` wherever it sets no time limit. */

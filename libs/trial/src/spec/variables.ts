@@ -1,5 +1,5 @@
 import type { Services } from "@benchgate/registry";
-import { environmentsOf, headerTemplates, templateNames, turnsOf, type Task } from "@benchgate/task";
+import { environmentsOf, headerTemplates, templateNames, stepTasks, type Task } from "@benchgate/task";
 import type { RunSettings } from "./spec.js";
 
 /** The part of the host's environment that a task's templates may read. */
@@ -12,7 +12,7 @@ export function variablesOf(task: Task, withOracle: boolean): { name: string; ha
   const uses = [
     task.environment.env,
     ...task.environment.mcpServers.map(({ headers }) => headerTemplates(headers)),
-    ...turnsOf(task).flatMap(({ verifier }) => [verifier.separate?.environment.env ?? {}, verifier.env]),
+    ...stepTasks(task).flatMap(({ verifier }) => [verifier.separate?.environment.env ?? {}, verifier.env]),
     withOracle ? task.solution.env : {},
   ].flatMap(templateNames);
   // Compose leaves a variable empty if it is not set, unless the file requires it.

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { shellCommand } from "@benchgate/kit";
 import type { Sandbox, Upload } from "@benchgate/registry";
-import { ifExists, quickly, tailOf, taskError, type Healthcheck, type Task } from "@benchgate/task";
+import { ifExists, runBlocking, tailOf, taskError, type Healthcheck, type Task } from "@benchgate/task";
 import type { EnvironmentSource } from "../spec/environment-source.js";
 
 /** Uploads the environment's files to a started sandbox, and waits for its health check. */
@@ -19,7 +19,7 @@ export async function prepareSandbox(
 }
 
 export async function uploadToWorkdir(sandbox: Sandbox, source: string, signal: AbortSignal): Promise<void> {
-  const entries = (await ifExists(quickly(() => readdirSync(source, { withFileTypes: true })))) ?? [];
+  const entries = (await ifExists(runBlocking(() => readdirSync(source, { withFileTypes: true })))) ?? [];
   // One upload for each entry leaves the working folder's own mode and owner as the image has them.
   const items = entries.map((entry): Upload => ({
     kind: entry.isDirectory() ? "folder" : "file",

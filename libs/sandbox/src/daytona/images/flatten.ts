@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import {
   type Instruction,
-  assignmentsOf,
+  instructionAssignments,
   expandWord,
   instructionLine,
   messageOf,
-  pathsOf,
+  instructionPaths,
   readInstructions,
   taskError,
 } from "@benchgate/task";
@@ -70,7 +70,7 @@ class Flattener {
   }
 
   private declare(instruction: Instruction): void {
-    for (const [name, value] of assignmentsOf(instruction)) {
+    for (const [name, value] of instructionAssignments(instruction)) {
       if (value !== undefined) this.globals[name] = this.expand(value, instruction);
     }
   }
@@ -109,7 +109,7 @@ class Flattener {
   }
 
   private arg(instruction: Instruction): string {
-    const words = assignmentsOf(instruction).map(([name, value]) => {
+    const words = instructionAssignments(instruction).map(([name, value]) => {
       if (value !== undefined) return `${name}=${value}`;
       const global = Object.hasOwn(this.globals, name) ? this.globals[name] : undefined;
       return global === undefined ? name : `${name}="${global.replace(/["$\\]/g, "\\$&")}"`;
@@ -121,7 +121,8 @@ class Flattener {
     const { flags, rest, heredocs, line, text } = instruction;
     const from = new Map(flags).get("from");
     if (heredocs.length > 0 && from === undefined) {
-      if (pathsOf(instruction).length > 1) throw this.refuse(line, "a COPY of both a heredoc and files");
+      if (instructionPaths(instruction).length > 1)
+        throw this.refuse(line, "a COPY of both a heredoc and files");
       return text;
     }
     const source = from === undefined ? this.input.contextStage : this.reference(from);
@@ -132,7 +133,7 @@ class Flattener {
   /** `ADD` has no `--from`, and only it unpacks archives. */
   private add(instruction: Instruction): string {
     if (instruction.heredocs.length > 0) return this.copy(instruction);
-    const paths = pathsOf(instruction).map((path, index, all) =>
+    const paths = instructionPaths(instruction).map((path, index, all) =>
       index === all.length - 1 || REMOTE.test(path) ? path : this.input.addFolder + posix.join("/", path),
     );
     const rest = instruction.json ? JSON.stringify(paths) : paths.join(" ");

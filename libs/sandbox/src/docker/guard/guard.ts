@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
 import { type NetworkGuard, type Sandbox, INTERCEPTION } from "@benchgate/registry";
 import {
-  addressesIn,
-  addressesOf,
+  addressesInRoutes,
+  lookUpAddresses,
   addressRules,
   cannotGuard,
   digestOf,
@@ -88,7 +88,7 @@ export class Guard {
   });
   private readonly engineAddresses = memoized(async (runId: string) => {
     const { endpoint } = this.engine;
-    const named = "host" in endpoint ? await addressesOf(endpoint.host.replace(/^\[|\]$/g, "")) : [];
+    const named = "host" in endpoint ? await lookUpAddresses(endpoint.host.replace(/^\[|\]$/g, "")) : [];
     // Docker with remapped users gives the host's network only together with its users.
     const users = this.engine.podman === null && { UsernsMode: "host" };
     return [...named, ...(await this.briefly(runId, { ...readingOn("host"), ...users }, readAddresses))];
@@ -293,5 +293,8 @@ async function readResolvers(calls: SystemCalls): Promise<string[]> {
 }
 
 async function readAddresses(calls: SystemCalls): Promise<string[]> {
-  return addressesIn(await calls.readFile("/proc/net/fib_trie"), await calls.readFile("/proc/net/if_inet6"));
+  return addressesInRoutes(
+    await calls.readFile("/proc/net/fib_trie"),
+    await calls.readFile("/proc/net/if_inet6"),
+  );
 }

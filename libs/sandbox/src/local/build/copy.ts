@@ -1,6 +1,6 @@
 import { type Stats, closeSync } from "node:fs";
 import { posix } from "node:path";
-import { hasWildcard, segmentsOf } from "@benchgate/task";
+import { hasWildcard, sourceSegments } from "@benchgate/task";
 import { type Attributes, type Item, contentItem, readChunks } from "../../shared/index.js";
 import { ensureFolder, put } from "../files/put.js";
 import { type Folder, type Place, find, readAt, statIn } from "../files/tree.js";
@@ -45,7 +45,7 @@ function namesIn(origin: Origin, path: string): string[] {
 /** Only `*`, `?` and `[…]` are special, and none of them spans folders. */
 function matching(origin: Origin, source: string): string[] {
   let paths = ["/"];
-  for (const segment of segmentsOf(source)) {
+  for (const segment of sourceSegments(source)) {
     paths = paths.flatMap((path) =>
       namesIn(origin, path)
         .filter((name) => (typeof segment === "string" ? name === segment : segment(name)))

@@ -3,9 +3,9 @@ import type { ImageRequest } from "@benchgate/registry";
 import {
   type Instruction,
   type Variables,
-  assignmentsOf,
+  instructionAssignments,
   expandWord,
-  pathsOf,
+  instructionPaths,
   tailOf,
   taskError,
 } from "@benchgate/task";
@@ -38,7 +38,7 @@ export function withArgs(
   escape: string,
 ): Variables {
   const result = { ...args };
-  for (const [name, word] of assignmentsOf(step)) {
+  for (const [name, word] of instructionAssignments(step)) {
     const value = word === undefined ? defaults[name] : expandWord(word, { ...result, ...env }, escape);
     if (value !== undefined) result[name] = value;
   }
@@ -83,7 +83,7 @@ export class Stage {
         this.makeFolder(settings.workdir, rootOwner && resolveUser(init.host, root, settings.user));
         return;
       case "VOLUME":
-        for (const word of pathsOf(step)) this.makeFolder(this.expand(word));
+        for (const word of instructionPaths(step)) this.makeFolder(this.expand(word));
         return;
       case "RUN":
         return this.run(step);
@@ -96,7 +96,7 @@ export class Stage {
   /** Every value sees the variables as they were before this line. */
   private envOf(step: Instruction): Variables {
     return Object.fromEntries(
-      assignmentsOf(step).map(([key, word]) => {
+      instructionAssignments(step).map(([key, word]) => {
         if (!key || word === undefined) throw new Error("ENV takes NAME=value");
         return [this.expand(key), this.expand(word)];
       }),
@@ -146,7 +146,7 @@ export class Stage {
       const value = new Map(step.flags).get(name);
       return value ? this.expand(value) : null;
     };
-    const sources = pathsOf(step).map((word) => this.expand(word));
+    const sources = instructionPaths(step).map((word) => this.expand(word));
     const target = sources.pop() ?? "";
     const url = sources.find((source) => /^(\w+:\/\/|git@)/.test(source));
     if (url) throw taskError("unsupported", `${step.keyword} of the URL ${url} is not supported`);

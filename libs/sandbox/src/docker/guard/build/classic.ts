@@ -1,5 +1,5 @@
 /** BuildKit cannot be given a guarded network. This respells its common syntax for Docker's classic builder. */
-import { type Instruction, expandWord, instructionLine, pathsOf } from "@benchgate/task";
+import { type Instruction, expandWord, instructionLine, instructionPaths } from "@benchgate/task";
 import type { FileImages } from "./files.js";
 import { type Refuse, escaped } from "./literal.js";
 import { isEmptyCache } from "./mounts.js";
@@ -33,7 +33,7 @@ export function forClassic(
   const ofContext = (rest: string): string => copy(mode === null ? null : files.context(mode), rest);
   if (heredocs.length === 0) return [ofContext(instruction.rest)];
 
-  const paths = pathsOf(instruction);
+  const paths = instructionPaths(instruction);
   const written = heredocs.map(({ name, body, expands }) => {
     if (expands && body.includes("$")) throw refuse(`a COPY heredoc with variables ${NEEDS_BUILDKIT}`, FIX);
     const content = expands ? expandWord(body, {}, escape, "body") : body;

@@ -3,13 +3,13 @@ import { unescape } from "node:querystring";
 import type { ImageRequest } from "@benchgate/registry";
 import {
   type Instruction,
-  type Predict,
+  type PredictWord,
   cannotGuard,
   digestOf,
   instructionLine,
   mapInstructions,
   parseDockerfile,
-  pathsOf,
+  instructionPaths,
   readInstructions,
 } from "@benchgate/task";
 import { type Dockerfile, platformArguments } from "../../../shared/index.js";
@@ -143,12 +143,12 @@ function usesNetwork({ text }: Dockerfile): boolean {
 /** An `ADD` with URLs becomes one instruction for each source. A URL's is a `COPY` of what we fetch. */
 function splitAdd(
   add: Instruction,
-  predict: Predict,
+  predict: PredictWord,
   escape: string,
   files: FileImages,
   path: string,
 ): Instruction[] {
-  const words = pathsOf(add);
+  const words = instructionPaths(add);
   const sources = words.slice(0, -1).map((word) => ({ word, url: predict(word) ?? "" }));
   if (!sources.some(({ url }) => IS_URL.test(url))) return [add];
   const withSource = (word: string): Pick<Instruction, "json" | "rest"> => {

@@ -5,11 +5,11 @@
 import {
   type BenchgateError,
   type Instruction,
-  type Predict,
+  type PredictWord,
   cannotGuard,
   instructionLine,
   mapInstructions,
-  pathsOf,
+  instructionPaths,
 } from "@benchgate/task";
 import type { Dockerfile } from "../../../shared/index.js";
 
@@ -68,7 +68,12 @@ export function escaped(text: string, escape: string): string {
   return text.replace(escape === "`" ? /["'$`]/g : /["'$\\]/g, (special) => escape + special);
 }
 
-function literal(instruction: Instruction, predict: Predict, escape: string, refuse: Refuse): Instruction {
+function literal(
+  instruction: Instruction,
+  predict: PredictWord,
+  escape: string,
+  refuse: Refuse,
+): Instruction {
   const { keyword, rest, heredocs } = instruction;
   const known = (word: string): string => {
     const value = predict(word);
@@ -103,7 +108,7 @@ function literal(instruction: Instruction, predict: Predict, escape: string, ref
   if (keyword !== "ADD") return { ...instruction, flags };
 
   if (heredocs.length > 0) throw refuse("ADD takes a heredoc", "Use COPY.");
-  const paths = pathsOf(instruction);
+  const paths = instructionPaths(instruction);
   const sources = paths.slice(0, -1).map(known);
   const other = sources.find(
     (source) => IS_REMOTE.test(source) && (!IS_URL.test(source) || IS_GIT.test(source)),

@@ -4,7 +4,7 @@ import { get as getHttps } from "node:https";
 import { type LookupFunction, isIP } from "node:net";
 import { pipeline } from "node:stream/promises";
 import {
-  addressesOf,
+  lookUpAddresses,
   codeOf,
   digestFile,
   forbiddenKind,
@@ -20,7 +20,7 @@ import { IS_URL } from "./literal.js";
 /** The addresses of a URL's host, if guarded code may reach them all. `subject` is what is fetched from it. */
 async function allowedAddresses(url: URL, { own, allowed }: Addresses, subject: string): Promise<string[]> {
   const host = url.hostname.replace(/^\[|\]$/g, "");
-  const addresses = await addressesOf(host).catch((error: unknown) => {
+  const addresses = await lookUpAddresses(host).catch((error: unknown) => {
     const message = `Cannot look up ${host} for ${subject}: ${messageOf(error)}. Check the name and the network.`;
     throw infrastructureError("pull-failed", message, error);
   });
