@@ -448,7 +448,7 @@ export type JsonObject = Record<string, unknown>;
 export declare const KEY_SHAPES: Readonly<Record<string, RegExp>>;
 
 /** Where a value is in `task.toml`, as in `["verifier", "collect", 0, "command"]`. */
-type KeyPath = readonly (string | number)[];
+export type KeyPath = readonly (string | number)[];
 
 /** Node fires a timer that is longer than this at once. */
 export declare const LONGEST_TIMER_MS: number;

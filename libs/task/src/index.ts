@@ -49,7 +49,7 @@ export * from "./results/usage.js";
 export * from "./secrets/index.js";
 export * from "./suggest.js";
 export { parseJson } from "./values/json.js";
-export { isTable, quote } from "./values/keys.js";
+export { isTable, quote, type KeyPath } from "./values/keys.js";
 export * from "./values/load-yaml.js";
 export { getOrAdd, groupBy } from "./collections/maps.js";
 export * from "./values/respell.js";
