@@ -3,15 +3,7 @@ import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { tempFolder, writeFiles } from "#test/files";
 import { describeWith, engine, long, service } from "#test/needs";
-import {
-  FIXTURE,
-  docker,
-  idOf,
-  ownBenchmark,
-  programbench,
-  shell,
-  upstreamData,
-} from "./own-benchmark.js";
+import { FIXTURE, docker, idOf, ownBenchmark, programbench, shell, upstreamData } from "./own-benchmark.js";
 import { ownInstances, truncated } from "./own-instances.js";
 
 const CLIENT = process.env.BENCHGATE_TEST_ENGINE_CLIENT;

@@ -4,15 +4,7 @@ import { startScriptedModel } from "@benchgate/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { taskFiles, tempFolder } from "#test/files";
 import { describeWith } from "#test/needs";
-import {
-  CLIS,
-  cliNeeds,
-  cliTrial,
-  expectScore,
-  inOrder,
-  runsOnce,
-  SOLVE,
-} from "./cli-trial.js";
+import { CLIS, cliNeeds, cliTrial, expectScore, inOrder, runsOnce, SOLVE } from "./cli-trial.js";
 
 const SCRIPT = { text: 'open("answer.txt", "w").write("42")' };
 
