@@ -167,7 +167,10 @@ describe("a stage that misbehaves", () => {
   it("passes no task by catching the abort, though it is the last", async () => {
     const controller = new AbortController();
     const run = (tasks) => (controller.abort(new Error("Stop.")), finding()(tasks));
-    const { verdict, tasks } = await withStage(run, { agents: [], signal: controller.signal });
+    const { verdict, tasks } = await withStage(run, {
+      yaml: "gate: { agents: [] }",
+      signal: controller.signal,
+    });
     expect([verdict, tasks[0].verdict]).toEqual(["error", "error"]);
   });
 
@@ -190,7 +193,10 @@ describe("a stage that misbehaves", () => {
       return sleep(20, { usage, costUsd: 2 });
     }
     expect(
-      await withStage({ paid: true, run }, { agents: [], signal: controller.signal, outcome }),
+      await withStage(
+        { paid: true, run },
+        { yaml: "gate: { agents: [] }", signal: controller.signal, outcome },
+      ),
     ).toMatchObject({
       verdict: "error",
       costUsd: 2,
@@ -250,6 +256,11 @@ describe("what a gate spends on", () => {
     ["all, once confirmed", { ...capped, confirm: true }, ["a", "b"]],
     ["the named ones", { ...capped, tasks: ["b"] }, ["b"]],
     ["none in a check of the free stages", { ...capped, confirm: true, freeStagesOnly: true }, []],
+    [
+      "none if only the oracle and nop are named",
+      { ...capped, confirm: true, agents: ["oracle", "nop"] },
+      [],
+    ],
     ["none while the base's configuration is broken", mending, []],
   ])("is %s, for every paid stage", async (_which, options, names) => {
     const given = [];

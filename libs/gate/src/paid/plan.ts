@@ -15,6 +15,7 @@ const UNPAID: Note = {
   kind: "not-confirmed",
   message: "Nothing is spent until the base branch's configuration works.",
 };
+const ONLY_FREE: Note = { kind: "not-named", message: "Only the free stages were asked for." };
 
 /** What a flag or a comment says of the paid stages. */
 export interface PaidRequest {
@@ -84,7 +85,9 @@ export class PaidPlanner {
       );
     }
     const unconfirmed = unconfirmedOf(request, tasks, config.gate.maxPaidTasks);
-    const withheld = unpaid ? (): Note => UNPAID : unconfirmed;
+    // A call that names only the oracle and nop means to spend nothing, in any stage.
+    const forAll = unpaid ? UNPAID : request.agents && choices.length === 0 ? ONLY_FREE : undefined;
+    const withheld = (taskPath: string): Note | undefined => forAll ?? unconfirmed(taskPath);
     const required = freeStagesOnly ? undefined : requiredBaseline(config, this.registry);
     return {
       freeStagesOnly,
