@@ -24,7 +24,7 @@ const building = (body, files = {}) => ({ "environment/Dockerfile": `FROM base\n
 
 describe("the list of rules", () => {
   it("has one registered check for each file", () => {
-    const files = readdirSync(import.meta.dirname).filter((file) => !file.startsWith("index."));
+    const files = readdirSync(import.meta.dirname).filter((file) => !/^index\.|\.test\.ts$/.test(file));
     expect(checks.map(({ name }) => `${name}.ts`).sort()).toEqual(files.sort());
   });
 
