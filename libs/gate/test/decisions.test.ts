@@ -176,7 +176,10 @@ describe("a stage that misbehaves", () => {
 
   it("does not measure difficulty by running the oracle as a paid stage", async () => {
     const run = (tasks, gate) => gate.runTrials(tasks, { agents: ["oracle"] }).then(() => finding()(tasks));
-    const { verdict, difficultyMeasured } = await withStage({ paid: true, run }, { agents: [] });
+    const { verdict, difficultyMeasured } = await withStage(
+      { paid: true, run },
+      { yaml: "gate: { agents: [] }" },
+    );
     expect([verdict, difficultyMeasured]).toEqual(["pass", false]);
   });
 
