@@ -1,5 +1,5 @@
 import { readdirSync, readlinkSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as afterInput, setTimeout as sleep } from "node:timers/promises";
 import { readProc, unlessCode } from "../host/host.js";
 
 /** A process as the host sees it. */
@@ -16,6 +16,15 @@ interface HostProcess {
 
 /** A killed process that the kernel holds for longer dies before it runs again. */
 const DEATH_MS = 10_000;
+
+/**
+ * For loops that poll /proc. Node runs timers for as long as one is due, so two such loops on timers alone would
+ * keep it from seeing any exit or output, and other commands would reach their time limits.
+ */
+export async function pause(): Promise<void> {
+  await sleep(2);
+  await afterInput();
+}
 
 /** The fields are those of proc_pid_stat(5). Null if it is gone. */
 export function processOf(pid: number): HostProcess | null {
@@ -51,7 +60,7 @@ export function isRunning({ pid, ticks }: Pick<HostProcess, "pid" | "ticks">): b
 
 export async function untilEnded(killed: readonly Pick<HostProcess, "pid" | "ticks">[]): Promise<void> {
   const deadline = Date.now() + DEATH_MS;
-  for (const each of killed) while (isRunning(each) && Date.now() < deadline) await sleep(2);
+  for (const each of killed) while (isRunning(each) && Date.now() < deadline) await pause();
 }
 
 /** Null once the process has left its namespaces, as it does when it exits. */
@@ -93,7 +102,7 @@ export async function stopThenKill(select: (all: readonly HostProcess[]) => Host
     selected = select(allProcesses());
     if (selected.every(({ pid, canRun }) => known.has(pid) && !canRun)) break;
     for (const each of selected) sendSignal(each.pid, "SIGSTOP");
-    await sleep(2);
+    await pause();
   }
   // Children first: the kernel wakes a stopped process group that loses its parent.
   for (const each of selected.toReversed()) sendSignal(each.pid, "SIGKILL");

@@ -1,11 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { infrastructureError } from "@benchgate/task";
 import { type KillScope, sessionsToEnter } from "../../shared/index.js";
 import { enterOptions } from "../host/host.js";
-import { descendants, namespaceOf, stopThenKill } from "./host-processes.js";
+import { descendants, namespaceOf, pause, stopThenKill } from "./host-processes.js";
 import type { Init } from "./init.js";
 import { SANDBOX_ROOT } from "./outer-root.js";
 
@@ -85,7 +84,7 @@ export async function killTree(init: Init, command: ChildProcess, scope: KillSco
   const { pid } = command;
   const isRunning = (): boolean => command.exitCode === null && command.signalCode === null;
   let mark: number | null = null;
-  while (isRunning() && (mark = openMark(command)) === null) await sleep(1);
+  while (isRunning() && (mark = openMark(command)) === null) await pause();
   if (mark === null || pid === undefined) return false;
   const sessions = sessionsToEnter(scope);
   try {
@@ -96,7 +95,7 @@ export async function killTree(init: Init, command: ChildProcess, scope: KillSco
       else await stopThenKill((all) => (isRunning() ? descendants(all, pid, sessions) : []));
       // `nsenter` stops when the command does.
       command.kill("SIGCONT");
-      if (isRunning()) await sleep(2);
+      if (isRunning()) await pause();
     }
     return true;
   } finally {
