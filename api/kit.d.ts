@@ -346,6 +346,16 @@ export declare function forbiddenKind(
   allowed?: readonly string[],
 ): string | null;
 
+/** The value under `key` in a `Map` or a `WeakMap`. If there is none, it adds what `make` gives. */
+export declare function getOrAdd<K, V>(
+  map: {
+    get(key: K): V | undefined;
+    set(key: K, value: NoInfer<V>): unknown;
+  },
+  key: K,
+  make: () => NoInfer<V>,
+): V;
+
 /** The id that git gives a file with this content. */
 export declare function gitBlobId(content: Uint8Array, algorithm?: string): string;
 
@@ -871,6 +881,9 @@ export declare function uploadToLogs(
   items: readonly Upload[],
   signal?: AbortSignal,
 ): Promise<void>;
+
+/** What plain data holds at a path of keys, if anything. */
+export declare function valueAt(content: unknown, path: readonly string[]): unknown;
 
 /** How much of `/logs/verifier` a trial keeps. */
 export declare const verifierLogCaps: {
