@@ -34,10 +34,10 @@ export interface Host {
 
 const O_CLOEXEC = 0o2000000;
 
-/** A file of /proc. Empty if the kernel has no such file, or its process is gone. */
+/** A file of /proc. Empty if the kernel has no such file, or its process is gone. Node reads UTF-8 much the fastest. */
 export function readProc(path: string): string {
   try {
-    return readFileSync(`/proc/${path}`, "latin1");
+    return readFileSync(`/proc/${path}`, "utf8");
   } catch {
     return "";
   }
